@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.22)
+project(Tilewright VERSION 0.1.0 LANGUAGES CXX)
+
+option(TILEWRIGHT_TESTS "Build the tests" ON)
+option(TILEWRIGHT_WERROR "Treat warnings in src/ as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+find_library(ISL_LIBRARY isl REQUIRED)
+find_path(ISL_INCLUDE_DIR isl/set.h REQUIRED)
+
+# Designated initialisers leave members at their defaults on purpose.
+set(TILEWRIGHT_WARNINGS -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${TILEWRIGHT_WERROR}>:-Werror>)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
+add_library(tilewright_core STATIC ${core_sources})
+target_include_directories(tilewright_core PUBLIC src PRIVATE ${ISL_INCLUDE_DIR})
+target_compile_options(tilewright_core PRIVATE ${TILEWRIGHT_WARNINGS})
+target_link_libraries(tilewright_core PUBLIC fmt::fmt Threads::Threads PRIVATE ${ISL_LIBRARY} ${CMAKE_DL_LIBS})
+
+if(TILEWRIGHT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,159 @@
+// The thread-level IR: what one thread does, with every mark expanded and every decision made.
+//
+// Printers turn it into source line by line, and the simulator runs it. For a CPU, `Module::host` is the
+// whole computation. For a GPU, it holds only loops, conditions and launches of the module's kernels.
+#pragma once
+
+#include "ir/signature.h"
+#include "support/source.h"
+
+namespace tw {
+
+enum class Space : uint8_t {
+  Argument,   // the caller's array
+  Workspace,  // at `offset` in the scratch memory of the call
+  Worker,     // at `offset` in the part of that memory which belongs to this CPU thread
+  Shared,     // at `offset` in the block's shared memory; buffers whose lives do not meet may overlap
+  Private,    // a local array of the thread, of constant shape, meant for registers
+};
+
+/// Row-major; the shape includes padding. Offsets are multiples of kBufferAlignment.
+struct Buffer {
+  Type type = Type::F32;
+  std::vector<Expr> shape;
+  Space space = Space::Argument;
+  Expr offset;    // in bytes
+  int lanes = 1;  // Private: if more than 1, every access is a whole, aligned vector of this many lanes
+};
+
+constexpr int64_t kBufferAlignment = 128;
+
+struct Instruction;
+using Block = std::vector<Instruction>;
+
+/// Names a value for the rest of the enclosing Block. No name shadows another, except that a Kernel or
+/// sibling Blocks may each define the same one.
+struct Let {
+  std::string name;
+  Expr value;
+};
+
+/// Starts the life of a buffer that is no argument, uninitialised, for the rest of the enclosing Block.
+/// Workspace buffers need none: they exist everywhere, for the whole call.
+struct Declare {
+  std::string buffer;
+};
+
+/// A value of several lanes goes to consecutive elements. On a GPU, a vector access is aligned to its size.
+struct Store {
+  std::string buffer;
+  std::vector<Expr> subscripts;
+  Expr value;
+  Expr lane_count;  // if present, lanes from this one on are not written (any number)
+  std::string statement;
+  Position origin;
+};
+
+struct For {
+  enum class Sharing : uint8_t { None, Static, Dynamic };
+
+  std::string name;
+  Expr begin;
+  Expr end;
+  int64_t step = 1;
+  int64_t unroll = 0;  // the factor to ask the compiler for; 0 leaves it free, 1 forbids unrolling
+  Sharing sharing = Sharing::None;  // how CPU threads divide the iterations; such loops do not nest
+  Block body;
+};
+
+struct If {
+  Expr condition;
+  Block then;
+  Block otherwise;
+};
+
+/// Every thread of the block waits for all the others, and then sees what they stored.
+struct Barrier {};
+
+/// Starts copying `source`, a Load of 4, 8 or 16 bytes of global memory, to a shared buffer (cp.async).
+/// The thread sees the data after an AsyncWait that covers it; other threads also need a Barrier after that.
+struct AsyncCopy {
+  std::string buffer;
+  std::vector<Expr> subscripts;
+  Expr source;
+  Expr lane_count;  // if present, between 0 and the lanes: the others are not read, and are filled with 0
+  std::string statement;
+  Position origin;
+};
+
+/// Closes a group, which may be empty, of this thread's AsyncCopies.
+struct AsyncCommit {};
+
+/// Waits until at most the newest `pending` groups of this thread are unfinished.
+struct AsyncWait {
+  int pending = 0;
+};
+
+/// Asks for the cache line of an element. The subscripts may be out of bounds.
+struct Touch {
+  std::string buffer;
+  std::vector<Expr> subscripts;
+};
+
+/// Runs a kernel after all earlier ones have finished. Does nothing unless `blocks` is positive.
+struct Launch {
+  std::string kernel;
+  Expr blocks;
+};
+
+struct Instruction {
+  using Content =
+      std::variant<Let, Declare, Store, For, If, Barrier, AsyncCopy, AsyncCommit, AsyncWait, Touch, Launch>;
+  Content content;
+
+  template <typename Kind>
+  requires(!std::is_same_v<Kind, Instruction>) Instruction(Kind kind)
+      : content(std::move(kind)) {}  // NOLINT(google-explicit-constructor)
+
+  template <typename Kind>
+  Kind* as() {
+    return std::get_if<Kind>(&content);
+  }
+  template <typename Kind>
+  [[nodiscard]] const Kind* as() const {
+    return std::get_if<Kind>(&content);
+  }
+};
+
+/// Sees the sizes, scalars, Argument and Workspace buffers, and the host variables that it captures.
+struct Kernel {
+  std::string name;
+  int threads = 1;
+  int64_t shared_bytes = 0;
+  std::vector<std::string> captures;  // Index variables of the host loops around its Launch
+  Block body;
+};
+
+struct Module {
+  Signature signature;
+  std::map<std::string, Buffer> buffers;  // the arguments too
+  std::vector<Kernel> kernels;
+  Block host;
+  Expr workspace_bytes;  // over sizes; the scratch memory has these, then `worker_bytes` for each CPU thread
+  Expr worker_bytes;     // both are multiples of kBufferAlignment
+  int argument_alignment = 1;  // in bytes: what the code assumes of array arguments, beyond their type's own
+};
+
+/// Calls `visitor` on every instruction, parents first.
+void visit(const Block& block, const std::function<void(const Instruction&)>& visitor);
+/// Replaces each expression that `instruction` itself holds, leaving nested Blocks alone.
+void change_expressions(Instruction& instruction, const std::function<Expr(const Expr&)>& change);
+/// The expressions that `instruction` itself holds.
+std::vector<Expr> expressions_of(const Instruction& instruction);
+
+std::string to_string(const Module& module);
+
+/// Throws an InternalError if the module breaks one of the rules above that can be seen without running it.
+void verify(const Module& module);
+
+}  // namespace tw

@@ -1,0 +1,20 @@
+// Loop tree to thread-level IR. lower.cpp lists the passes.
+#pragma once
+
+#include "ir/module.h"
+#include "ir/program.h"
+#include "targets/target.h"
+
+namespace tw {
+
+struct LowerOptions {
+  /// Whether a*b + c may round once. False for an empty schedule.
+  bool fuse_multiply_add = true;
+  /// Whether a GPU's array arguments start at multiples of its widest load.
+  bool aligned_arguments = true;
+};
+
+/// Throws an Error if the schedule, though legal, does not fit the target (too much shared memory, say).
+Module lower(Program program, const Target& target, const LowerOptions& options = {});
+
+}  // namespace tw

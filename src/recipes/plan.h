@@ -1,0 +1,26 @@
+// The automatic schedule. Recipes look at access patterns, sizes and the machine, and write ordinary steps.
+#pragma once
+
+#include "steps/schedule.h"
+#include "targets/target.h"
+
+namespace tw {
+
+/// Likely values of sizes that stay symbolic. They steer the choice of tiles, never correctness.
+using SizeHints = std::map<std::string, int64_t>;
+
+struct Plan {
+  /// For each loop nest, the recipe that it got and why.
+  std::vector<std::string> notes;
+  Schedule schedule;
+  /// The result of `schedule`.
+  Program program;
+};
+
+/// Never fails on a valid program: where no fast recipe applies, a plain one does.
+Plan plan(const Program& program, const Target& target, const SizeHints& hints = {});
+
+/// As a .sched file, with the notes as comments.
+std::string to_string(const Plan& plan);
+
+}  // namespace tw

@@ -1,0 +1,21 @@
+// Runs the thread-level IR on the CPU and reports what a GPU would get wrong in silence.
+#pragma once
+
+#include "ir/module.h"
+#include "support/error.h"
+
+namespace tw {
+
+class SimulationFault : public Error {
+ public:
+  enum class Kind : uint8_t { Race, OutOfBounds, Uninitialised, Misaligned, Deadlock };
+
+  SimulationFault(Kind fault_kind, const std::string& message) : Error(message), kind(fault_kind) {}
+
+  Kind kind;
+};
+
+/// Arrays are in host memory. Throws a SimulationFault at the first fault.
+void simulate(const Module& module, const Arguments& arguments);
+
+}  // namespace tw
