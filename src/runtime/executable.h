@@ -22,4 +22,8 @@ class Executable {
 std::unique_ptr<Executable> build(const Program& program, const Target& target,
                                   const LowerOptions& options = {});
 
+/// The same for a module that is lowered already, on any back end but the interpreter. A call whose arrays
+/// break Module::argument_alignment is an Error; `build` makes a second variant for those.
+std::unique_ptr<Executable> build_module(Module module, const Target& target);
+
 }  // namespace tw

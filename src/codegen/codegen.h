@@ -1,0 +1,46 @@
+// Thread-level IR to source text. The printers decide nothing: each instruction becomes one statement.
+#pragma once
+
+#include "ir/module.h"
+#include "targets/target.h"
+
+namespace tw {
+
+/// What one printed line came from.
+struct SourceMark {
+  enum class Kind : uint8_t { Loop, Read, Write };
+
+  int line = 0;  // counts from 1
+  Kind kind = Kind::Loop;
+  std::string name;       // of the loop or buffer in the module, even if it was printed under another
+  std::string statement;  // of an access, where it is known
+  Position origin;
+};
+
+struct SourceCode {
+  std::string text;
+  std::vector<SourceMark> marks;  // in the order of the lines
+};
+
+/// A standalone file: C for a CPU, or CUDA kernels with their host launcher for a GPU.
+SourceCode emit_source(const Module& module, const Target& target);
+
+/// What the runtime compiles: the same code, to be called by position rather than by name.
+///
+/// For a CPU it defines kEntryPoint, a CpuEntryPoint. For a GPU it holds the kernels alone and includes no
+/// header. Each is called `kernel_symbol` and takes, in order: the arrays, the scalars, the sizes that are
+/// not fixed (int), the scratch memory if the module `needs_workspace`, and its captures (int).
+std::string loadable_source(const Module& module, const Target& target);
+
+constexpr const char* kEntryPoint = "tw_entry";
+/// `sizes` includes the fixed ones. Each scalar is at the start of its own 8 bytes, in its own type.
+using CpuEntryPoint = void(void* const* arrays, const uint64_t* scalars, const int64_t* sizes,
+                           void* workspace, int threads);
+
+std::string kernel_symbol(const Module& module, const Kernel& kernel);
+bool needs_workspace(const Module& module);
+
+/// The options that `loadable_source` needs to mean what the module means, and to be fast.
+std::vector<std::string> compiler_options(const Target& target);
+
+}  // namespace tw

@@ -1,0 +1,45 @@
+// CUDA source to machine code, by NVRTC. It needs no driver and no device.
+#pragma once
+
+#include <filesystem>
+
+#include "ir/module.h"
+#include "targets/target.h"
+
+namespace tw {
+
+/// What ptxas says of one kernel.
+struct KernelReport {
+  std::string name;
+  int registers = 0;  // of each thread
+  int64_t spill_store_bytes = 0;
+  int64_t spill_load_bytes = 0;
+  int64_t stack_bytes = 0;   // local memory: spills, and private arrays that did not stay in registers
+  int64_t shared_bytes = 0;  // of each block
+};
+
+struct CompileReport {
+  std::vector<KernelReport> kernels;  // in the module's order
+  std::string messages;               // of NVRTC and ptxas
+
+  [[nodiscard]] bool spills() const;
+};
+
+struct Cubin {
+  std::string image;
+  CompileReport report;
+};
+
+/// Prints and compiles the module's kernels, or finds them in the cache. Throws an Error if NVRTC is missing.
+Cubin compile_cuda(const Module& module, const Target& target);
+
+struct NvrtcInstallation {
+  std::filesystem::path path;
+  int major = 0;
+  int minor = 0;
+};
+
+/// Loads NVRTC. Throws an Error that says how to get it if it is missing.
+NvrtcInstallation nvrtc_installation();
+
+}  // namespace tw
