@@ -1,0 +1,85 @@
+#include "session/variant.h"
+
+#include <algorithm>
+
+#include "codegen/codegen.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace tw {
+namespace {
+
+void collect_float_types(const Body& body, std::set<Type>& types) {
+  const auto collect = [&](const Expr& node) {
+    if (is_float(node->type)) types.insert(node->type);
+  };
+  for (const Node& node : body) {
+    if (const Loop* loop = node.loop()) {
+      collect_float_types(loop->body, types);
+    } else {
+      visit(node.statement()->value, collect);
+      for (const Expr& condition : node.statement()->conditions) visit(condition, collect);
+    }
+  }
+}
+
+Plan plan_for(const Program& program, const Target& target, const ScheduleChoice& choice,
+              const SizeHints& hints) {
+  if (choice.kind == ScheduleChoice::Kind::None) {
+    return {.notes = {"No schedule: the loops run as they are written."}, .program = program};
+  }
+  if (!choice.text) return plan(program, target, hints);
+  const Schedule schedule = parse_schedule(*choice.text);
+  return {.schedule = schedule, .program = apply_schedule(program, schedule, &*choice.text)};
+}
+
+}  // namespace
+
+Source read_source(const std::filesystem::path& path) {
+  return {path.string(), read_file(path)};
+}
+
+ScheduleChoice choose_schedule(const std::string& word) {
+  using Kind = ScheduleChoice::Kind;
+  const std::vector<std::string> words{"auto", "recipe", "none"};  // in the order of Kind
+  if (const auto found = std::ranges::find(words, word); found != words.end()) {
+    return {.kind = static_cast<Kind>(found - words.begin())};
+  }
+  if (std::error_code error; !std::filesystem::exists(word, error) && !error) {
+    fail("the schedule `{}` is no file, and is not {}.{}", word, listing(words, "or"),
+         did_you_mean(word, words));
+  }
+  return {.kind = Kind::Written, .text = read_source(word)};
+}
+
+Variant make_variant(const Program& program, const Target& target, const ScheduleChoice& choice,
+                     const SizeHints& hints) {
+  Variant variant{.target = target, .plan = plan_for(program, target, choice, hints)};
+  // Decided by the steps and not by the choice, so that a printed plan replays to the same source.
+  variant.options.fuse_multiply_add = !variant.plan.schedule.empty();
+  return variant;
+}
+
+Module lower(const Variant& variant) {
+  return lower(variant.plan.program, variant.target, variant.options);
+}
+
+std::string source_of(const Variant& variant) {
+  return emit_source(lower(variant), variant.target).text;
+}
+
+std::unique_ptr<Executable> build(const Variant& variant) {
+  return build(variant.plan.program, variant.target, variant.options);
+}
+
+std::string precision_of(const Program& program) {
+  std::set<Type> types;
+  collect_float_types(program.body, types);
+  std::vector<std::string> names;
+  names.reserve(types.size());
+  for (const Type type : types) names.emplace_back(name_of(type));
+  return names.empty() ? "exact" : join(names, "+");
+}
+
+}  // namespace tw

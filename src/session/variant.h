@@ -1,0 +1,47 @@
+// From a parsed kernel to something that runs. A variant is a kernel and a schedule, made for one target:
+//
+//   Program program = parse_kernel(read_source(path), input_types).program;
+//   Variant variant = make_variant(specialize(program, sizes), target, choose_schedule("auto"));
+//   build(variant)->run(bind_call(program.signature, call).arguments, stream);
+#pragma once
+
+#include <filesystem>
+
+#include "recipes/plan.h"
+#include "runtime/executable.h"
+
+namespace tw {
+
+/// Throws an Error that names the file.
+Source read_source(const std::filesystem::path& path);
+
+struct ScheduleChoice {
+  enum class Kind : uint8_t { Auto, Recipe, None, Written };
+
+  Kind kind = Kind::Auto;
+  std::optional<Source> text;  // if Written
+};
+
+/// Reads "auto", "recipe", "none" or the name of a .sched file.
+ScheduleChoice choose_schedule(const std::string& word);
+
+struct Variant {
+  Target target;
+  Plan plan;
+  LowerOptions options;
+};
+
+/// Throws an Error if a step is refused. Sizes stay symbolic unless `program` was specialised to them.
+Variant make_variant(const Program& program, const Target& target, const ScheduleChoice& choice,
+                     const SizeHints& hints = {});
+
+/// The thread-level IR.
+Module lower(const Variant& variant);
+/// Standalone source, in the language of the target's machine.
+std::string source_of(const Variant& variant);
+std::unique_ptr<Executable> build(const Variant& variant);
+
+/// The floating-point types that `program` computes in: "f32", "f32+f64"; "exact" if there are none.
+std::string precision_of(const Program& program);
+
+}  // namespace tw
