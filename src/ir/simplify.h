@@ -41,10 +41,10 @@ using Ranges = std::map<Expr, Interval>;
 
 Interval interval_of(const Expr& index, const Ranges& ranges);
 
-/// An Index comparison comes out as `a < b`, `a == b` or `a != b`, with positive coefficients on each side.
+/// An Index comparison comes out with positive coefficients on each side.
 Expr simplify(const Expr& expr, const Ranges& ranges = {});
 
-/// For a simplified Index `a < b`, the form that is >= 0 exactly when it holds.
+/// For an Index `a < b` or `a <= b`, the form that is >= 0 exactly when it holds.
 std::optional<LinearForm> slack_of(const Expr& condition);
 
 /// The value of an Index or Bool expression without loads. Throws an Error if it overflows.
