@@ -1,0 +1,87 @@
+// The thread-level IR as flat code, in which a thread is only a program counter and some registers. It can
+// therefore stop at a barrier and go on later.
+//
+//   for k in 0..n:              0  Move    r1 = 0
+//     t[0] = t[0] + s[k]        1  Enter   r1 < r0, or go to 8
+//     barrier                   2  Load    r2 = t[0]
+//                               3  Load    r3 = s[r1]
+//                               4  Apply   r4 = add(r2, r3)
+//                               5  Store   t[0] = r4
+//                               6  Barrier
+//                               7  Repeat  r1 += 1, and go to 2 if r1 < r0
+//
+// A vector is one register a lane. A kernel and the body of a shared loop are both a Routine, whose threads
+// start with a copy of the host's registers.
+#pragma once
+
+#include "ir/module.h"
+#include "ir/value.h"
+
+namespace tw::sim {
+
+/// Constants have negative numbers.
+using Register = int32_t;
+
+struct Code {
+  enum class Kind : uint8_t {
+    Apply,       // result = operation(a, b, c)
+    Move,        // result = a
+    Jump,        // to `item`
+    JumpUnless,  // to `item`, unless a
+    Enter,       // to `item`, unless a < b
+    Repeat,      // a += c; to `item` if a < b
+    Load,        // at site `item`
+    Store,       // at site `item`
+    Copy,        // asynchronously, from site `item` to the next site
+    Commit,
+    Wait,     // until at most `item` groups are pending
+    Declare,  // buffer `item`
+    Barrier,  // number `item` of its kernel, from 1
+    Spawn,    // routine `item`, for each block from a to just before b, in steps of c
+    Exit,
+  };
+
+  Kind kind = Kind::Exit;
+  int32_t item = 0;
+  Register result = 0;
+  Register a = 0;
+  Register b = 0;
+  Register c = 0;
+  Operation operation = nullptr;
+};
+
+/// One memory access in the text of the module.
+struct Site {
+  int buffer = 0;  // its place in Module::buffers
+  std::vector<Register> subscripts;
+  std::vector<Register> lanes;  // where the values go, or come from
+  std::optional<Register> lane_count;
+
+  std::string owner;                                    // "statement mm (line 3)"
+  std::vector<std::pair<std::string, Register>> loops;  // around it, outermost first
+};
+
+struct Routine {
+  std::string name;                // of the kernel or the shared loop
+  const Kernel* kernel = nullptr;  // null for the host's code and for a shared loop
+  Register block_index = 0;
+  Register thread_index = 0;
+  std::vector<Code> code;
+
+  [[nodiscard]] int threads() const { return kernel != nullptr ? kernel->threads : 1; }
+};
+
+struct Bytecode {
+  Routine host;  // finds the sizes, then the scalars, in its first registers
+  std::vector<Routine> routines;
+  std::vector<Site> sites;
+  std::vector<Value> constants;  // for the registers -1, -2 and so on
+  int register_count = 0;
+  /// Private buffers that a shared loop writes but does not declare, so that its iterations share them.
+  std::set<std::string> contended;
+};
+
+/// The result refers to `module`.
+Bytecode assemble(const Module& module);
+
+}  // namespace tw::sim

@@ -1,0 +1,118 @@
+#include "sim/memory.h"
+
+#include <bit>
+
+#include "ir/simplify.h"
+#include "support/algorithm.h"
+
+namespace tw::sim {
+namespace {
+
+int smallest_element(const Module& module, Space space) {
+  int bytes = bytes_of(Type::F64);
+  for (const auto& [name, buffer] : module.buffers) {
+    if (buffer.space == space) bytes = std::min(bytes, bytes_of(buffer.type));
+  }
+  return bytes;
+}
+
+int64_t bytes_in(const Region& region) {
+  if (contains(region.shape, 0)) return 0;
+  int64_t bytes = region.element_bytes;
+  for (const int64_t length : region.shape) bytes *= length;
+  return bytes;
+}
+
+template <typename Item>
+void make_room(std::vector<Item>& items, int64_t count, const Memory& memory) {
+  try {
+    items.resize(count);
+  } catch (const std::exception&) {  // bad_alloc or length_error
+    fail("There is not enough memory to simulate the {} bytes of {}.", memory.size, memory.name);
+  }
+}
+
+}  // namespace
+
+std::string Region::element(const std::vector<int64_t>& subscripts) const {
+  std::vector<Expr> constants;
+  for (const int64_t subscript : subscripts) constants.push_back(integer(subscript));
+  return to_string(name, constants);
+}
+
+std::string Region::element_at(int64_t address) const {
+  int64_t rest = (address - offset) / element_bytes;
+  std::vector<int64_t> subscripts(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    subscripts[axis] = rest % shape[axis];
+    rest /= shape[axis];
+  }
+  return element(subscripts);
+}
+
+Memories::Memories(const Module& module, const Arguments& arguments, const std::set<std::string>& contended) {
+  std::map<std::string, int64_t> sizes;
+  for (size_t i = 0; i < arguments.sizes.size(); ++i)
+    sizes[module.signature.sizes[i].name] = arguments.sizes[i];
+  const auto amount = [&](const Expr& expr) {
+    return expr ? std::max<int64_t>(evaluate(expr, sizes), 0) : 0;
+  };
+
+  int threads = 1;
+  int64_t shared_bytes = 0;
+  for (const Kernel& kernel : module.kernels) {
+    threads = std::max(threads, kernel.threads);
+    shared_bytes = std::max(shared_bytes, kernel.shared_bytes);
+  }
+  Memory* workspace = allocate("the workspace", amount(module.workspace_bytes),
+                               smallest_element(module, Space::Workspace), true);
+  Memory* worker = allocate("a worker's memory", amount(module.worker_bytes),
+                            smallest_element(module, Space::Worker), false);
+  shared_ = allocate("shared memory", shared_bytes, smallest_element(module, Space::Shared), true);
+  shared_->is_per_block = true;
+
+  for (const auto& [name, buffer] : module.buffers) {
+    Region& region = regions_.emplace_back(Region{name, &buffer, bytes_of(buffer.type)});
+    for (const Expr& length : buffer.shape) region.shape.push_back(amount(length));
+    region.offset = amount(buffer.offset);
+    ensure(region.offset % region.element_bytes == 0, "the offset of " + name + " splits an element");
+    switch (buffer.space) {
+      case Space::Argument: region.memory = borrow(region, module, arguments); break;
+      case Space::Workspace: region.memory = workspace; break;
+      case Space::Worker: region.memory = worker; break;
+      case Space::Shared: region.memory = shared_; break;
+      case Space::Private:
+        region.thread_stride = bytes_in(region);
+        region.memory =
+            allocate(name, region.thread_stride * threads, region.element_bytes, contended.contains(name));
+        break;
+    }
+  }
+}
+
+Memory* Memories::allocate(std::string name, int64_t size, int cell_bytes, bool watch_races) {
+  Memory& memory = memories_.emplace_back(Memory{.name = std::move(name), .size = size});
+  memory.cell_shift = std::countr_zero(static_cast<unsigned>(cell_bytes));
+  make_room(memory.storage, size, memory);
+  make_room(memory.written_in, size / cell_bytes, memory);
+  if (watch_races) make_room(memory.history, size / cell_bytes, memory);
+  memory.data = memory.storage.data();
+  return &memory;
+}
+
+Memory* Memories::borrow(const Region& region, const Module& module, const Arguments& arguments) {
+  const std::vector<ArrayArgument>& arrays = module.signature.arrays;
+  const auto argument = std::find_if(arrays.begin(), arrays.end(),
+                                     [&](const ArrayArgument& array) { return array.name == region.name; });
+  ensure(argument != arrays.end(), region.name + " is not in the signature");
+  Memory& memory = memories_.emplace_back(
+      Memory{.name = region.name,
+             .data = static_cast<std::byte*>(arguments.arrays[argument - arrays.begin()]),
+             .size = bytes_in(region),
+             .alignment = std::max(module.argument_alignment, region.element_bytes),
+             .cell_shift = std::countr_zero(static_cast<unsigned>(region.element_bytes))});
+  if (argument->written) make_room(memory.history, memory.size / region.element_bytes, memory);
+  return &memory;
+}
+
+}  // namespace tw::sim
