@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tw {
 
@@ -32,5 +33,7 @@ class TemporaryDirectory {
 
 /// Nothing if the variable is unset or empty.
 std::optional<std::string> environment(const char* name);
+/// The entries of a variable such as PATH.
+std::vector<std::filesystem::path> path_list(const char* variable);
 
 }  // namespace tw
