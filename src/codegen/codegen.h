@@ -34,13 +34,14 @@ std::string loadable_source(const Module& module, const Target& target);
 
 constexpr const char* kEntryPoint = "tw_entry";
 /// `sizes` includes the fixed ones. Each scalar is at the start of its own 8 bytes, in its own type.
-using CpuEntryPoint = void(void* const* arrays, const uint64_t* scalars, const int64_t* sizes,
-                           void* workspace, int threads);
+using CpuEntryPoint = void(void* const* arrays, const char* scalars, const int64_t* sizes, void* workspace,
+                           int threads);
 
 std::string kernel_symbol(const Module& module, const Kernel& kernel);
 bool needs_workspace(const Module& module);
 
-/// The options that `loadable_source` needs to mean what the module means, and to be fast.
+/// The options that the source needs to mean what the module means, and to be fast. OpenMP's is not among
+/// them.
 std::vector<std::string> compiler_options(const Target& target);
 
 }  // namespace tw

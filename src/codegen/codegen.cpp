@@ -1,0 +1,36 @@
+#include "codegen/codegen.h"
+
+#include <algorithm>
+
+#include "codegen/c_printer.h"
+#include "codegen/cuda_printer.h"
+
+namespace tw {
+
+SourceCode emit_source(const Module& module, const Target& target) {
+  if (target.is_gpu) return codegen::CudaPrinter(module, target).print_file(/*with_launcher=*/true);
+  return codegen::CPrinter(module, target).print_file(/*loadable=*/false);
+}
+
+std::string loadable_source(const Module& module, const Target& target) {
+  if (target.is_gpu) return codegen::CudaPrinter(module, target).print_file(/*with_launcher=*/false).text;
+  return codegen::CPrinter(module, target).print_file(/*loadable=*/true).text;
+}
+
+std::string kernel_symbol(const Module& module, const Kernel& kernel) {
+  return codegen::Names(module).kernel(kernel.name);
+}
+
+bool needs_workspace(const Module& module) {
+  return std::ranges::any_of(module.buffers, [](const auto& entry) {
+    return entry.second.space == Space::Workspace || entry.second.space == Space::Worker;
+  });
+}
+
+std::vector<std::string> compiler_options(const Target& target) {
+  if (target.is_gpu) return {"-arch=" + target.gpu.name, "-std=c++17", "--fmad=false"};
+  // None of these changes a result. The last two let square roots and comparisons become vector instructions.
+  return {"-O2", "-ffp-contract=off", "-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math"};
+}
+
+}  // namespace tw

@@ -1,0 +1,52 @@
+// The small functions that generated code calls, as tables of templates.
+//
+// A helper is made for one type and lane count, and is named after both: `tw_i64_min`, `tw_f32x8_fma`. The
+// first row that fits is used, and it is printed only if the code calls it. In a template:
+//
+//   $NAME   the helper's own name                  $T      its type
+//   $E      an element, as it lies in memory       $U      the unsigned type in which $T wraps
+//   $M      a mask for $T                          $BITS   the width of an element
+//   $LANES  the lane count                         @name   another helper, for the same type
+//   $ONES   -1 for each lane                       $COPIES `a` for each lane
+//   $MM, $S, $R   for x86 intrinsics: the prefix (_mm256), the suffix (ps) and the integer register (__m256i)
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "ir/type.h"
+
+namespace tw::codegen {
+
+/// A set of types, one bit each.
+using Types = uint32_t;
+
+template <typename... Each>
+constexpr Types types(Each... each) {
+  return ((Types{1} << static_cast<int>(each)) | ...);
+}
+
+constexpr Types kSigned = types(Type::I8, Type::I16, Type::I32, Type::I64);
+constexpr Types kUnsigned = types(Type::U8, Type::U16, Type::U32, Type::U64);
+constexpr Types kIntegers = kSigned | kUnsigned;
+constexpr Types kFloats = types(Type::F32, Type::F64);
+constexpr Types kAnyType = ~Types{0};
+
+struct Helper {
+  std::string_view name;
+  Types types;
+  std::string_view signature;
+  std::string_view body;
+  /// Of an intrinsic: the CpuMachine feature that it needs, and the sizes of vector that it comes in.
+  std::string_view feature;
+  int fewest_bytes = 0;
+  int most_bytes = 0;
+};
+
+/// For both dialects.
+std::span<const Helper> scalar_helpers();
+std::span<const Helper> cuda_helpers();
+/// Intrinsics first, then portable forms.
+std::span<const Helper> vector_helpers();
+
+}  // namespace tw::codegen
