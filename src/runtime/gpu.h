@@ -29,9 +29,9 @@ class DeviceBuffer {
 };
 
 /// These three run after the work already in `stream`, and return when they are done.
-void copy_to_device(void* device, const void* host, size_t bytes, StreamHandle stream = nullptr);
-void copy_to_host(void* host, const void* device, size_t bytes, StreamHandle stream = nullptr);
-void fill_device(void* device, uint8_t byte, size_t bytes, StreamHandle stream = nullptr);
+void copy_to_device(void* device_memory, const void* host, size_t bytes, StreamHandle stream = nullptr);
+void copy_to_host(void* host, const void* device_memory, size_t bytes, StreamHandle stream = nullptr);
+void fill_device(void* device_memory, uint8_t byte, size_t bytes, StreamHandle stream = nullptr);
 
 /// Waits for the work in `stream`, and reports any fault of its kernels.
 void synchronize(StreamHandle stream = nullptr);

@@ -16,11 +16,14 @@ std::vector<std::filesystem::path> site_packages();
 /// For the Python package, which knows its own sys.path.
 void add_site_packages(const std::filesystem::path& directory);
 
-/// The files that may be NVIDIA's library `name` ("nvrtc", "cublas") of CUDA 13 or 12, best first. A bare
-/// file name stands for the loader's own search.
+/// 13, or 12 if the driver is too old for that.
+int newest_cuda_major();
+
+/// The files that may be NVIDIA's library `name` ("nvrtc", "cublas") of a CUDA that the driver supports, best
+/// first. A bare file name stands for the loader's own search.
 std::vector<std::filesystem::path> nvidia_library_candidates(const std::string& name);
 
-/// The first candidate that loads and that the installed driver, if there is one, is new enough for.
+/// The first candidate that loads.
 /// Libraries that it needs and that lie beside it (nvrtc-builtins, cublasLt) are loaded with it.
 std::optional<DynamicLibrary> open_nvidia_library(const std::string& name);
 

@@ -33,6 +33,10 @@ struct Cubin {
 /// Prints and compiles the module's kernels, or finds them in the cache. Throws an Error if NVRTC is missing.
 Cubin compile_cuda(const Module& module, const Target& target);
 
+/// What a device of this compute capability (90 for 9.0) can load, using only the features of `target`: its
+/// own machine code, or PTX for the driver to finish if the device is newer than NVRTC.
+std::string compile_for_device(const Module& module, const Target& target, int capability);
+
 struct NvrtcInstallation {
   std::filesystem::path path;
   int major = 0;

@@ -1,0 +1,14 @@
+// The two back ends that compile. `build_module` chooses among these and the simulator.
+#pragma once
+
+#include "runtime/executable.h"
+
+namespace tw {
+
+std::unique_ptr<Executable> build_for_cpu(Module module, const Target& target);
+std::unique_ptr<Executable> build_for_cuda(Module module, const Target& target);
+
+/// Whether every array of the call starts at a multiple of `alignment` bytes.
+bool are_aligned(const Arguments& arguments, int alignment);
+
+}  // namespace tw

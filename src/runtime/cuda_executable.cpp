@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <bit>
+#include <mutex>
+#include <thread>
+
+#include "codegen/codegen.h"
+#include "ir/simplify.h"
+#include "runtime/backends.h"
+#include "runtime/call_values.h"
+#include "runtime/cuda_driver.h"
+#include "runtime/gpu.h"
+#include "runtime/nvrtc.h"
+#include "support/error.h"
+
+namespace tw {
+namespace {
+
+using cuda::check;
+using cuda::driver;
+
+constexpr int64_t kMostBlocks = std::numeric_limits<int32_t>::max();
+
+/// The temporaries of the calls in one stream. Those run one after another, so they can share it.
+class StreamScratch {
+ public:
+  void* reserve(size_t bytes, StreamHandle stream) {
+    int status = cuda::kNotCapturing;
+    check(driver().capture_status(stream, &status), "use the CUDA stream");
+    const bool is_capturing = status != cuda::kNotCapturing;
+    if (!memory_ || memory_->bytes() < bytes) grow(bytes, stream, is_capturing);
+    is_in_graph_ = is_in_graph_ || is_capturing;
+    return memory_->data();
+  }
+
+ private:
+  void grow(size_t bytes, StreamHandle stream, bool is_capturing) {
+    const cuda::RelaxedCapture relaxed;
+    if (memory_ && (is_in_graph_ || is_capturing)) {
+      retired_.push_back(std::move(*memory_));
+    } else if (memory_) {
+      synchronize(stream);
+    }
+    memory_.reset();
+    is_in_graph_ = false;
+    memory_.emplace(bytes);
+  }
+
+  std::optional<DeviceBuffer> memory_;
+  bool is_in_graph_ = false;
+  /// Outgrown, but a graph may be replayed at any time, and a stream in capture cannot be waited for.
+  std::vector<DeviceBuffer> retired_;
+};
+
+class CudaExecutable final : public Executable {
+ public:
+  CudaExecutable(Module module, Target target)
+      : module_(std::move(module)),
+        target_(std::move(target)),
+        needs_workspace_(needs_workspace(module_)),
+        values_(module_.signature),
+        arrays_(module_.signature.arrays.size()) {
+    for (const Kernel& kernel : module_.kernels) parameters_.push_back(parameters_of(kernel));
+    current_context();
+  }
+
+  void run(const Arguments& arguments, StreamHandle stream) override {
+    if (!are_aligned(arguments, module_.argument_alignment)) {
+      fail("{} was built for arrays that are aligned to {} bytes", module_.signature.name,
+           module_.argument_alignment);
+    }
+    // Held throughout, so that two threads cannot interleave their launches in one stream's scratch memory.
+    const std::lock_guard lock(mutex_);
+    Context& context = current_context();
+    values_.assign(module_.signature, arguments);
+    std::ranges::copy(arguments.arrays, arrays_.begin());
+    if (needs_workspace_) {
+      const bool is_per_thread = reinterpret_cast<uintptr_t>(stream) == cuda::kPerThreadStream;
+      StreamScratch& scratch =
+          context.scratch[{stream, is_per_thread ? std::this_thread::get_id() : std::thread::id()}];
+      workspace_ = scratch.reserve(evaluate(module_.workspace_bytes, values_.variables), stream);
+    }
+    run_block(module_.host, context, stream);
+  }
+
+ private:
+  /// Code and memory belong to a CUDA context.
+  struct Context {
+    std::vector<cuda::Handle> functions;  // one for each kernel
+    std::map<std::pair<StreamHandle, std::thread::id>, StreamScratch> scratch;
+  };
+
+  /// Where a launch finds each argument. An int is read from the low end of its int64_t.
+  std::vector<void*> parameters_of(const Kernel& kernel) {
+    static_assert(std::endian::native == std::endian::little);
+    std::vector<void*> places;
+    for (void*& array : arrays_) places.push_back(static_cast<void*>(&array));
+    for (uint64_t& scalar : values_.scalars) places.push_back(&scalar);
+    for (const Size& size : module_.signature.sizes) {
+      if (!size.fixed) places.push_back(&values_.variables[size.name]);
+    }
+    if (needs_workspace_) places.push_back(static_cast<void*>(&workspace_));
+    for (const std::string& capture : kernel.captures) places.push_back(&values_.variables[capture]);
+    return places;
+  }
+
+  Context& current_context() {
+    cuda::Handle handle = cuda::current_context();
+    auto found = contexts_.find(handle);
+    if (found == contexts_.end())
+      found = contexts_.emplace(handle, Context{.functions = load_kernels()}).first;
+    return found->second;
+  }
+
+  /// The code is never unloaded, since a stream or a graph may still hold launches of it.
+  [[nodiscard]] std::vector<cuda::Handle> load_kernels() const {
+    if (module_.kernels.empty()) return {};
+    const std::string image = compile_for_device(module_, target_, cuda::current_device().capability);
+    const cuda::RelaxedCapture relaxed;
+    cuda::Handle loaded = nullptr;
+    check(driver().load_module(&loaded, image.c_str()), "load the kernel on the GPU");
+    std::vector<cuda::Handle> functions;
+    for (const Kernel& kernel : module_.kernels) {
+      cuda::Handle& function = functions.emplace_back();
+      check(driver().get_function(&function, loaded, kernel_symbol(module_, kernel).c_str()),
+            "load the kernel on the GPU");
+      check(driver().set_function_attribute(function, cuda::kDynamicSharedBytes,
+                                            static_cast<int>(kernel.shared_bytes)),
+            fmt::format("give the kernel {} bytes of shared memory", kernel.shared_bytes));
+    }
+    return functions;
+  }
+
+  void run_block(const Block& block, const Context& context, StreamHandle stream) {
+    for (const Instruction& instruction : block) {
+      if (const auto* let = instruction.as<Let>()) {
+        values_.variables[let->name] = values_.compute(let->value);
+      } else if (const auto* branch = instruction.as<If>()) {
+        run_block(values_.compute(branch->condition) != 0 ? branch->then : branch->otherwise, context,
+                  stream);
+      } else if (const auto* loop = instruction.as<For>()) {
+        const int64_t end = values_.compute(loop->end);
+        int64_t& counter = values_.variables[loop->name];
+        for (counter = values_.compute(loop->begin); counter < end; counter += loop->step)
+          run_block(loop->body, context, stream);
+      } else if (const auto* request = instruction.as<Launch>()) {
+        launch(*request, context, stream);
+      } else {
+        ensure(instruction.as<Declare>() != nullptr, "a GPU's host only loops, branches and launches");
+      }
+    }
+  }
+
+  void launch(const Launch& request, const Context& context, StreamHandle stream) {
+    const int64_t blocks = values_.compute(request.blocks);
+    if (blocks <= 0) return;
+    if (blocks > kMostBlocks)
+      fail("{} needs {} blocks at these sizes, and a GPU takes {}", request.kernel, blocks, kMostBlocks);
+    const auto kernel = std::ranges::find(module_.kernels, request.kernel, &Kernel::name);
+    const size_t number = kernel - module_.kernels.begin();
+    check(driver().launch(context.functions.at(number), blocks, 1, 1, kernel->threads, 1, 1,
+                          kernel->shared_bytes, stream, parameters_[number].data(), nullptr),
+          "launch the kernel");
+  }
+
+  const Module module_;
+  const Target target_;
+  const bool needs_workspace_;
+  std::mutex mutex_;
+  std::map<cuda::Handle, Context> contexts_;
+  CallValues values_;
+  std::vector<void*> arrays_;
+  void* workspace_ = nullptr;
+  std::vector<std::vector<void*>> parameters_;  // for each kernel; they point into the three above
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> build_for_cuda(Module module, const Target& target) {
+  return std::make_unique<CudaExecutable>(std::move(module), target);
+}
+
+}  // namespace tw
