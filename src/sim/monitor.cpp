@@ -86,6 +86,10 @@ Span Monitor::store(Thread& thread, int site) {
 
 // The data moves at once. That cannot be seen, since any access before the wait is a fault.
 void Monitor::start_copy(Thread& thread, int source_site) {
+  const Site& source = bytecode_.sites[source_site];
+  const int64_t count = source.lane_count ? thread.registers[*source.lane_count].integer : 0;
+  if (count < 0 || count > std::ssize(source.lanes)) report_lane_count(thread, source_site, count);
+
   PendingCopy copy{.group = thread.open_group, .source_site = source_site};
   copy.source = load(thread, source_site);
   if (copy.source.begin < copy.source.end) check_alignment(thread, source_site, copy.source.begin, "reads");
@@ -156,8 +160,9 @@ Span Monitor::locate(const Thread& thread, int site, const char* verb) const {
   if (active > room) report_out_of_bounds(thread, site, verb);
 
   const int64_t address = region.offset + index * region.element_bytes;
-  // A partial vector is read or written lane by lane, and a CPU has unaligned loads.
-  const bool is_gpu_vector = routine_->kernel != nullptr && lanes > 1 && active == lanes;
+  // Partial vectors and a thread's registers go lane by lane, and a CPU has unaligned loads.
+  const bool is_gpu_vector =
+      routine_->kernel != nullptr && lanes > 1 && active == lanes && region.buffer->space != Space::Private;
   if (is_gpu_vector || region.buffer->lanes > 1) check_alignment(thread, site, address, verb);
 
   const int64_t begin = address + thread.index * region.thread_stride;

@@ -85,6 +85,7 @@ class Monitor {
                                      const std::string& element) const;
   [[noreturn]] void report_out_of_bounds(const Thread& thread, int site, const char* verb) const;
   [[noreturn]] void report_overflow(const Thread& thread, int site, const char* verb, Span span) const;
+  [[noreturn]] void report_lane_count(const Thread& thread, int site, int64_t count) const;
   [[noreturn]] void report_misaligned(const Thread& thread, int site, const char* verb,
                                       int64_t address) const;
   [[noreturn]] void report_race(const Thread& thread, int site, const char* verb, int64_t address,

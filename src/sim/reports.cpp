@@ -65,6 +65,13 @@ void Monitor::report_overflow(const Thread& thread, int site, const char* verb, 
                                        span.begin, span.end - 1, region.memory->name, region.memory->size));
 }
 
+void Monitor::report_lane_count(const Thread& thread, int site, int64_t count) const {
+  const std::string elements = fmt::format("{} elements of {}", count, region_of(site).name);
+  raise(Kind::OutOfBounds,
+        fmt::format("{}, but this copy moves from 0 to {}.", describe(thread, site, "copies", elements),
+                    bytecode_.sites[site].lanes.size()));
+}
+
 void Monitor::report_misaligned(const Thread& thread, int site, const char* verb, int64_t address) const {
   const Region& region = region_of(site);
   const int64_t bytes = std::ssize(bytecode_.sites[site].lanes) * region.element_bytes;

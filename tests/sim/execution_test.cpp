@@ -119,6 +119,12 @@ TEST(Alignment, ArgumentsAreOnlyAsAlignedAsTheModuleAssumes) {
   EXPECT_TRUE(faults(module, Fault::Misaligned, "x is only known to be aligned to 8 bytes"));
 }
 
+TEST(Alignment, RegistersNeedNone) {
+  const Block body{Declare{"p"}, put("p", integer(1), at("x", kZero, 4)),
+                   put("y", kThread, at("p", kThread + 1))};
+  EXPECT_EQ(run(gpu_module(body, {{"p", buffer(Space::Private, 5)}})), (Floats{0, 1, 2, 3}));
+}
+
 TEST(Alignment, ABufferOfVectorsTakesOnlyWholeOnes) {
   Buffer vectors = buffer(Space::Private, 8);
   vectors.lanes = 4;

@@ -22,7 +22,7 @@ For shared_loop(Block body) {
           .body = std::move(body)};
 }
 
-/// Copies x[first + 4*thread] and the next three elements to s[place + 4*thread].
+/// Copies four elements from x[first + 4*thread] to destination[4*thread].
 AsyncCopy copy(int64_t first, const std::string& destination = "s") {
   return {destination, {kThread * 4}, at("x", kThread * 4 + first, 4), {}, "copy"};
 }
@@ -206,6 +206,14 @@ TEST(AsyncCopy, FillsInactiveLanesWithZeros) {
   edge.lane_count = select(equal(kThread, kZero), integer(2), kZero);
   const Block body{edge, AsyncCommit{}, AsyncWait{0}, put("y", kThread * 4, at("s", kThread * 4, 4))};
   EXPECT_EQ(run(gpu_module(body), 6), (Floats{60, 61, 0, 0, 0, 0}));
+}
+
+TEST(AsyncCopy, ItsLaneCountIsNotClamped) {
+  for (const int64_t count : {-1, 5}) {
+    AsyncCopy edge = copy(0);
+    edge.lane_count = integer(count);
+    EXPECT_TRUE(faults(gpu_module({edge}), Fault::OutOfBounds, "this copy moves from 0 to 4"));
+  }
 }
 
 TEST(AsyncCopy, APartialOneIsAlignedToo) {
