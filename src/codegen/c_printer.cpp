@@ -54,11 +54,14 @@ Lines CPrinter::declaration(const std::string& buffer) {
   Expr offset = declared.offset;
   if (declared.space == Space::Worker) offset = module_.workspace_bytes + offset;
   offset = simplify(offset);
-  Code address = converted("char*", {workspace_});
-  if (!is_integer(offset, 0)) address = infix(address, "+", print(offset));
+  Code address{workspace_};
+  const auto advance = [&](const Code& bytes) {
+    address = infix(address.text == workspace_ ? converted("char*", address) : address, "+", bytes);
+  };
+  if (!is_integer(offset, 0)) advance(print(offset));
   if (declared.space == Space::Worker && in_shared_loop_) {
     uses_thread_number_ = true;
-    address = infix(address, "+", infix({"(int64_t)omp_get_thread_num()"}, "*", print(module_.worker_bytes)));
+    advance(infix({"(int64_t)omp_get_thread_num()"}, "*", print(module_.worker_bytes)));
   }
   uses_workspace_ = true;
   return {{fmt::format("{} {} = {};", pointer_type(buffer), names_[buffer],
@@ -170,7 +173,7 @@ Lines CPrinter::main_function(const std::string& qualifier) {
   for (const auto& [name, buffer] : module_.buffers) {
     if (buffer.space == Space::Workspace && uses_.has(name)) append(opening, declaration(name));
   }
-  std::set<std::string> used{threads_};
+  std::set<std::string> used;  // never `threads`, which only pragmas mention
   if (uses_workspace_) used.insert(workspace_);
   for (const auto& [name, buffer] : module_.buffers) {
     if (uses_.has(name)) used.insert(names_[name]);

@@ -41,7 +41,7 @@ bool can_overflow(const Expr& expr, Type type) {
     case Op::Sub:
     case Op::Mul: return true;
     case Op::ShiftLeft: return is_plain_shift(expr, type);
-    case Op::BitNot: return bytes_of(type) < 4;  // C widens the operand first
+
     default: return false;
   }
 }
@@ -115,6 +115,10 @@ std::optional<Code> Printer::print_operator(const Expr& expr) {
     return converted(type_name(type, expr->lanes), print_unsigned(expr));
   }
   Code first = print(expr[0]);
+  // C widens a narrow operand first, so `~` would set bits above it.
+  if (op == Op::BitNot && expr->lanes == 1 && (type == Type::U8 || type == Type::U16)) {
+    return infix({type == Type::U8 ? "0xff" : "0xffff"}, "-", first);
+  }
   if (expr->operands.size() == 1) return prefix(symbol, first);
   const bool would_be_int = expr->type == Type::Index && as_integer(expr[0]) && as_integer(expr[1]);
   if (would_be_int) first = converted(type_name(type), first);

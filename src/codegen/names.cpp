@@ -107,7 +107,10 @@ std::set<std::string> names_in(const Module& module) {
     if (const auto* loop = instruction.as<For>()) names.insert(loop->name);
   };
   visit(module.host, collect);
-  for (const Kernel& kernel : module.kernels) visit(kernel.body, collect);
+  for (const Kernel& kernel : module.kernels) {
+    names.insert(kernel.captures.begin(), kernel.captures.end());
+    visit(kernel.body, collect);
+  }
   return names;
 }
 
