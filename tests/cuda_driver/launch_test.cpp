@@ -56,6 +56,18 @@ class MockGpu : public CompilingTest {
   }
 };
 
+TEST_F(MockGpu, IsLeftAloneByOtherTargets) {
+  const auto exit_with_count = [this] {
+    build_module(doubling(), resolve_target("cpu"));
+    build_module(gpu_pipeline(), resolve_target("sim"));
+    std::filesystem::remove_all(file(""));
+    std::exit(*mock().get<int>("mock_initializations"));
+  };
+  // This style runs it in a fresh process, in which no other test has started the driver.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_with_count(), testing::ExitedWithCode(0), "");
+}
+
 TEST_F(MockGpu, IsTheDefaultWithItsOwnLimits) {
   const Target target = resolve_target();
   EXPECT_EQ(to_string(target), "cuda:sm_90a");

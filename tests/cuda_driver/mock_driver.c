@@ -10,6 +10,7 @@
 
 int mock_capability;
 int mock_version;
+int mock_initializations;
 char mock_log[4096];
 
 struct CUctx_st {
@@ -38,6 +39,7 @@ static CUstream capturing;
   REQUIRE(!capturing || capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
 
 CUresult cuInit(unsigned flags) {
+  ++mock_initializations;
   return flags;
 }
 CUresult cuDriverGetVersion(int* version) {
