@@ -61,7 +61,7 @@ class Elimination {
       if (!substitute_equalities() || !merge_parallel_rows()) return std::nullopt;
     } while (found_equality_ || eliminate_some(0) || eliminate_some(kLargestGrowth));
     const bool solved = system_.equalities.empty() && system_.inequalities.empty();
-    std::optional<Point> point = solved ? Point(unknown_count_) : sample_with_isl(system_, unknown_count_);
+    std::optional<Point> point = solved ? Point(unknown_count_) : isl::sample(system_, unknown_count_);
     if (point) restore_removed(*point);
     return point;
   }
