@@ -3,6 +3,7 @@ project(Tilewright VERSION 0.1.0 LANGUAGES CXX)
 
 option(TILEWRIGHT_TESTS "Build the tests" ON)
 option(TILEWRIGHT_WERROR "Treat warnings in src/ as errors" OFF)
+option(TILEWRIGHT_PYTHON "Build the Python package (needs nanobind)" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -32,4 +33,8 @@ target_link_libraries(tilewright_core PUBLIC fmt::fmt Threads::Threads PRIVATE $
 if(TILEWRIGHT_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(TILEWRIGHT_PYTHON)
+  add_subdirectory(python)
 endif()

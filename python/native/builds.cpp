@@ -1,0 +1,85 @@
+#include "builds.h"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/devices.h"
+#include "runtime/gpu.h"
+
+namespace tw::python {
+namespace {
+
+struct Magnitude {
+  int64_t below;
+  int64_t typical;
+};
+
+// Closest together where the best tiles of a matrix product change.
+constexpr std::array<Magnitude, 6> kMagnitudes{
+    {{64, 32}, {512, 256}, {2048, 1024}, {1 << 14, 4096}, {1 << 19, 1 << 16}, {kLargestSize + 1, 1 << 23}}};
+
+SizeHints hints_for(const SizeValues& sizes) {
+  SizeHints hints;
+  for (const auto& [name, value] : sizes) {
+    hints[name] = std::ranges::upper_bound(kMagnitudes, value, {}, &Magnitude::below)->typical;
+  }
+  return hints;
+}
+
+}  // namespace
+
+std::string Device::name() const {
+  return is_cuda() ? fmt::format("CUDA device {}", ordinal) : "the CPU";
+}
+
+void Build::run(const Arguments& arguments, StreamHandle stream, bool wait) {
+  std::optional<DeviceScope> scope;
+  if (device_.is_cuda()) scope.emplace(device_.ordinal);
+  executable_->run(arguments, stream);
+  if (wait && device_.is_cuda()) synchronize(stream);
+}
+
+Builds::Builds(Source source, Choices choices)
+    : source_(std::move(source)), choices_(std::move(choices)), parsed_(parse_kernel(source_)) {}
+
+const Program& Builds::program_for(const Types& types) {
+  Types changed;
+  const Signature& signature = parsed_.program.signature;
+  const auto note = [&](const auto& argument) {
+    const auto found = types.find(argument.name);
+    if (found != types.end() && found->second != argument.type) changed.insert(*found);
+  };
+  std::ranges::for_each(signature.arrays, note);
+  std::ranges::for_each(signature.scalars, note);
+
+  const std::lock_guard lock(mutex_);
+  if (!programs_.contains(changed)) {
+    programs_.emplace(changed, specialize(parse_kernel(source_, types).program, choices_.sizes));
+  }
+  return programs_.at(changed);
+}
+
+Build& Builds::build_for(const Types& types, Device device, const SizeValues& sizes) {
+  const Program& program = program_for(types);
+  const SizeHints hints = choices_.follows_sizes ? hints_for(sizes) : SizeHints{};
+  const std::lock_guard lock(mutex_);
+  Build*& build = by_hints_[{&program, device.ordinal, hints}];
+  if (build != nullptr) return *build;
+
+  std::optional<DeviceScope> scope;
+  if (device.is_cuda()) scope.emplace(device.ordinal);
+  const Target target =
+      resolve_target(choices_.target.value_or(device.is_cuda() ? "cuda" : "cpu"), choices_.threads);
+  const Variant variant = make_variant(program, target, choices_.schedule, hints);
+  std::string steps;
+  for (const Step& step : variant.plan.schedule) steps += to_string(step) + "\n";
+  build = &by_schedule_.try_emplace({&program, device.ordinal, steps}, variant, device).first->second;
+  return *build;
+}
+
+size_t Builds::count() {
+  const std::lock_guard lock(mutex_);
+  return by_schedule_.size();
+}
+
+}  // namespace tw::python

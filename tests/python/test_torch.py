@@ -1,0 +1,55 @@
+"""PyTorch's tensors. Needs PyTorch, and for the CUDA cases a GPU."""
+
+import pytest
+import tilewright as tw
+
+torch = pytest.importorskip("torch")
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_cuda)])
+def device(request):
+    return request.param
+
+
+def test_results_are_tensors_on_the_inputs_device(matmul, a, b, device):
+    c = matmul(a=torch.tensor(a, device=device, requires_grad=True), b=torch.tensor(b, device=device))
+    assert c.device.type == device
+    assert torch.equal(c.cpu(), torch.tensor(a @ b))
+
+
+def test_transposed_views_are_read_and_written(matmul, a, b, device):
+    c = torch.zeros(7, 11, device=device)
+    matmul(a=torch.tensor(b, device=device).T, b=torch.tensor(a, device=device).T, c=c.T)
+    assert torch.equal(c.cpu(), torch.tensor(a @ b))
+
+
+def test_bf16(device):
+    double = tw.make_kernel("{[i]: 0<=i<n}", ["arg x, y: bf16", "y[i] = 2*x[i]"])
+    x = torch.arange(9, dtype=torch.bfloat16, device=device)
+    assert torch.equal(double(x=x[1:]), 2 * x[1:])
+
+
+def test_tensors_mix_with_numpy(matmul, a, b):
+    assert (matmul(a=a, b=torch.tensor(b)) == a @ b).all()
+
+
+@needs_cuda
+def test_a_wrong_device_is_named(matmul, a, b):
+    with pytest.raises(tw.Error, match="`b` is on the CPU, but `a` is on CUDA device 0"):
+        matmul(a=torch.tensor(a).cuda(), b=b)
+    with pytest.raises(tw.Error, match="`a` is on the CPU, but the kernel was compiled for the target cuda"):
+        matmul.compile(target="cuda")(a=a, b=b)
+
+
+@needs_cuda
+def test_work_goes_to_the_current_stream(scale):
+    # Capture records only what goes to its own stream.
+    x, y = torch.ones(2, 1000, device="cuda")
+    scale(x=x, y=y, alpha=2.0)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        scale(x=x, y=y, alpha=2.0)
+    x.fill_(3)
+    graph.replay()
+    assert torch.equal(y, 2 * x)
