@@ -12,11 +12,6 @@ bool mentions_any(const Expr& expr, const Names& loops) {
   return std::ranges::any_of(loops, [&](const std::string& loop) { return mentions(expr, loop); });
 }
 
-std::vector<Expr> factors_of(const Expr& term) {
-  return term->op == Op::Mul && term->type != Type::Index ? concat(factors_of(term[0]), factors_of(term[1]))
-                                                          : std::vector{term};
-}
-
 // The largest parts that mention one of the `own` loops and none of the `other` ones.
 void collect_operands(const Expr& expr, const Names& own, const Names& other, std::vector<Expr>& operands) {
   if (!mentions_any(expr, own) || loads_in(expr).empty()) return;

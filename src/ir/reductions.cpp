@@ -34,21 +34,14 @@ size_t reduction_depth(const Site& site) {
 
 Node initialiser_of(const Site& site) {
   const Statement& reduction = *site.statement;
-  Node nest = Statement{.id = reduction.id + "_init",
-                        .array = reduction.array,
-                        .subscripts = reduction.subscripts,
-                        .value = identity_of(reduction.reducer, reduction.value->type),
-                        .conditions = reduction.conditions,
-                        .origin = reduction.origin};
-  for (size_t depth = site.loops.size(); depth-- > reduction_depth(site);) {
-    const Loop& loop = *site.loops[depth];
-    if (contains(reduction.reduced, loop.name)) continue;
-    Loop copy{.name = loop.name, .begin = loop.begin, .end = loop.end, .marks = loop.marks};
-    copy.marks.prefetches.clear();
-    copy.body.push_back(std::move(nest));
-    nest = std::move(copy);
-  }
-  return nest;
+  Nest loops = slice(site.loops, reduction_depth(site));
+  std::erase_if(loops, [&](const Loop* loop) { return contains(reduction.reduced, loop->name); });
+  return wrap(loops, {.id = reduction.id + "_init",
+                      .array = reduction.array,
+                      .subscripts = reduction.subscripts,
+                      .value = identity_of(reduction.reducer, reduction.value->type),
+                      .conditions = reduction.conditions,
+                      .origin = reduction.origin});
 }
 
 Program expand_reductions(Program program) {

@@ -90,6 +90,33 @@ size_t shared_depth(const Nest& a, const Nest& b) {
   return std::ranges::mismatch(a, b).in1 - a.begin();
 }
 
+Nest slice(const Nest& loops, size_t from, size_t to) {
+  return {loops.begin() + static_cast<ptrdiff_t>(from),
+          loops.begin() + static_cast<ptrdiff_t>(std::min(to, loops.size()))};
+}
+
+std::vector<std::string> names_of(const Nest& loops) {
+  std::vector<std::string> names;
+  names.reserve(loops.size());
+  for (const Loop* loop : loops) names.push_back(loop->name);
+  return names;
+}
+
+Node wrap(const Nest& loops, Statement statement) {
+  Node nest = std::move(statement);
+  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+    Loop copy{.name = (*loop)->name, .begin = (*loop)->begin, .end = (*loop)->end, .marks = (*loop)->marks};
+    copy.marks.prefetches.clear();
+    copy.body.push_back(std::move(nest));
+    nest = std::move(copy);
+  }
+  return nest;
+}
+
+bool mentions(const Expr& expr, const Nest& loops) {
+  return std::ranges::any_of(loops, [&](const Loop* loop) { return mentions(expr, loop->name); });
+}
+
 void for_each_loop(Body& body, const std::function<void(Loop&)>& visitor) {
   for (Node& node : body) {
     if (Loop* loop = node.loop()) {
@@ -161,6 +188,19 @@ void rename_loop(Loop& loop, const std::string& name) {
   for_each_statement(loop.body,
                      [&](Statement& statement) { std::ranges::replace(statement.reduced, loop.name, name); });
   loop.name = name;
+}
+
+std::vector<Expr> certain_loads(const Expr& expr) {
+  std::vector<Expr> loads;
+  if (expr->op == Op::Load) loads.push_back(expr);
+  const bool lazy = expr->op == Op::Select || expr->op == Op::And || expr->op == Op::Or;
+  for (size_t i = 0; i < (lazy ? 1 : expr->operands.size()); ++i) append(loads, certain_loads(expr[i]));
+  return loads;
+}
+
+std::vector<Expr> factors_of(const Expr& term) {
+  if (term->op != Op::Mul || term->type == Type::Index) return {term};
+  return concat(factors_of(term[0]), factors_of(term[1]));
 }
 
 Expr target_of(const Statement& statement) {

@@ -25,6 +25,12 @@ std::vector<Site> sites_in(const Node& node, const Nest& outer = {});
 /// How many loops, from the outermost on, two nests share.
 size_t shared_depth(const Nest& a, const Nest& b);
 
+Nest slice(const Nest& loops, size_t from, size_t to = SIZE_MAX);
+std::vector<std::string> names_of(const Nest& loops);
+bool mentions(const Expr& expr, const Nest& loops);
+/// `statement` inside copies of `loops`, with their bounds and marks but no locals or prefetches.
+Node wrap(const Nest& loops, Statement statement);
+
 /// Parents first. The visitor may edit the loop's body.
 void for_each_loop(Body& body, const std::function<void(Loop&)>& visitor);
 void for_each_statement(Body& body, const std::function<void(Statement&)>& visitor);
@@ -43,6 +49,11 @@ void change_expressions(Body& body, const std::function<Expr(const Expr&)>& chan
 void substitute(Body& body, const Substitution& values);
 /// Renames a loop, with all uses of its variable.
 void rename_loop(Loop& loop, const std::string& name);
+
+/// The loads that evaluating `expr` makes whatever its conditions say.
+std::vector<Expr> certain_loads(const Expr& expr);
+/// The operands of a product of data, or `term` alone.
+std::vector<Expr> factors_of(const Expr& term);
 
 /// The cell that a statement writes, as a Load.
 Expr target_of(const Statement& statement);

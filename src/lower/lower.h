@@ -14,7 +14,11 @@ struct LowerOptions {
   bool aligned_arguments = true;
 };
 
+/// Told the name of each pass and its result, which is either a loop tree or a module.
+using LowerObserver = std::function<void(std::string_view pass, const Program*, const Module*)>;
+
 /// Throws an Error if the schedule, though legal, does not fit the target (too much shared memory, say).
-Module lower(Program program, const Target& target, const LowerOptions& options = {});
+Module lower(Program program, const Target& target, const LowerOptions& options = {},
+             const LowerObserver& observer = nullptr);
 
 }  // namespace tw

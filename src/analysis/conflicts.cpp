@@ -1,0 +1,229 @@
+#include "analysis/conflicts.h"
+
+#include "support/algorithm.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace tw {
+namespace {
+
+// No user's name can end in it.
+const std::string kPrime = "'";
+
+// Moves an expression into the second instance. Arrays that may change between the two get new names, so
+// that the solver does not take their values for equal.
+struct Primer {
+  Substitution loops;
+  const std::set<std::string>* changing;
+
+  Expr operator()(const Expr& expr) const {
+    return rewrite(substitute(expr, loops), [&](const Expr& node) {
+      const bool changes = node->op == Op::Load && changing->contains(node->name);
+      return changes ? load(node->name + kPrime, node->type, node->operands) : node;
+    });
+  }
+};
+
+bool are_commuting_updates(const Access& a, const Access& b) {
+  return a.kind == Access::Kind::Update && b.kind == Access::Kind::Update &&
+         a.site.statement->reducer == b.site.statement->reducer;
+}
+
+// The common case needs no solver: both accesses have the loop's own variable on one axis.
+bool share_plain_axis(const Access& a, const Access& b, const std::string& loop) {
+  for (size_t axis = 0; axis < a.cell->operands.size(); ++axis) {
+    if (a.cell[axis]->op == Op::Var && a.cell[axis]->name == loop && a.cell[axis] == b.cell[axis])
+      return true;
+  }
+  return false;
+}
+
+std::vector<Expr> same_cell(const Access& a, const Access& b, size_t equal_loops,
+                            const std::set<std::string>& changing) {
+  Primer prime{{}, &changing};
+  for (size_t depth = equal_loops; depth < b.site.loops.size(); ++depth) {
+    prime.loops[b.site.loops[depth]->name] = second(b.site.loops[depth]->name);
+  }
+  std::vector<Expr> conditions = a.domain;
+  for (const Expr& condition : b.domain) conditions.push_back(prime(condition));
+  for (size_t axis = 0; axis < a.cell->operands.size(); ++axis) {
+    conditions.push_back(equal(a.cell[axis], prime(b.cell[axis])));
+  }
+  for (size_t depth = equal_loops; depth < scope_depth(a.cell->name, a.site.loops); ++depth) {
+    conditions.push_back(equal(var(a.site.loops[depth]->name), second(a.site.loops[depth]->name)));
+  }
+  return conditions;
+}
+
+std::string name_instance(const Site& site, const std::vector<std::string>& loops, const Example& example,
+                          const std::string& suffix) {
+  std::vector<std::string> values;
+  for (const Loop* loop : site.loops) {
+    if (!loops.empty() && !contains(loops, loop->name)) continue;
+    auto value = example.find(loop->name + suffix);
+    if (value == example.end()) value = example.find(loop->name);
+    if (value != example.end()) values.push_back(fmt::format("{}={}", loop->name, value->second));
+  }
+  return values.size() == 1 ? values.front() : "(" + join(values, ", ") + ")";
+}
+
+std::string_view verb_of(const Access& access) {
+  if (access.kind == Access::Kind::Read) return "read";
+  return access.kind == Access::Kind::Write ? "write" : "update";
+}
+
+}  // namespace
+
+std::vector<Expr> domain_of(const Site& site) {
+  return concat(bounds_of(site.loops), concat(site.statement->conditions, site.statement->term_conditions));
+}
+
+std::vector<Access> accesses_of(const Site& site) {
+  const Statement& statement = *site.statement;
+  std::vector<Access> accesses;
+  std::vector<Expr> domain;
+  const auto add_reads = [&](const Expr& expr) {
+    for (const Expr& cell : loads_in(expr)) accesses.push_back({site, cell, Access::Kind::Read, domain});
+  };
+  for (const Loop* loop : site.loops) {
+    add_reads(loop->begin);
+    add_reads(loop->end);
+    // A reduction with no terms still writes its identity, as if in a first iteration.
+    const bool reduced = contains(statement.reduced, loop->name);
+    domain.push_back(less_equal(loop->begin, var(loop->name)));
+    domain.push_back(
+        less(var(loop->name), reduced ? simplify(maximum(loop->end, loop->begin + 1)) : loop->end));
+  }
+  for (const Expr& condition : statement.conditions) {
+    add_reads(condition);
+    domain.push_back(condition);
+  }
+  for (const Expr& subscript : statement.subscripts) add_reads(subscript);
+  const auto kind = statement.reducer == Reducer::None ? Access::Kind::Write : Access::Kind::Update;
+  accesses.push_back({site, target_of(statement), kind, domain});
+  for (const Expr& condition : statement.term_conditions) {
+    add_reads(condition);
+    domain.push_back(condition);
+  }
+  add_reads(statement.value);
+  return accesses;
+}
+
+std::vector<Access> accesses_to(const std::string& array, const std::vector<Site>& sites) {
+  std::vector<Access> accesses;
+  for (const Site& site : sites) {
+    if (site.statement->array != array && !reads(site, array)) continue;
+    for (Access& access : accesses_of(site)) {
+      if (access.cell->name == array) accesses.push_back(std::move(access));
+    }
+  }
+  return accesses;
+}
+
+Expr second(const std::string& loop) {
+  return var(loop + kPrime);
+}
+
+std::string Conflict::describe(const std::vector<std::string>& loops) const {
+  const Example example = find_example(conditions).value_or(Example{});
+  Substitution values;
+  for (const auto& [name, value] : example) values[name] = integer(value);
+  const std::string cell = to_string(simplify(substitute(first.cell, values)));
+  const std::string one = name_instance(first.site, loops, example, "");
+  const std::string other = name_instance(second.site, loops, example, kPrime);
+  const std::string& id = first.site.statement->id;
+  if (first.site.statement == second.site.statement && first.kind == second.kind) {
+    return fmt::format("iterations {} and {} both {} {} in statement {}", one, other, verb_of(first), cell,
+                       id);
+  }
+  const auto who = [](const std::string& iteration, const std::string& statement) {
+    return iteration == "()" ? "statement " + statement
+                             : fmt::format("iteration {} of {}", iteration, statement);
+  };
+  return fmt::format("{} {}s {}, which {} {}s", who(one, id), verb_of(first), cell,
+                     who(other, second.site.statement->id), verb_of(second));
+}
+
+bool Conflict::commutes() const {
+  return are_commuting_updates(first, second);
+}
+
+std::optional<Conflict> find_conflict(const Program& program, const std::vector<Site>& firsts,
+                                      const std::vector<Site>& seconds, const Question& question) {
+  std::set<std::string> written;
+  for (const auto* sites : {&firsts, &seconds}) {
+    for (const Site& site : *sites) written.insert(site.statement->array);
+  }
+  std::optional<std::set<std::string>> changing;
+  const auto find_changing = [&] {
+    const Nest& loops = firsts.front().loops;
+    changing.emplace();
+    for (const Site& site :
+         sites_in(question.equal_loops == 0 ? program.body : loops[question.equal_loops - 1]->body)) {
+      changing->insert(site.statement->array);
+    }
+  };
+  for (const std::string& array : written) {
+    const std::vector<Access> later = accesses_to(array, seconds);
+    if (later.empty()) continue;
+    for (const Access& a : accesses_to(array, firsts)) {
+      for (const Access& b : later) {
+        if (a.kind == Access::Kind::Read && b.kind == Access::Kind::Read) continue;
+        if (question.updates_commute && are_commuting_updates(a, b)) continue;
+        if (question.filter && !question.filter(a, b)) continue;
+        const Expr related = question.relation ? question.relation(a.site, b.site) : boolean(true);
+        if (is_integer(related, 0)) continue;
+        if (!changing) find_changing();
+        std::vector<Expr> conditions = same_cell(a, b, question.equal_loops, *changing);
+        append(conditions, concat(conjuncts(related), program.signature.assumptions));
+        if (is_satisfiable(conditions)) return Conflict{a, b, std::move(conditions)};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Conflict> carried_conflict(const Program& program, const Loop& loop, const Nest& outer,
+                                         const std::string& array) {
+  const std::vector<Site> sites = sites_in(loop.body, concat(outer, {&loop}));
+  const Question question{
+      .equal_loops = outer.size(),
+      .relation = [&](const Site&, const Site&) { return less(var(loop.name), second(loop.name)); },
+      .filter =
+          [&](const Access& a, const Access& b) {
+            return (array.empty() || a.cell->name == array) &&
+                   scope_depth(a.cell->name, a.site.loops) <= outer.size() &&
+                   !share_plain_axis(a, b, loop.name);
+          }};
+  return find_conflict(program, sites, sites, question);
+}
+
+Relation runs_before(const std::vector<Site>& sites, size_t equal_loops) {
+  std::map<const Statement*, size_t> order;
+  for (const Site& site : sites) order.emplace(site.statement, order.size());
+  return [order, equal_loops](const Site& a, const Site& b) {
+    Expr before = boolean(order.at(a.statement) < order.at(b.statement));
+    for (size_t depth = shared_depth(a.loops, b.loops); depth-- > equal_loops;) {
+      const std::string& loop = a.loops[depth]->name;
+      before =
+          disjunction({less(var(loop), second(loop)), conjunction({equal(var(loop), second(loop)), before})});
+    }
+    return simplify(before);
+  };
+}
+
+Relation differ_in(const std::vector<std::string>& loops) {
+  std::vector<Expr> cases;
+  cases.reserve(loops.size());
+  // One direction is enough, since the callers ask about both orders of each pair.
+  for (const std::string& loop : loops) cases.push_back(less(var(loop), second(loop)));
+  return [differ = disjunction(cases)](const Site&, const Site&) { return differ; };
+}
+
+size_t scope_depth(const std::string& array, const Nest& loops) {
+  const auto owner =
+      std::ranges::find_if(loops, [&](const Loop* loop) { return contains(loop->locals, array); });
+  return owner == loops.end() ? 0 : owner - loops.begin() + 1;
+}
+
+}  // namespace tw

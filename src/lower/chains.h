@@ -1,0 +1,20 @@
+// Numbering the iterations of a chain of loops (see `chain_of`) as one range, the last loop fastest.
+// This arithmetic is not affine, which is why it is done here and not by a step.
+#pragma once
+
+#include "lower/passes.h"
+
+namespace tw::lowering {
+
+Expr iterations_of(const Nest& chain);
+
+/// Lets that give each loop its value in iteration `number`, which is an Index or an i64. `values` stand for
+/// the loops around the chain, and new names avoid `taken`.
+Block define_variables(const Nest& chain, const Expr& number, const Substitution& values,
+                       const std::set<std::string>& taken);
+
+/// The body of a kernel in which each thread of blocks of `threads` runs `iteration` for one number.
+Block run_one_iteration_a_thread(const Nest& chain, int threads, const Substitution& values,
+                                 const std::set<std::string>& taken, Block iteration);
+
+}  // namespace tw::lowering

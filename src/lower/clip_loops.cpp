@@ -1,0 +1,102 @@
+#include "lower/clip_loops.h"
+
+#include "lower/kernels.h"
+#include "support/algorithm.h"
+
+namespace tw::lowering {
+namespace {
+
+using Allowed = std::function<bool(const Loop&, const Nest&)>;
+
+// A cell that exists has to be visited even if it gets no terms, and the other way round.
+const std::vector<Expr>& guards_on(const Statement& statement, const Loop& loop) {
+  return contains(statement.reduced, loop.name) ? statement.term_conditions : statement.conditions;
+}
+
+// Threads that meet at a barrier have to agree on bounds, and a chain has to stay a rectangle.
+Nest forbidden_in_bounds(const Program& program, const Loop& loop, const Nest& outer) {
+  const auto is_cooperative = [](const Loop& inner) { return inner.marks.mapping != Mapping::Sequential; };
+  const auto has_ring = [&](const Loop& inner) {
+    return std::ranges::any_of(
+        inner.locals, [&](const std::string& name) { return program.temporaries.at(name).ring > 1; });
+  };
+  const bool may_meet =
+      has_loop(loop.body, is_cooperative) || has_ring(loop) || has_loop(loop.body, has_ring);
+  Nest forbidden;
+  std::ranges::copy_if(outer, std::back_inserter(forbidden), [&](const Loop* other) {
+    return is_thread(*other) ? may_meet : is_shared_out(*other) && is_shared_out(loop);
+  });
+  return forbidden;
+}
+
+void clip_loop(const Program& program, Loop& loop, const Nest& outer) {
+  const std::vector<Site> sites = sites_in(loop.body);
+  const Nest forbidden = forbidden_in_bounds(program, loop, outer);
+  for (const Expr& guard : std::vector(guards_on(*sites.front().statement, loop))) {
+    if (!mentions(guard, loop.name)) continue;
+    const auto slack = best_slack(guard, sites.front().loops);
+    if (!slack || mentions(slack->expr(), forbidden)) continue;
+    const Expr bound = slack->expr();
+    const bool common = std::ranges::all_of(sites, [&](const Site& site) {
+      return std::ranges::any_of(guards_on(*site.statement, loop), [&](const Expr& other) {
+        const auto other_slack = best_slack(other, site.loops);
+        return other_slack && other_slack->expr() == bound;
+      });
+    });
+    if (!common || !narrow(loop, *slack, ranges_of(outer))) continue;
+    for_each_statement(loop.body, [&](Statement& statement) {
+      const auto is_now_bound = [&](const Expr& other) {
+        return slack_of(other) && slack_of(other)->expr() == bound;
+      };
+      std::erase_if(contains(statement.reduced, loop.name) ? statement.term_conditions : statement.conditions,
+                    is_now_bound);
+    });
+  }
+}
+
+void clip_body(const Program& program, Body& body, Nest& outer, const Allowed& allowed) {
+  for (Node& node : body) {
+    Loop* loop = node.loop();
+    if (loop == nullptr) continue;
+    const Marks& marks = loop->marks;
+    const bool keeps_length = marks.unroll == Marks::kWhole || marks.lanes > 1 || is_thread(*loop);
+    if (!keeps_length && allowed(*loop, outer)) clip_loop(program, *loop, outer);
+    outer.push_back(loop);
+    clip_body(program, loop->body, outer, allowed);
+    outer.pop_back();
+  }
+}
+
+}  // namespace
+
+std::optional<LinearForm> best_slack(const Expr& condition, const Nest& inner) {
+  const auto slack = slack_of(condition);
+  if (!slack || !loads_in(condition).empty()) return std::nullopt;
+  const Expr best = upper_bound(slack->expr(), inner);
+  if (!best || !loads_in(best).empty()) return std::nullopt;
+  return linear_form(best);
+}
+
+bool narrow(Loop& loop, const LinearForm& slack, const Ranges& ranges) {
+  const int64_t coefficient = slack.coefficient(loop.name);
+  if (coefficient == 0 || slack.hides(loop.name)) return false;
+  const Expr rest = slack.expr() - var(loop.name) * coefficient;
+  if (coefficient < 0) {
+    loop.end = simplify(minimum(loop.end, floor_div(rest, -coefficient) + 1), ranges);
+  } else {
+    loop.begin = simplify(maximum(loop.begin, ceil_div(integer(0) - rest, coefficient)), ranges);
+  }
+  return true;
+}
+
+void clip(Program& program, const std::function<bool(const Loop&, const Nest&)>& allowed) {
+  Nest outer;
+  clip_body(program, program.body, outer, allowed);
+}
+
+void clip_loops(Context& context) {
+  clip(context.program,
+       [&](const Loop& loop, const Nest&) { return !(context.target.is_gpu && is_shared_out(loop)); });
+}
+
+}  // namespace tw::lowering

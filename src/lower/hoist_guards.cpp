@@ -1,0 +1,198 @@
+// Takes guards out of inner loops.
+//
+// A test that a loop does not change moves out of it. A tile that is unrolled or vectorized, and so cannot be
+// clipped, gets two versions: one without guards for when its last corner is in range, and one for the edge.
+//
+//   for i2 @unroll, lane:                      if 6*i1 + 5 < m and 8*j + 7 < n: for i2, lane: S
+//     if 6*i1 + i2 < m and 8*j + lane < n: S   else: for i2, lane: if ...: S
+//
+// On a CPU, a loop that holds little but such a branch is then cut in two at the edge.
+#include "lower/blocks.h"
+#include "lower/clip_loops.h"
+#include "support/algorithm.h"
+
+namespace tw::lowering {
+namespace {
+
+bool is_movable(const Expr& condition) {
+  return loads_in(condition).empty();
+}
+
+If* plain_if(Instruction& instruction) {
+  auto* branch = instruction.as<If>();
+  return branch != nullptr && branch->otherwise.empty() ? branch : nullptr;
+}
+
+// Takes from a branch the tests that `wanted` accepts, and gives the branch that is left.
+Block without_tests(If branch, const std::function<bool(const Expr&)>& wanted) {
+  std::vector<Expr> rest = conjuncts(branch.condition);
+  std::erase_if(rest, wanted);
+  return guarded(conjunction(rest), std::move(branch.then));
+}
+
+// Neighbours that start with the same tests share them.
+void merge_branches(Block& block) {
+  Block merged;
+  for (Instruction& instruction : block) {
+    If* previous = merged.empty() ? nullptr : plain_if(merged.back());
+    If* next = plain_if(instruction);
+    std::vector<Expr> common =
+        previous != nullptr && next != nullptr ? conjuncts(previous->condition) : std::vector<Expr>{};
+    std::erase_if(common, [&](const Expr& test) {
+      return !is_movable(test) || !contains(conjuncts(next->condition), test);
+    });
+    if (common.empty()) {
+      merged.push_back(std::move(instruction));
+      continue;
+    }
+    const auto is_common = [&](const Expr& test) { return contains(common, test); };
+    Block both =
+        concat(without_tests(std::move(*previous), is_common), without_tests(std::move(*next), is_common));
+    merge_branches(both);
+    merged.back() = If{conjunction(common), std::move(both)};
+  }
+  block = std::move(merged);
+}
+
+Block hoist_from(Instruction instruction) {
+  if (If* branch = plain_if(instruction)) merge_branches(branch->then);
+  auto* loop = instruction.as<For>();
+  if (loop == nullptr) return {std::move(instruction)};
+  merge_branches(loop->body);
+  const auto first = std::ranges::find_if(
+      loop->body, [](const Instruction& inner) { return inner.as<Declare>() == nullptr; });
+  if (loop->body.end() - first != 1 || plain_if(*first) == nullptr) return {std::move(instruction)};
+  If branch = std::move(*plain_if(*first));
+  loop->body.pop_back();
+  const auto is_invariant = [&](const Expr& test) { return is_movable(test) && !mentions(test, loop->name); };
+  std::vector<Expr> invariant;
+  std::ranges::copy_if(conjuncts(branch.condition), std::back_inserter(invariant), is_invariant);
+  append(loop->body, without_tests(std::move(branch), is_invariant));
+  return guarded(conjunction(invariant), {std::move(instruction)});
+}
+
+// The tests under an instruction that vary within a tile, and the condition under which all of them hold.
+class Edge {
+ public:
+  explicit Edge(const Instruction& instruction) { collect(instruction); }
+
+  [[nodiscard]] bool can_branch() const { return possible_ && !tests_.empty(); }
+  [[nodiscard]] const std::vector<Expr>& whole() const { return whole_; }
+
+  [[nodiscard]] Block without_guards(Block block) const {
+    change_expressions(block, [&](const Expr& expr) {
+      return simplify(
+          rewrite(expr, [&](const Expr& node) { return tests_.contains(node) ? boolean(true) : node; }));
+    });
+    rewrite(block, [](Instruction instruction) {
+      If* branch = plain_if(instruction);
+      return branch != nullptr ? guarded(branch->condition, std::move(branch->then))
+                               : Block{std::move(instruction)};
+    });
+    return block;
+  }
+
+ private:
+  void collect(const Instruction& instruction) {
+    if (instruction.as<Barrier>() != nullptr || instruction.as<Launch>() != nullptr) possible_ = false;
+    if (const auto* store = instruction.as<Store>()) {
+      // The fill of a padded tile; a choice that the user wrote has no reason to be mostly one way.
+      const Expr& value = store->value;
+      if (value->op == Op::Select && value[2] == constant(0, value->type)) add(value[0]);
+    } else if (const auto* branch = instruction.as<If>()) {
+      add(branch->condition);
+      for (const Instruction& inner : branch->then) collect(inner);
+    } else if (const auto* loop = instruction.as<For>()) {
+      const Loop bounds{.name = loop->name, .begin = loop->begin, .end = loop->end};
+      Nest& kind = is_unrolled_whole(*loop) ? unrolled_ : rolled_;
+      kind.push_back(&bounds);
+      for (const Instruction& inner : loop->body) collect(inner);
+      kind.pop_back();
+    }
+  }
+
+  void add(const Expr& condition) {
+    for (const Expr& test : conjuncts(condition)) {
+      const auto slack = slack_of(test);
+      if (!slack || !is_movable(test) || !mentions(test, unrolled_)) continue;
+      const Expr worst = lower_bound(slack->expr(), unrolled_);
+      if (!worst || !is_movable(worst)) continue;
+      const Expr holds = simplify(less_equal(integer(0), worst));
+      if (is_integer(holds, 0)) continue;
+      if (mentions(holds, rolled_)) possible_ = false;
+      tests_.insert(test);
+      append_unique(whole_, holds);
+    }
+  }
+
+  Nest unrolled_;
+  Nest rolled_;
+  std::set<Expr> tests_;
+  std::vector<Expr> whole_;
+  bool possible_ = true;
+};
+
+void branch_at_edges(Block& block) {
+  Block branched;
+  for (Instruction& instruction : block) {
+    if (If* branch = instruction.as<If>()) branch_at_edges(branch->then);
+    auto* loop = instruction.as<For>();
+    const std::optional<Edge> edge = loop != nullptr ? std::optional(Edge(instruction)) : std::nullopt;
+    if (!edge || !edge->can_branch()) {
+      if (loop != nullptr) branch_at_edges(loop->body);
+      branched.push_back(std::move(instruction));
+      continue;
+    }
+    const Expr whole = conjunction(edge->whole());
+    If* previous = branched.empty() ? nullptr : branched.back().as<If>();
+    if (previous == nullptr || previous->otherwise.empty() || previous->condition != whole) {
+      previous = branched.emplace_back(If{whole}).as<If>();
+    }
+    append(previous->then, edge->without_guards({instruction}));
+    previous->otherwise.push_back(std::move(instruction));
+  }
+  block = std::move(branched);
+}
+
+Block cut_at_edge(Instruction instruction) {
+  auto* loop = instruction.as<For>();
+  if (loop == nullptr || loop->sharing != For::Sharing::None || is_unrolled_whole(*loop) ||
+      loop->body.empty())
+    return {std::move(instruction)};
+  const auto* branch = loop->body.back().as<If>();
+  const bool little_else =
+      std::all_of(loop->body.begin(), loop->body.end() - 1, [](const Instruction& inner) {
+        return inner.as<Declare>() != nullptr ||
+               (inner.as<For>() != nullptr && inner.as<For>()->name == kLane);
+      });
+  const auto slack = branch != nullptr && !branch->otherwise.empty() && little_else
+                         ? slack_of(branch->condition)
+                         : std::nullopt;
+  Loop whole{.name = loop->name, .begin = loop->begin, .end = loop->end};
+  if (!slack || slack->coefficient(loop->name) >= 0 || !is_movable(less(loop->begin, loop->end)) ||
+      !narrow(whole, *slack, {})) {
+    return {std::move(instruction)};
+  }
+  const If versions = *branch;
+  loop->body.pop_back();
+  For edge = *loop;
+  edge.begin = simplify(maximum(whole.end, loop->begin));
+  edge.unroll = 1;
+  append(edge.body, versions.otherwise);
+  loop->end = whole.end;
+  append(loop->body, versions.then);
+  return {std::move(instruction), std::move(edge)};
+}
+
+}  // namespace
+
+void hoist_guards(Context& context) {
+  for_each_body(context.module, [&](Block& body, const Ranges&) {
+    rewrite(body, hoist_from);
+    merge_branches(body);
+    branch_at_edges(body);
+    if (!context.target.is_gpu) rewrite(body, cut_at_edge);
+  });
+}
+
+}  // namespace tw::lowering

@@ -1,0 +1,57 @@
+#include "lower/lower.h"
+
+#include <array>
+
+#include "lower/passes.h"
+
+namespace tw {
+namespace {
+
+using namespace lowering;  // NOLINT(google-build-using-namespace): this file is their table of contents
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Context&);
+};
+
+constexpr std::array kTreePasses{
+    Pass{"map loops", map_loops},                      // marks mean what this target can do
+    Pass{"pad tails", pad_tails},                      // staged tiles become whole, and lose their guards
+    Pass{"start reductions", start_reductions},        // initial values become statements
+    Pass{"spread over threads", spread_over_threads},  // a block's copies get thread digits
+    Pass{"split vectors", split_vectors},              // lanes become the innermost loop
+    Pass{"clip loops", clip_loops},                    // guards become bounds
+    Pass{"flatten ring loops", flatten_ring_loops},    // a ring runs on through the loops around it
+    Pass{"choose memory", choose_memory},              // registers keep only their thread's part
+    Pass{"allocate shared", allocate_shared},
+    Pass{"place barriers", place_barriers},
+};
+
+constexpr std::array kModulePasses{
+    Pass{"make module", make_module},    // kernels, launches and buffers
+    Pass{"expand rings", expand_rings},  // fills move ahead of their use
+    Pass{"tidy", tidy},
+    Pass{"hoist guards", hoist_guards},  // whole tiles get a branch without guards
+    Pass{"fuse multiply-adds", fuse_multiply_adds},
+    Pass{"vectorize statements", vectorize_statements},
+    Pass{"start copies early", start_copies_early},  // cp.async
+    Pass{"tidy", tidy},
+};
+
+}  // namespace
+
+Module lower(Program program, const Target& target, const LowerOptions& options,
+             const LowerObserver& observer) {
+  Context context{.program = std::move(program), .target = target, .options = options};
+  for (const Pass& pass : kTreePasses) {
+    pass.run(context);
+    if (observer) observer(pass.name, &context.program, nullptr);
+  }
+  for (const Pass& pass : kModulePasses) {
+    pass.run(context);
+    if (observer) observer(pass.name, nullptr, &context.module);
+  }
+  return std::move(context.module);
+}
+
+}  // namespace tw

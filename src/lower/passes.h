@@ -1,0 +1,47 @@
+// The passes of lowering, and what they hand to one another. lower.cpp gives their order.
+#pragma once
+
+#include "ir/tree.h"
+#include "lower/lower.h"
+
+namespace tw::lowering {
+
+/// The variable of the loop over a vector's lanes. No name of a user's has a quote.
+inline const std::string kLane = "lane'";
+
+struct Context {
+  Program program;
+  Target target;
+  LowerOptions options;
+  /// Temporaries whose every element is written, so that a whole vector of them may always be read.
+  std::set<std::string> padded;
+  /// Where each shared temporary starts, in bytes.
+  std::map<std::string, int64_t> shared_offsets;
+  /// The nodes that a barrier precedes. The tree keeps its shape once this is filled.
+  std::set<const Node*> after_barrier;
+  Module module;
+};
+
+// On the loop tree.
+void map_loops(Context& context);
+void pad_tails(Context& context);
+void start_reductions(Context& context);
+void spread_over_threads(Context& context);
+void split_vectors(Context& context);
+void clip_loops(Context& context);
+void flatten_ring_loops(Context& context);
+void choose_memory(Context& context);
+void allocate_shared(Context& context);
+void place_barriers(Context& context);
+
+void make_module(Context& context);
+
+// On the thread-level IR.
+void expand_rings(Context& context);
+void hoist_guards(Context& context);
+void fuse_multiply_adds(Context& context);
+void vectorize_statements(Context& context);
+void start_copies_early(Context& context);
+void tidy(Context& context);
+
+}  // namespace tw::lowering

@@ -1,0 +1,175 @@
+// Puts a barrier wherever two threads of a block could touch one cell with no barrier between, one writing.
+//
+// Each body is read in order, remembering the statements since the last barrier; a node that conflicts with
+// them gets one. A sequential loop then checks its end against its start. The solver is asked whether the two
+// accesses can come from different threads, so a thread that reads back its own element waits for nobody.
+// A loop with a ring has a barrier in each iteration already, which covers its rings.
+#include "analysis/conflicts.h"
+#include "lower/allocate_shared.h"
+#include "lower/kernels.h"
+#include "support/algorithm.h"
+#include "support/error.h"
+
+namespace tw::lowering {
+namespace {
+
+// The statements that can run before the first barrier of some code, and after its last.
+struct Exposed {
+  std::vector<Site> head;
+  std::vector<Site> tail;
+  bool always_waits = false;
+  bool may_wait = false;
+};
+
+class Placer {
+ public:
+  Placer(Context& context, const Loop& kernel) : context_(context), threads_(bound_threads(kernel)) {}
+
+  Exposed place_in(const Loop& loop, const Nest& outer) {
+    const Nest inner = concat(outer, {&loop});
+    const bool ringed = has_shared_ring(context_, loop);
+    const size_t covered_before = covered_.size();
+    for (const std::string& local : loop.locals) {
+      if (ringed && context_.program.temporaries.at(local).ring > 1) covered_.push_back(local);
+    }
+    Exposed body = place_in(loop.body, inner);
+    if (ringed) {
+      // Fills run from before the loop until its end, wherever the barriers in its body are.
+      body = {sites_in(loop.body, inner), sites_in(loop.body, inner), false, true};
+    } else if (loop.marks.mapping == Mapping::Sequential && constant_extent(loop) != 1 &&
+               collide(body.tail, body.head, outer.size(), &loop)) {
+      if (loop.name == kLane)
+        fail("the lanes of a vector would need a barrier between them. Leave that loop unvectorized.");
+      context_.after_barrier.insert(&loop.body.front());
+      body = {{}, body.tail, true, true};
+    }
+    covered_.resize(covered_before);
+    if (body.may_wait) require_uniform(loop, outer);
+    body.always_waits = body.always_waits && constant_extent(loop) > 0;
+    return body;
+  }
+
+ private:
+  Exposed place_in(const Body& body, const Nest& outer) {
+    Exposed all;
+    for (const Node& node : body) {
+      Exposed part = node.loop() != nullptr ? place_in(*node.loop(), outer)
+                                            : Exposed{sites_in(node, outer), sites_in(node, outer)};
+      if (collide(all.tail, part.head, outer.size(), nullptr)) {
+        context_.after_barrier.insert(&node);
+        all.tail.clear();
+        all.always_waits = all.may_wait = true;
+      }
+      if (!all.always_waits) append(all.head, std::move(part.head));
+      if (part.always_waits) all.tail.clear();
+      append(all.tail, std::move(part.tail));
+      all.always_waits = all.always_waits || part.always_waits;
+      all.may_wait = all.may_wait || part.may_wait;
+    }
+    return all;
+  }
+
+  [[nodiscard]] bool is_private(const std::string& array) const {
+    const auto found = context_.program.temporaries.find(array);
+    return found != context_.program.temporaries.end() && found->second.memory == Memory::Register;
+  }
+
+  // The number of the one thread that runs an instance. Empty where several do: threads that a statement's
+  // digits do not tell apart all keep their own registers up to date, and all read the bounds of loops.
+  [[nodiscard]] Expr thread_of(const Site& site, size_t first_primed) const {
+    const Nest digits = thread_loops(site.loops);
+    Expr number = integer(0);
+    int64_t told_apart = 1;
+    bool bounds_read = false;
+    for (size_t depth = 0; depth < site.loops.size(); ++depth) {
+      const Loop& loop = *site.loops[depth];
+      const bool alone = told_apart == (digits.empty() ? threads_ : digits.front()->marks.thread_count);
+      bounds_read =
+          bounds_read || (!(alone && told_apart > 1) && !loads_in(less(loop.begin, loop.end)).empty());
+      if (!is_thread(loop)) continue;
+      if (!as_integer(loop.begin)) return {};
+      number = number + ((depth < first_primed ? var(loop.name) : second(loop.name)) - loop.begin) *
+                            loop.marks.thread_stride;
+      told_apart *= constant_extent(loop).value_or(1);
+    }
+    const bool replicated = is_private(site.statement->array) &&
+                            (digits.empty() || told_apart != digits.front()->marks.thread_count);
+    return replicated || bounds_read ? Expr() : number;
+  }
+
+  [[nodiscard]] bool share_bytes(const std::string& a, const std::string& b) const {
+    const auto& offsets = context_.shared_offsets;
+    return offsets.contains(a) && offsets.contains(b) &&
+           offsets.at(a) < offsets.at(b) + shared_bytes(context_.program, b) &&
+           offsets.at(b) < offsets.at(a) + shared_bytes(context_.program, a);
+  }
+
+  // Whether different buffers, or different lives of one, use the same bytes; subscripts do not show that.
+  [[nodiscard]] bool reuse_memory(const Site& earlier, const Site& later, size_t equal_loops) const {
+    for (const Access& a : accesses_of(earlier)) {
+      for (const Access& b : accesses_of(later)) {
+        const std::string& array = a.cell->name;
+        if ((a.kind == Access::Kind::Read && b.kind == Access::Kind::Read) || is_private(array)) continue;
+        if (array != b.cell->name
+                ? share_bytes(array, b.cell->name)
+                : scope_depth(array, earlier.loops) > equal_loops && !contains(covered_, array)) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  // With `carrier`, the later statements run in a later iteration of that loop.
+  [[nodiscard]] bool collide(const std::vector<Site>& earlier, const std::vector<Site>& later,
+                             size_t equal_loops, const Loop* carrier) const {
+    for (const Site& a : earlier) {
+      if (std::ranges::any_of(later, [&](const Site& b) { return reuse_memory(a, b, equal_loops); }))
+        return true;
+    }
+    const Question across_threads{
+        .equal_loops = equal_loops,
+        .relation =
+            [&](const Site& a, const Site& b) {
+              const Expr one = thread_of(a, SIZE_MAX);
+              const Expr other = thread_of(b, equal_loops);
+              return simplify(conjunction(
+                  {one && other ? binary(Op::NotEqual, one, other) : boolean(true),
+                   carrier != nullptr ? less(var(carrier->name), second(carrier->name)) : boolean(true)}));
+            },
+        .filter =
+            [&](const Access& a, const Access&) {
+              return !is_private(a.cell->name) && !contains(covered_, a.cell->name);
+            }};
+    return find_conflict(context_.program, earlier, later, across_threads).has_value();
+  }
+
+  void require_uniform(const Loop& loop, const Nest& outer) const {
+    const Expr bounds = less(loop.begin, loop.end);
+    const auto differs = [&](const Expr& cell) {
+      return !thread_loops(slice(outer, 0, scope_depth(cell->name, outer))).empty();
+    };
+    if (is_thread(loop) ||
+        (!mentions(bounds, thread_loops(outer)) && std::ranges::none_of(loads_in(bounds), differs)))
+      return;
+    fail(
+        "loop {0} needs a barrier, but its bounds differ between the threads of a block. Move it outside the "
+        "bound loops with `reorder`.",
+        loop.name);
+  }
+
+  Context& context_;
+  int64_t threads_;
+  std::vector<std::string> covered_;
+};
+
+}  // namespace
+
+void place_barriers(Context& context) {
+  if (!context.target.is_gpu) return;
+  for_each_kernel(context.program.body, [&](Loop& kernel, const Nest& outer) {
+    if (bound_threads(kernel) > 1) Placer(context, kernel).place_in(kernel, outer);
+  });
+}
+
+}  // namespace tw::lowering

@@ -1,0 +1,170 @@
+// Shares a block's Parallel loops, and its copies to and from shared memory, among its threads.
+//
+//   for k in 0..32, j in 0..128:       for k in 0..4, k_thread in 0..8 @thread(32)
+//     sb[k,j] = b[..]             to     for j_thread in 0..32 @thread(1), j in 0..4 @vector(4)
+//                                          sb[8*k + k_thread, 4*j_thread + j] = b[..]
+//
+// Each loop takes a factor of the block's threads. The factors give the fewest rounds, with neighbouring
+// threads on neighbouring addresses. A copy moves the widest vectors that both of its ends allow.
+#include "lower/kernels.h"
+#include "steps/split.h"
+#include "support/algorithm.h"
+
+namespace tw::lowering {
+namespace {
+
+constexpr int64_t kDefaultThreads = 256;
+constexpr int64_t kSectorBytes =
+    32;  // global memory is read in these (CUDA Best Practices Guide, "Coalesced Access")
+constexpr int64_t kMostUnrolledRounds = 64;
+
+struct Sharing {
+  std::vector<int64_t> threads;  // for each loop
+  double rounds = 1;
+};
+
+// `least` and `most` limit the threads of the last loop, whose iterations are the densest.
+Sharing best_sharing(std::vector<int64_t> extents, int64_t threads, int64_t least, int64_t most) {
+  if (extents.empty()) return {};
+  const int64_t extent = extents.back();
+  extents.pop_back();
+  std::optional<Sharing> best;
+  for (int64_t taken = std::min(threads, most); taken >= 1; --taken) {
+    if (threads % taken != 0 || (best && taken < std::min(least, extent))) continue;
+    Sharing sharing = best_sharing(extents, threads / taken, 1, threads);
+    sharing.threads.push_back(std::min(taken, extent));
+    sharing.rounds *= static_cast<double>(ceil_div(extent, taken));
+    if (!best || sharing.rounds < best->rounds) best = std::move(sharing);
+    if (extents.empty()) break;
+  }
+  return best.value_or(Sharing{});
+}
+
+// The one statement in a nest of plain loops, if it copies to or from shared memory.
+const Statement* shared_copy(const Program& program, const Loop& first) {
+  const Loop* loop = &first;
+  for (; loop != nullptr; loop = loop->body.front().loop()) {
+    if (loop->body.size() != 1 || loop->marks.mapping != Mapping::Sequential || !loop->locals.empty())
+      return nullptr;
+    const Statement* statement = loop->body.front().statement();
+    if (statement == nullptr) continue;
+    const auto is_in = [&](const std::string& array, Memory memory) {
+      return program.temporaries.contains(array) && program.temporaries.at(array).memory == memory;
+    };
+    const std::vector<Expr> cells = concat(loads_in(statement->value), {target_of(*statement)});
+    const auto any_in = [&](Memory memory) {
+      return std::ranges::any_of(cells, [&](const Expr& cell) { return is_in(cell->name, memory); });
+    };
+    return statement->is_copy && any_in(Memory::Shared) && !any_in(Memory::Register) ? statement : nullptr;
+  }
+  return nullptr;
+}
+
+int widest_copy(const Context& context, const Statement& copy, const Loop& loop) {
+  const std::vector<Expr> cells = concat(loads_in(copy.value), {target_of(copy)});
+  int lanes = context.target.gpu.vector_bytes;
+  for (const Expr& cell : cells)
+    lanes = std::min(lanes, context.target.gpu.vector_bytes / bytes_of(cell->type));
+  const auto fits = [&](const Expr& cell) {
+    if (!mentions(cell, loop.name)) return true;
+    const Expr first = substitute(cell, {{loop.name, loop.begin + var(loop.name) * lanes}});
+    return is_contiguous(cell, loop.name) &&
+           (context.options.aligned_arguments || context.program.argument(cell->name) == nullptr) &&
+           !is_integer(alignment_condition(first, stored_shape(context.program, cell->name), lanes), 0);
+  };
+  while (lanes > 1 && !(constant_extent(loop).value_or(1) % lanes == 0 && std::ranges::all_of(cells, fits)))
+    lanes /= 2;
+  return lanes;
+}
+
+class Spreader {
+ public:
+  Spreader(Context& context, int64_t threads)
+      : context_(context), threads_(threads), names_(names_in(context.program)) {}
+
+  void spread_in(Body& body) {
+    for (Node& node : body) {
+      Loop* loop = node.loop();
+      if (loop == nullptr || is_thread(*loop)) continue;
+      const Statement* copy = shared_copy(context_.program, *loop);
+      if (copy != nullptr && is_injective(*loop, *copy)) {
+        spread_copy(*loop, *copy);
+      } else if (loop->marks.mapping == Mapping::Parallel) {
+        spread(*loop, threads_);
+      } else {
+        spread_in(loop->body);
+      }
+    }
+  }
+
+ private:
+  // A copy's own loops are independent; one that only repeats it, as a reduced loop does, is not.
+  static bool is_injective(const Loop& first, const Statement& copy) {
+    const auto repeats = [&](const Loop& loop) {
+      return !mentions(target_of(copy), loop.name) && constant_extent(loop) != 1;
+    };
+    return !repeats(first) && !has_loop(first.body, repeats) &&
+           chain_of(first).back()->body.front().statement() != nullptr;
+  }
+
+  void spread_copy(Loop& first, const Statement& copy) {
+    Loop* last = &first;
+    while (last->body.front().loop() != nullptr) last = last->body.front().loop();
+    if (last->marks.lanes == 1) last->marks.lanes = widest_copy(context_, copy, *last);
+    // A transposing copy reads one sector of several rows, so that a warp's stores fall in different banks.
+    const bool transposes = !is_contiguous(target_of(copy), last->name);
+    spread(first, transposes ? kSectorBytes / bytes_of(copy.value->type) : threads_);
+  }
+
+  void spread(Loop& first, int64_t most_across) {
+    const Nest chain = chain_of(first);
+    std::vector<int64_t> extents;
+    for (const Loop* loop : chain) {
+      extents.push_back(
+          std::max<int64_t>(ceil_div(constant_extent(*loop).value_or(1 << 20), loop->marks.lanes), 1));
+    }
+    const Sharing sharing = best_sharing(extents, threads_, 8, chain.size() > 1 ? most_across : threads_);
+    int64_t count = 1;
+    for (const int64_t taken : sharing.threads) count *= taken;
+    int64_t stride = count;
+    Loop* loop = &first;
+    for (const int64_t taken : sharing.threads) {
+      stride /= taken;
+      const int lanes = loop->marks.lanes;
+      const std::string name = loop->name;
+      const std::string digit = fresh_name(name + "_thread", names_);
+      const std::string piece = fresh_name(name + "_vector", names_);
+      split_loop(*loop, taken * lanes, name, "#");
+      if (sharing.rounds <= kMostUnrolledRounds) loop->marks.unroll = Marks::kWhole;
+      loop = loop->body.front().loop();
+      if (lanes > 1) {
+        split_loop(*loop, lanes, digit, piece);
+      } else {
+        rename_loop(*loop, digit);
+      }
+      loop->marks = {.mapping = Mapping::Thread, .thread_stride = stride, .thread_count = count};
+      if (lanes > 1) {
+        loop = loop->body.front().loop();
+        loop->marks.lanes = lanes;
+      }
+      loop = loop->body.front().loop();
+    }
+  }
+
+  Context& context_;
+  int64_t threads_;
+  std::set<std::string> names_;
+};
+
+}  // namespace
+
+void spread_over_threads(Context& context) {
+  if (!context.target.is_gpu) return;
+  for_each_kernel(context.program.body, [&](Loop& kernel, const Nest&) {
+    if (kernel.marks.mapping != Mapping::Grid) return;
+    Spreader(context, has_loop(kernel.body, is_thread) ? bound_threads(kernel) : kDefaultThreads)
+        .spread_in(kernel.body);
+  });
+}
+
+}  // namespace tw::lowering

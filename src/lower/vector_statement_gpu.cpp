@@ -1,0 +1,102 @@
+#include "lower/blocks.h"
+#include "lower/kernels.h"
+#include "lower/vector_statement.h"
+#include "support/algorithm.h"
+
+namespace tw::lowering {
+namespace {
+
+class Widener {
+ public:
+  Widener(Context& context, int lanes, std::set<std::string>& names)
+      : context_(context), lanes_(lanes), names_(names) {}
+
+  // Whether the access can be one wide one, given the conditions on sizes that this adds.
+  bool widen(const Expr& cell) {
+    const Buffer& buffer = context_.module.buffers.at(cell->name);
+    const bool is_argument = buffer.space == Space::Argument;
+    if (buffer.space == Space::Private || cell->type == Type::Bool || !is_contiguous(cell, kLane) ||
+        (is_argument && !context_.options.aligned_arguments)) {
+      return false;
+    }
+    const Expr aligned = alignment_condition(at_lane(cell, 0), buffer.shape, lanes_);
+    if (is_integer(aligned, 0)) return false;
+    if (is_argument) context_.module.argument_alignment = context_.target.gpu.vector_bytes;
+    append_unique(conditions_, aligned);
+    return true;
+  }
+
+  Expr vector(const Expr& expr, bool is_certain) {
+    if (!mentions(expr, kLane)) return broadcast(expr, lanes_);
+    if (expr->op == Op::Load && widen(expr))
+      return load(expr->name, expr->type, at_lane(expr, 0)->operands, lanes_);
+    if (expr->op == Op::Select && !mentions(expr[0], kLane))
+      return select(expr[0], vector(expr[1], false), vector(expr[2], false));
+    std::map<Expr, Expr> loaded;
+    for (const Expr& cell : is_certain ? certain_loads(expr) : std::vector<Expr>{}) {
+      if (!loaded.contains(cell) && widen(cell)) loaded[cell] = named(cell->name, vector(cell, true));
+    }
+    std::vector<Expr> lanes;
+    lanes.reserve(lanes_);
+    for (int number = 0; number < lanes_; ++number)
+      lanes.push_back(at_lane(with_lanes_of(expr, loaded, number), number));
+    return pack(std::move(lanes));
+  }
+
+  Expr named(const std::string& after, const Expr& value) {
+    const std::string name = *names_.insert(fresh_name(after + "_vector", names_)).first;
+    lets_.emplace_back(Let{name, value});
+    return var(name, value->type, value->lanes);
+  }
+
+  [[nodiscard]] const std::vector<Expr>& conditions() const { return conditions_; }
+  [[nodiscard]] const Block& lets() const { return lets_; }
+
+ private:
+  static Expr with_lanes_of(const Expr& expr, const std::map<Expr, Expr>& loaded, int number) {
+    if (const auto found = loaded.find(expr); found != loaded.end()) return lane(found->second, number);
+    return map_operands(expr, [&](const Expr& operand) { return with_lanes_of(operand, loaded, number); });
+  }
+
+  Context& context_;
+  int lanes_;
+  std::set<std::string>& names_;
+  std::vector<Expr> conditions_;
+  Block lets_;
+};
+
+}  // namespace
+
+std::optional<Block> vectorize_for_gpu(Context& context, const LaneStatement& statement,
+                                       std::set<std::string>& names) {
+  const Expr condition = conjunction(statement.conditions);
+  const Store& store = statement.store;
+  const bool chooses_by_lane =
+      store.value->op == Op::Select && mentions(store.value[0], kLane) && loads_in(store.value[0]).empty();
+  if (mentions(condition, kLane) || chooses_by_lane || store.value->type == Type::Bool) return std::nullopt;
+  const Expr target = load(store.buffer, store.value->type, store.subscripts);
+  Widener widener(context, statement.lanes, names);
+  const bool stores_wide = widener.widen(target);
+  Expr value = widener.vector(store.value, true);
+  if (widener.conditions().empty()) return std::nullopt;
+
+  if (!stores_wide && value->op != Op::Pack && value->op != Op::Broadcast)
+    value = widener.named(store.buffer, value);
+  Block wide = widener.lets();
+  for (int number = 0; number < (stores_wide ? 1 : statement.lanes); ++number) {
+    Store part = store;
+    part.subscripts = at_lane(target, number)->operands;
+    part.value = stores_wide ? value : simplify(lane(value, number));
+    wide.emplace_back(std::move(part));
+  }
+  const Expr aligned = conjunction(tidy_conditions(widener.conditions()));
+  if (is_integer(aligned, 1)) return guarded(condition, std::move(wide));
+  const For narrow{.name = kLane,
+                   .begin = integer(0),
+                   .end = integer(statement.lanes),
+                   .unroll = statement.lanes,
+                   .body = {store}};
+  return guarded(condition, {If{aligned, std::move(wide), {narrow}}});
+}
+
+}  // namespace tw::lowering

@@ -1,0 +1,242 @@
+#include "recipes/contraction.h"
+
+#include "analysis/footprint.h"
+#include "support/algorithm.h"
+#include "support/text.h"
+
+namespace tw {
+namespace {
+
+// Inlining a value that is used twice doubles it, and a chain of such values would grow without bound.
+constexpr size_t kLargestInlinedValue = 200;
+
+std::vector<Site> nest_of(const Scheduler& scheduler, const std::string& statement) {
+  const Loop* top = scheduler.site(statement).loops.front();
+  return sites_in(top->body, {top});
+}
+
+// Inlines the scalar temporaries of a nest that `wanted` accepts, until none is left.
+void inline_scalars(Scheduler& scheduler, const std::string& anchor,
+                    const std::function<bool(const Site&)>& wanted) {
+  for (std::set<std::string> tried;;) {
+    const std::vector<Site> sites = nest_of(scheduler, anchor);
+    const auto next = std::ranges::find_if(sites, [&](const Site& site) {
+      const Statement& statement = *site.statement;
+      size_t nodes = 0;
+      visit(statement.value, [&](const Expr&) { ++nodes; });
+      return statement.subscripts.empty() && statement.reducer == Reducer::None &&
+             nodes <= kLargestInlinedValue && scheduler.program().temporaries.contains(statement.array) &&
+             !tried.contains(statement.id) && wanted(site);
+    });
+    if (next == sites.end()) return;
+    scheduler.try_add("inline {}", *tried.insert(next->statement->id).first);
+  }
+}
+
+void give_own_nest(Scheduler& scheduler, const std::string& id) {
+  std::vector<std::string> ids;
+  for (const Site& site : nest_of(scheduler, id)) ids.push_back(site.statement->id);
+  const std::string top = scheduler.site(id).loops.front()->name;
+  const auto position = std::ranges::find(ids, id);
+  if (position != ids.begin()) scheduler.add("fission {} after {}", top, *(position - 1));
+  if (position + 1 != ids.end()) scheduler.add("fission {} after {}", top, id);
+}
+
+Contraction classify(const Scheduler& scheduler, const std::string& id) {
+  const std::vector<Contraction> all = find_contractions(scheduler.program());
+  const auto found = std::ranges::find(all, id, &Contraction::statement);
+  if (found == all.end()) Scheduler::abandon("");
+  return *found;
+}
+
+// Makes one plain access out of `parts` of the term, all of one side.
+Operand make_operand(Scheduler& scheduler, const std::string& id, const std::vector<Expr>& parts,
+                     bool is_column) {
+  const Site site = scheduler.site(id);
+  const Expr& first = parts.front();
+  const std::vector<Expr> loads = loads_in(site.statement->value);
+  const bool is_only_access = std::ranges::all_of(
+      loads, [&](const Expr& cell) { return cell->name != first->name || cell == first; });
+  if (parts.size() == 1 && first->op == Op::Load && is_only_access && loads_in(first).size() == 1) {
+    return {first->name, is_column, false, first};
+  }
+  Nest loops = site.loops;
+  std::erase_if(loops, [&](const Loop* loop) {
+    return std::ranges::none_of(parts, [&](const Expr& part) { return mentions(part, loop->name); });
+  });
+  // The temporary is laid out like the input that has the most axes, so that filling it is a plain sweep.
+  std::vector<Expr> inputs;
+  for (const Expr& part : parts) append(inputs, loads_in(part));
+  const Expr& largest =
+      *std::ranges::max_element(inputs, {}, [](const Expr& cell) { return variables_in(cell).size(); });
+  const std::string name = scheduler.unused_name(largest->name + "_term");
+  scheduler.add("extract {} over {} as {}", id, join(names_of(in_memory_order(loops, largest)), " "), name);
+  return {name, is_column, true, target_of(*scheduler.site(name).statement)};
+}
+
+std::vector<Operand> make_operands(Scheduler& scheduler, const Contraction& contraction) {
+  const std::string& id = contraction.statement;
+  std::vector<Operand> operands;
+  if (contraction.is_product) {
+    std::vector<Expr> row_side;
+    std::vector<Expr> column_side;
+    for (const Expr& factor : factors_of(scheduler.site(id).statement->value)) {
+      const bool by_column = std::ranges::any_of(
+          contraction.columns, [&](const Axis& axis) { return mentions(factor, axis.loop); });
+      (by_column ? column_side : row_side).push_back(factor);
+    }
+    operands.push_back(make_operand(scheduler, id, row_side, false));
+    operands.push_back(make_operand(scheduler, id, column_side, true));
+    return operands;
+  }
+  for (const bool is_column : {false, true}) {
+    for (const Expr& part : is_column ? contraction.column_operands : contraction.row_operands) {
+      // A part that only some terms evaluate, or that has no depth, is read where it is.
+      const bool has_depth =
+          std::ranges::any_of(contraction.depth, [&](const Axis& axis) { return mentions(part, axis.loop); });
+      if (has_depth)
+        scheduler.attempt([&] { operands.push_back(make_operand(scheduler, id, {part}, is_column)); });
+    }
+  }
+  return operands;
+}
+
+std::vector<std::string> readers_of(const Scheduler& scheduler, const std::string& id) {
+  const std::string array = scheduler.site(id).statement->array;
+  std::vector<std::string> readers;
+  for (const Site& site : sites_in(scheduler.program().body)) {
+    if (reads(site, array)) readers.push_back(site.statement->id);
+  }
+  return readers;
+}
+
+// The statements that take the result element for element, with the scalars between them inlined.
+std::vector<std::string> find_epilogue(Scheduler& scheduler, const std::string& id) {
+  const std::string array = scheduler.site(id).statement->array;
+  for (std::set<std::string> seen;;) {
+    const std::vector<std::string> readers = readers_of(scheduler, id);
+    const auto next =
+        std::ranges::find_if(readers, [&](const std::string& reader) { return seen.insert(reader).second; });
+    if (next == readers.end()) break;
+    const std::vector<Site> beside =
+        scheduler.site(*next).loops.empty() ? std::vector<Site>{} : nest_of(scheduler, *next);
+    const auto anchor =
+        std::ranges::find_if(beside, [](const Site& site) { return !site.statement->subscripts.empty(); });
+    if (anchor == beside.end()) continue;
+    const size_t depth = scheduler.site(*next).loops.size();
+    inline_scalars(scheduler, std::string(anchor->statement->id),
+                   [&](const Site& site) { return site.loops.size() >= depth; });
+  }
+  std::vector<std::string> epilogue = readers_of(scheduler, id);
+  const size_t rank = scheduler.site(id).statement->subscripts.size();
+  std::erase_if(epilogue, [&](const std::string& reader) {
+    const Site site = scheduler.site(reader);
+    return site.loops.size() != rank || site.statement->is_reduction();
+  });
+  return epilogue;
+}
+
+double product_of(const std::vector<Dimension>& dimensions) {
+  double product = 1;
+  for (const Dimension& dimension : dimensions) product *= static_cast<double>(dimension.extent);
+  return product;
+}
+
+}  // namespace
+
+double ContractionNest::batches() const {
+  return product_of(batch);
+}
+
+double ContractionNest::terms() const {
+  return product_of(depth);
+}
+
+ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id) {
+  inline_scalars(scheduler, id,
+                 [&](const Site& site) { return reads(scheduler.site(id), site.statement->array); });
+  give_own_nest(scheduler, id);
+  const Contraction contraction = classify(scheduler, id);
+  const auto measure = [&](const std::vector<Axis>& axes) {
+    const Site site = scheduler.site(id);
+    std::vector<Dimension> dimensions;
+    dimensions.reserve(axes.size());
+    for (const Axis& axis : axes) {
+      dimensions.push_back(
+          {axis.loop, scheduler.likely_extent(site, axis.loop), Scheduler::is_extent_known(site, axis.loop)});
+    }
+    return dimensions;
+  };
+  ContractionNest nest{.statement = id,
+                       .type = scheduler.site(id).statement->value->type,
+                       .batch = measure(contraction.batch),
+                       .depth = measure(contraction.depth)};
+
+  // Of several, the densest loop that is long enough for a tile, or else the longest.
+  const auto take_tiled = [&](std::vector<Dimension> dimensions) {
+    constexpr int64_t kLongEnough = 256;
+    const auto best = std::ranges::max_element(
+        dimensions.rbegin(), dimensions.rend(), {},
+        [&](const Dimension& dimension) { return std::min(dimension.extent, kLongEnough); });
+    Dimension tiled = *best;
+    dimensions.erase(best.base() - 1);
+    append(nest.batch, std::move(dimensions));
+    return tiled;
+  };
+  nest.row = take_tiled(measure(contraction.rows));
+  nest.column = take_tiled(measure(contraction.columns));
+  nest.operands = make_operands(scheduler, contraction);
+  std::erase_if(nest.operands, [&](const Operand& operand) {
+    return !mentions(operand.cell, (operand.is_column ? nest.column : nest.row).loop);
+  });
+  std::ranges::stable_sort(nest.depth, {}, [&](const Dimension& dimension) {
+    return std::ranges::count_if(
+        nest.operands, [&](const Operand& operand) { return is_contiguous(operand.cell, dimension.loop); });
+  });
+  nest.epilogue = find_epilogue(scheduler, id);
+  return nest;
+}
+
+int64_t balanced_tile(const Dimension& dimension, int64_t most, int64_t granule) {
+  most = std::max(most / granule, int64_t{1}) * granule;
+  return round_up(ceil_div(dimension.extent, ceil_div(dimension.extent, most)), granule);
+}
+
+DepthTiles tile_depth(Scheduler& scheduler, const ContractionNest& nest, int64_t wanted, int64_t granule) {
+  DepthTiles tiles;
+  for (auto dimension = nest.depth.rbegin(); dimension != nest.depth.rend(); ++dimension) {
+    const int64_t room = wanted / tiles.size;
+    if (room < 2 && !tiles.inner.empty()) {
+      tiles.outer.insert(tiles.outer.begin(), dimension->loop);
+      continue;
+    }
+    const int64_t size = balanced_tile(*dimension, room, tiles.inner.empty() ? granule : 1);
+    const std::vector<std::string> parts = scheduler.split(nest.statement, dimension->loop, {size});
+    tiles.outer.insert(tiles.outer.begin(), parts[0]);
+    tiles.inner.insert(tiles.inner.begin(), parts[1]);
+    tiles.size *= size;
+  }
+  return tiles;
+}
+
+std::string buffer_layout(const Scheduler& scheduler, const std::string& statement, const std::string& array,
+                          const std::string& name, const std::vector<std::string>& loops) {
+  const Expr cell = accesses_to(array, {scheduler.site(statement)}).front().cell;
+  std::vector<std::string> used;
+  std::ranges::copy_if(loops, std::back_inserter(used),
+                       [&](const std::string& loop) { return mentions(cell, loop); });
+  return name + "[" + join(used, ",") + "]";
+}
+
+std::vector<std::string> sink_epilogue(Scheduler& scheduler, const ContractionNest& nest,
+                                       const std::string& statement, const std::string& loop) {
+  std::vector<std::string> sunk;
+  for (const std::string& reader : nest.epilogue) {
+    if (sunk.empty()) scheduler.explain("Finish each element while it is at hand.");
+    if (scheduler.try_add("sink {} into {}", reader, scheduler.reference(statement, loop)))
+      sunk.push_back(reader);
+  }
+  return sunk;
+}
+
+}  // namespace tw

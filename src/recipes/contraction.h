@@ -1,0 +1,72 @@
+// The recipes for contractions (see analysis/contraction.h), and the groundwork that they share.
+//
+// Groundwork brings any contraction to one form: a reduction alone in a perfect nest, whose term reads each
+// operand by one plain access, followed by statements that read its result element for element. A prologue
+// has become a temporary with a nest of its own.
+#pragma once
+
+#include "analysis/contraction.h"
+#include "recipes/scheduler.h"
+
+namespace tw {
+
+struct Operand {
+  std::string array;
+  bool is_column = false;     // it goes with the column loops, not the row loops
+  bool is_extracted = false;  // a temporary that groundwork made for a prologue
+  Expr cell;
+};
+
+/// A loop with its likely length.
+struct Dimension {
+  std::string loop;
+  int64_t extent = 1;
+  bool is_known = false;
+};
+
+struct ContractionNest {
+  std::string statement;
+  Type type = Type::F32;
+  /// The row and the column loop that get tiles. Other row and column loops count as batch loops.
+  Dimension row, column;
+  std::vector<Dimension> batch;
+  /// The one that the operands are densest in comes last.
+  std::vector<Dimension> depth;
+  std::vector<Operand> operands;
+  std::vector<std::string> epilogue;
+
+  [[nodiscard]] double batches() const;
+  [[nodiscard]] double terms() const;
+};
+
+/// Does the groundwork for a reduction. Abandons if it is no contraction.
+ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& statement);
+
+/// The depth loops after tiling: `outer` count tiles, and `inner` run through one.
+struct DepthTiles {
+  std::vector<std::string> outer, inner;
+  int64_t size = 1;
+};
+
+/// Tiles the depth so that a tile has about `wanted` terms, taking the densest loops first. The innermost
+/// loop of a tile gets a multiple of `granule` iterations. `outer` is never empty.
+DepthTiles tile_depth(Scheduler& scheduler, const ContractionNest& nest, int64_t wanted, int64_t granule);
+
+/// The least tile size, a multiple of `granule`, that covers `dimension` in as few tiles as `most` would.
+int64_t balanced_tile(const Dimension& dimension, int64_t most, int64_t granule);
+
+/// "name[a,b]": those of `loops` that the statement's access to `array` uses.
+std::string buffer_layout(const Scheduler& scheduler, const std::string& statement, const std::string& array,
+                          const std::string& name, const std::vector<std::string>& loops);
+
+/// Sinks the epilogue into a loop around `statement`. Gives the statements that went.
+std::vector<std::string> sink_epilogue(Scheduler& scheduler, const ContractionNest& nest,
+                                       const std::string& statement, const std::string& loop);
+
+/// Packed operands and a tile of vector registers.
+void schedule_cpu_contraction(Scheduler& scheduler, const ContractionNest& nest);
+
+/// Rings in shared memory, a tile of registers for each thread, and the depth shared among warps if need be.
+void schedule_gpu_contraction(Scheduler& scheduler, const ContractionNest& nest);
+
+}  // namespace tw

@@ -1,0 +1,136 @@
+// The one table of steps, and the loop that applies a schedule with it.
+#include <algorithm>
+#include <array>
+
+#include "steps/marks.h"
+#include "steps/step.h"
+#include "support/text.h"
+
+namespace tw {
+namespace {
+
+enum class Effect : uint8_t {
+  Rewrite,  // changes the tree, which may invalidate marks that were proved before
+  Mark,
+};
+
+struct Entry {
+  StepHelp help;
+  Effect effect;
+  void (*apply)(Program&, StepArguments&);
+};
+
+constexpr std::array<Entry, 18> kSteps{{
+    {{"split", "split LOOP SIZE... [-> NAME...]", "Cut a loop into tiles of the given sizes, largest first."},
+     Effect::Rewrite,
+     steps::split},
+    {{"reorder", "reorder LOOP LOOP...", "Nest the loops in this order, outermost first."},
+     Effect::Rewrite,
+     steps::reorder},
+    {{"fuse", "fuse LOOP [LOOP]", "Merge loops that follow one another into one."},
+     Effect::Rewrite,
+     steps::fuse},
+    {{"fission", "fission LOOP [after STATEMENT]",
+      "Give each statement in a loop, or each side of a cut, its own loop."},
+     Effect::Rewrite,
+     steps::fission},
+    {{"compute_at", "compute_at STATEMENT... LOOP",
+      "Compute in each iteration just the part of a temporary that it reads."},
+     Effect::Rewrite,
+     steps::compute_at},
+    {{"sink", "sink STATEMENT into LOOP",
+      "Run a statement as soon as the loop has finished the elements that it reads."},
+     Effect::Rewrite,
+     steps::sink},
+    {{"inline", "inline STATEMENT", "Replace a temporary by its definition."},
+     Effect::Rewrite,
+     steps::inline_statement},
+    {{"extract", "extract STATEMENT over LOOP... [as NAME]",
+      "Compute beforehand the part of a value that needs only these loops."},
+     Effect::Rewrite,
+     steps::extract},
+    {{"stage", "stage ARRAY at LOOP [in STATEMENT] [as NAME[LOOP,...]] [register|shared|heap] [pad=N]",
+      "Work on a copy of the elements that one iteration uses."},
+     Effect::Rewrite,
+     steps::stage},
+    {{"rfactor", "rfactor STATEMENT LOOP [as NAME[LOOP,...]] [register|shared|heap] [pad=N]",
+      "Keep a partial result for each iteration of a reduced loop, and merge them afterwards."},
+     Effect::Rewrite,
+     steps::rfactor},
+    {{"storage", "storage TEMPORARY register|shared|heap [pad=N]", "Choose where a temporary lives."},
+     Effect::Mark,
+     steps::storage},
+    {{"unroll", "unroll LOOP [FACTOR]", "Unroll a loop, wholly or by a factor."},
+     Effect::Mark,
+     steps::unroll},
+    {{"vectorize", "vectorize LOOP [LANES]", "Run neighbouring iterations in the lanes of a vector."},
+     Effect::Mark,
+     steps::vectorize},
+    {{"parallel", "parallel LOOP... [dynamic]", "Share the iterations among threads."},
+     Effect::Mark,
+     steps::parallel},
+    {{"grid", "grid LOOP... [group=N]", "Give each iteration a GPU block."}, Effect::Mark, steps::grid},
+    {{"bind", "bind LOOP...", "Give each iteration a thread of the block; the last loop varies fastest."},
+     Effect::Mark,
+     steps::bind},
+    {{"prefetch", "prefetch ARRAY at LOOP [distance=N]",
+      "Ask the cache for the elements of this or a later iteration."},
+     Effect::Mark,
+     steps::prefetch},
+    {{"ring", "ring TEMPORARY... DEPTH", "Fill a staged copy DEPTH - 1 iterations before it is used."},
+     Effect::Mark,
+     steps::ring},
+}};
+
+void apply_step(Program& program, const Step& step) {
+  const std::string name = step.words.empty() ? "" : step.words.front();
+  const auto* entry =
+      std::ranges::find_if(kSteps, [&](const Entry& known) { return known.help.name == name; });
+  if (entry == kSteps.end()) {
+    std::vector<std::string> names;
+    names.reserve(kSteps.size());
+    for (const Entry& known : kSteps) names.emplace_back(known.help.name);
+    const std::string near = did_you_mean(name, names);
+    refuse(fmt::format("there is no step `{}`", name),
+           near.empty() ? "The steps are " + listing(names, "and") : near.substr(1));
+  }
+  StepArguments arguments(program, step, entry->help.usage);
+  entry->apply(program, arguments);
+  arguments.finish();
+  if (entry->effect == Effect::Rewrite) recheck_marks(program);
+}
+
+}  // namespace
+
+std::variant<Program, Refusal> try_schedule(Program program, const Schedule& schedule) {
+  int number = 0;
+  for (const Step& step : schedule) {
+    ++number;
+    try {
+      apply_step(program, step);
+    } catch (const Refused& refused) {
+      return Refusal{number, step, refused.reason, refused.remedy};
+    } catch (const Error& limit) {
+      return Refusal{number, step, limit.what(), "Try smaller or fewer tiles"};
+    }
+  }
+  return program;
+}
+
+Program apply_schedule(Program program, const Schedule& schedule, const Source* source) {
+  auto result = try_schedule(std::move(program), schedule);
+  if (const auto* refusal = std::get_if<Refusal>(&result)) {
+    throw Error(source != nullptr ? source->describe(refusal->step.origin, "error", refusal->message())
+                                  : refusal->message());
+  }
+  return std::get<Program>(std::move(result));
+}
+
+std::vector<StepHelp> step_help() {
+  std::vector<StepHelp> help;
+  help.reserve(kSteps.size());
+  for (const Entry& entry : kSteps) help.push_back(entry.help);
+  return help;
+}
+
+}  // namespace tw
