@@ -220,22 +220,38 @@ Lines CudaPrinter::machine_instruction(const Instruction& instruction) {
   return launch(std::get<Launch>(instruction.content));
 }
 
-// PTX ISA, "cp.async": only a 16-byte copy may pass by the L1 cache (.cg).
+// PTX ISA, "cp.async": only a 16-byte copy may pass by the L1 cache (.cg). All or nothing is said by a
+// predicate, which the instruction takes at no cost; any other part is said in bytes.
 Line CudaPrinter::async_copy(const AsyncCopy& copy) {
   const int element_bytes = bytes_of(copy.source->type);
   const int bytes = element_bytes * copy.source->lanes;
-  const bool is_part = static_cast<bool>(copy.lane_count);
-  const std::string name = fmt::format("tw_copy_async_{}{}", bytes, is_part ? "_part" : "");
-  define_function(
-      name, fmt::format("void {}(void* to, const void* from{})", name, is_part ? ", int bytes" : ""),
-      fmt::format(R"(asm volatile("cp.async.{}.shared.global [%0], [%1], {}{};"
-    :: "r"((unsigned)__cvta_generic_to_shared(to)), "l"(__cvta_generic_to_global(from)){}
-    : "memory");)",
-                  bytes == 16 ? "cg" : "ca", bytes, is_part ? ", %2" : "", is_part ? R"(, "r"(bytes))" : ""));
+  const Expr& count = copy.lane_count;
   std::vector<Code> arguments{
       prefix("&", access(SourceMark::Kind::Write, copy.buffer, copy.subscripts)),
       prefix("&", access(SourceMark::Kind::Read, copy.source->name, copy.source->operands))};
-  if (is_part) arguments.push_back(print(simplify(copy.lane_count * element_bytes)));
+  std::string name = fmt::format("tw_copy_async_{}", bytes);
+  std::string text =
+      fmt::format("cp.async.{}.shared.global [%0], [%1], {}", bytes == 16 ? "cg" : "ca", bytes);
+  std::string parameter;
+  if (!count) {
+    text += ";";
+  } else if (count->op == Op::Select && is_integer(count[1], copy.source->lanes) && is_integer(count[2], 0)) {
+    name += "_or_zero";
+    text = "{.reg .pred zero; setp.eq.s32 zero, %2, 0; " + text + ", zero;}";
+    parameter = "wanted";
+    arguments.push_back(print(count[0]));
+  } else {
+    name += "_part";
+    text += ", %2;";
+    parameter = "bytes";
+    arguments.push_back(print(simplify(count * element_bytes)));
+  }
+  define_function(
+      name, fmt::format("void {}(void* to, const void* from{})", name, count ? ", int " + parameter : ""),
+      fmt::format(R"(asm volatile("{}"
+    :: "r"((unsigned)__cvta_generic_to_shared(to)), "l"(__cvta_generic_to_global(from)){}
+    : "memory");)",
+                  text, count ? R"(, "r"()" + parameter + ")" : ""));
   return line(invocation(name, arguments).text + ";", copy.statement, copy.origin);
 }
 

@@ -100,6 +100,8 @@ class Edge {
       const Expr& value = store->value;
       if (value->op == Op::Select && value[2] == constant(0, value->type)) add(value[0]);
     } else if (const auto* branch = instruction.as<If>()) {
+      // Work that is dealt out to the steps of a loop has no corner, and would take the whole loop with it.
+      if (branch->condition->op == Op::Equal && mentions(branch->condition, unrolled_)) return;
       add(branch->condition);
       for (const Instruction& inner : branch->then) collect(inner);
     } else if (const auto* loop = instruction.as<For>()) {

@@ -34,7 +34,8 @@ constexpr std::array kModulePasses{
     Pass{"hoist guards", hoist_guards},  // whole tiles get a branch without guards
     Pass{"fuse multiply-adds", fuse_multiply_adds},
     Pass{"vectorize statements", vectorize_statements},
-    Pass{"start copies early", start_copies_early},  // cp.async
+    Pass{"specialise on alignment", specialise_on_alignment},  // one kernel for round sizes, one for any
+    Pass{"start copies early", start_copies_early},            // cp.async
     Pass{"tidy", tidy},
 };
 

@@ -41,6 +41,7 @@ void expand_rings(Context& context);
 void hoist_guards(Context& context);
 void fuse_multiply_adds(Context& context);
 void vectorize_statements(Context& context);
+void specialise_on_alignment(Context& context);
 void start_copies_early(Context& context);
 void tidy(Context& context);
 

@@ -1,5 +1,6 @@
 #include "lower/blocks.h"
 #include "lower/kernels.h"
+#include "lower/specialise_on_alignment.h"
 #include "lower/vector_statement.h"
 #include "support/algorithm.h"
 
@@ -22,16 +23,33 @@ class Widener {
     const Expr aligned = alignment_condition(at_lane(cell, 0), buffer.shape, lanes_);
     if (is_integer(aligned, 0)) return false;
     if (is_argument) context_.module.argument_alignment = context_.target.gpu.vector_bytes;
-    append_unique(conditions_, aligned);
+    conditions_.push_back(aligned);
+    is_wide_ = true;
     return true;
+  }
+
+  // The condition for all lanes at once, if they agree: 4*x + lane < n is one test when n is a multiple of 4.
+  Expr for_all_lanes(const Expr& condition) {
+    std::vector<Expr> needed;
+    for (const Expr& test : conjuncts(condition)) {
+      if (!mentions(test, kLane)) continue;
+      const auto slack = slack_of(test);
+      if (!slack || slack->coefficient(kLane) != -1 || slack->hides(kLane)) return {};
+      needed.push_back(simplify(equal(floor_mod(at_lane(slack->expr(), 0) + 1, lanes_), integer(0))));
+      if (is_integer(needed.back(), 0) || !is_about_sizes(needed.back(), context_.module.signature))
+        return {};
+    }
+    append(conditions_, needed);
+    return at_lane(condition, 0);
   }
 
   Expr vector(const Expr& expr, bool is_certain) {
     if (!mentions(expr, kLane)) return broadcast(expr, lanes_);
     if (expr->op == Op::Load && widen(expr))
       return load(expr->name, expr->type, at_lane(expr, 0)->operands, lanes_);
-    if (expr->op == Op::Select && !mentions(expr[0], kLane))
-      return select(expr[0], vector(expr[1], false), vector(expr[2], false));
+    if (const Expr test = expr->op == Op::Select ? for_all_lanes(expr[0]) : Expr()) {
+      return select(test, vector(expr[1], false), vector(expr[2], false));
+    }
     std::map<Expr, Expr> loaded;
     for (const Expr& cell : is_certain ? certain_loads(expr) : std::vector<Expr>{}) {
       if (!loaded.contains(cell) && widen(cell)) loaded[cell] = named(cell->name, vector(cell, true));
@@ -50,6 +68,7 @@ class Widener {
   }
 
   [[nodiscard]] const std::vector<Expr>& conditions() const { return conditions_; }
+  [[nodiscard]] bool is_wide() const { return is_wide_; }
   [[nodiscard]] const Block& lets() const { return lets_; }
 
  private:
@@ -63,22 +82,23 @@ class Widener {
   std::set<std::string>& names_;
   std::vector<Expr> conditions_;
   Block lets_;
+  bool is_wide_ = false;
 };
 
 }  // namespace
 
 std::optional<Block> vectorize_for_gpu(Context& context, const LaneStatement& statement,
                                        std::set<std::string>& names) {
-  const Expr condition = conjunction(statement.conditions);
   const Store& store = statement.store;
-  const bool chooses_by_lane =
-      store.value->op == Op::Select && mentions(store.value[0], kLane) && loads_in(store.value[0]).empty();
-  if (mentions(condition, kLane) || chooses_by_lane || store.value->type == Type::Bool) return std::nullopt;
   const Expr target = load(store.buffer, store.value->type, store.subscripts);
   Widener widener(context, statement.lanes, names);
+  const Expr guard = widener.for_all_lanes(conjunction(statement.conditions));
+  const bool pads = store.value->op == Op::Select && loads_in(store.value[0]).empty();
+  if (!guard || (pads && !widener.for_all_lanes(store.value[0])) || target->type == Type::Bool)
+    return std::nullopt;
   const bool stores_wide = widener.widen(target);
   Expr value = widener.vector(store.value, true);
-  if (widener.conditions().empty()) return std::nullopt;
+  if (!widener.is_wide()) return std::nullopt;
 
   if (!stores_wide && value->op != Op::Pack && value->op != Op::Broadcast)
     value = widener.named(store.buffer, value);
@@ -89,14 +109,15 @@ std::optional<Block> vectorize_for_gpu(Context& context, const LaneStatement& st
     part.value = stores_wide ? value : simplify(lane(value, number));
     wide.emplace_back(std::move(part));
   }
+  wide = guarded(guard, std::move(wide));
   const Expr aligned = conjunction(tidy_conditions(widener.conditions()));
-  if (is_integer(aligned, 1)) return guarded(condition, std::move(wide));
+  if (is_integer(aligned, 1)) return wide;
   const For narrow{.name = kLane,
                    .begin = integer(0),
                    .end = integer(statement.lanes),
                    .unroll = statement.lanes,
-                   .body = {store}};
-  return guarded(condition, {If{aligned, std::move(wide), {narrow}}});
+                   .body = guarded(conjunction(statement.conditions), {store})};
+  return Block{If{aligned, std::move(wide), {narrow}}};
 }
 
 }  // namespace tw::lowering

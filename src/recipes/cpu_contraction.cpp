@@ -124,8 +124,14 @@ void schedule_cpu_contraction(Scheduler& scheduler, const ContractionNest& nest)
   scheduler.explain(fmt::format("Tiles for threads, for the caches, and {} x {} for the registers.",
                                 tile.rows, tile.columns));
   const std::vector<std::string> i = scheduler.split(id, nest.row.loop, {panel_rows, tile.rows});
-  const std::vector<std::string> j = scheduler.split(
-      id, nest.column.loop, {panel_columns, std::min(block_columns, panel_columns), tile.columns});
+  // Counting in register tiles lets the blocks of a panel end early without cutting one of those tiles.
+  const std::string& column = nest.column.loop;
+  const std::vector<std::string> strips =
+      scheduler.split(id, column, {tile.columns}, {column + "_strip", column + "3"});
+  std::vector<std::string> j = scheduler.split(
+      id, strips[0], {panel_columns / tile.columns, std::min(block_columns, panel_columns) / tile.columns},
+      {column + "0", column + "1", column + "2"});
+  j.push_back(strips[1]);
   const DepthTiles k = tile_depth(scheduler, nest, depth, 1);
   std::vector<std::string> shared_out;
   for (const Dimension& batch : nest.batch) shared_out.push_back(batch.loop);

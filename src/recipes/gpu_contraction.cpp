@@ -21,6 +21,11 @@ struct SideLoops {
   std::string warp, run, lane, element;
 };
 
+std::vector<std::string> present(std::vector<std::string> loops) {
+  std::erase(loops, "");
+  return loops;
+}
+
 class GpuContraction {
  public:
   GpuContraction(Scheduler& scheduler, const ContractionNest& nest)
@@ -43,7 +48,6 @@ class GpuContraction {
   [[nodiscard]] const GpuSide& side_of(const Operand& operand) const {
     return operand.is_column ? tiles_.columns : tiles_.rows;
   }
-  [[nodiscard]] bool reads_along_depth() const { return tiles_.rows.depth_last || tiles_.columns.depth_last; }
 
   void tile_for_blocks() {
     scheduler_.explain(fmt::format("A block computes {} x {} elements, {} terms at a time.",
@@ -77,50 +81,76 @@ class GpuContraction {
     }
   }
 
-  void share_out_depth() {
-    const std::string& base = nest_.depth.back().loop;
-    const int64_t each = scheduler_.likely_extent(scheduler_.site(id_), k_.inner.back()) / tiles_.groups;
-    int64_t unrolled = std::min(
-        each, scheduler_.knob("unroll", tiles_.rows.elements * tiles_.columns.elements > 128 ? 8 : 16));
-    while (each % unrolled != 0 || (reads_along_depth() && unrolled % vector_ != 0)) --unrolled;
-    std::vector<int64_t> sizes{each, unrolled};
-    std::vector<std::string> names{base + "_group", base + "_run", base + "_step"};
-    if (reads_along_depth()) {
-      sizes.push_back(vector_);
-      names.push_back(base + "_element");
+  // Cuts a loop into levels of the given names and lengths, outermost first. A level of one iteration is
+  // left out, and its name comes back empty.
+  std::vector<std::string> cut(const std::string& loop, const std::string& base,
+                               const std::vector<std::pair<std::string, int64_t>>& levels,
+                               bool keep_first = false) {
+    std::vector<std::string> names;
+    std::vector<int64_t> sizes;
+    std::vector<size_t> kept;
+    for (size_t level = 0; level < levels.size(); ++level) {
+      if (levels[level].second == 1 && !(keep_first && level == 0)) continue;
+      for (int64_t& size : sizes) size *= levels[level].second;
+      if (!names.empty()) sizes.push_back(levels[level].second);
+      names.push_back(base + "_" + levels[level].first);
+      kept.push_back(level);
     }
-    scheduler_.explain(
-        tiles_.groups > 1 ? fmt::format("{} groups of warps share each tile's terms.", tiles_.groups) : "");
-    steps_ = scheduler_.split(id_, k_.inner.back(), sizes, names);
-    k_.inner.pop_back();
-    if (tiles_.groups == 1 && scheduler_.knob("store_through_shared", tiles_.columns.depth_last ? 1 : 0) == 0)
-      return;
-
-    merge_ = fresh_name(id_ + "_merge", statement_ids(scheduler_.program()));
-    scheduler_.add("rfactor {} {} as {}[{},{},{}] shared", id_, steps_[0], scheduler_.unused_name("partial"),
-                   steps_[0], i_[1], j_[1]);
-    sink_epilogue(scheduler_, nest_, merge_, j_[1]);
+    names = sizes.empty() ? std::vector{loop} : scheduler_.split(id_, loop, sizes, names);
+    std::vector<std::string> by_level(levels.size());
+    for (size_t number = 0; number < kept.size(); ++number) by_level[kept[number]] = names[number];
+    return by_level;
   }
 
-  SideLoops cut(const std::string& loop, const std::string& base, const GpuSide& side) {
+  void share_out_depth() {
+    const int64_t each = scheduler_.likely_extent(scheduler_.site(id_), k_.inner.back()) / tiles_.groups;
+    const int64_t together = tiles_.rows.depth_last || tiles_.columns.depth_last ? vector_ : 1;
+    const int64_t most_unrolled =
+        scheduler_.knob("unroll", tiles_.rows.elements * tiles_.columns.elements > 128 ? 8 : 16);
+    int64_t steps = std::clamp<int64_t>(most_unrolled / together, 2, each / together);
+    while (each / together % steps != 0) --steps;
+    const bool through_shared =
+        tiles_.groups > 1 || scheduler_.knob("store_through_shared", tiles_.columns.depth_last ? 1 : 0) != 0;
+    scheduler_.explain(
+        tiles_.groups > 1 ? fmt::format("{} groups of warps share each tile's terms.", tiles_.groups) : "");
+    const std::vector<std::string> names = cut(
+        k_.inner.back(), nest_.depth.back().loop,
+        {{"group", tiles_.groups}, {"run", each / together / steps}, {"step", steps}, {"element", together}},
+        through_shared);
+    depth_ = {.warp = names[0], .run = names[1], .lane = names[2], .element = names[3]};
+    k_.inner.pop_back();
+    if (!through_shared) return;
+
+    merge_ = fresh_name(id_ + "_merge", statement_ids(scheduler_.program()));
+    scheduler_.add("rfactor {} {} as {}[{},{},{}] shared", id_, names[0], scheduler_.unused_name("partial"),
+                   names[0], i_[1], j_[1]);
+    if (sink_epilogue(scheduler_, nest_, merge_, j_[1]).empty()) {
+      scheduler_.add("stage {} at {} as {} register", scheduler_.site(merge_).statement->array,
+                     scheduler_.reference(merge_, j_[1]), scheduler_.unused_name("total"));
+    }
+  }
+
+  SideLoops cut_side(const std::string& loop, const std::string& base, const GpuSide& side) {
     const int64_t run = side.depth_last ? 1 : std::min(vector_, side.elements);
-    const auto names = scheduler_.split(id_, loop, {side.lanes * side.elements, side.lanes * run, run},
-                                        {base + "_warp", base + "_run", base + "_lane", base + "_element"});
+    const auto names =
+        cut(loop, base,
+            {{"warp", side.warps}, {"run", side.elements / run}, {"lane", side.lanes}, {"element", run}});
     return {names[0], names[1], names[2], names[3]};
   }
 
   void tile_for_threads() {
     scheduler_.explain(
         fmt::format("A thread computes {} x {} of them.", tiles_.rows.elements, tiles_.columns.elements));
-    rows_ = cut(i_[1], nest_.row.loop, tiles_.rows);
-    columns_ = cut(j_[1], nest_.column.loop, tiles_.columns);
-    threads_ = {steps_[0], rows_.warp, columns_.warp, rows_.lane, columns_.lane};
+    rows_ = cut_side(i_[1], nest_.row.loop, tiles_.rows);
+    columns_ = cut_side(j_[1], nest_.column.loop, tiles_.columns);
+    threads_ = present({depth_.warp, rows_.warp, columns_.warp, rows_.lane, columns_.lane});
     const std::vector<std::string> elements =
         scheduler_.knob("columns_outermost", 0) != 0
             ? std::vector{columns_.run, columns_.element, rows_.run, rows_.element}
             : std::vector{rows_.run, rows_.element, columns_.run, columns_.element};
-    const std::vector<std::string> terms = concat(k_.inner, std::vector(steps_.begin() + 1, steps_.end()));
-    scheduler_.add("reorder {}", scheduler_.references(id_, concat(concat(threads_, terms), elements)));
+    const std::vector<std::string> terms = concat(k_.inner, {depth_.run, depth_.lane, depth_.element});
+    scheduler_.add("reorder {}",
+                   scheduler_.references(id_, present(concat(concat(threads_, terms), elements))));
   }
 
   void stage_in_registers() {
@@ -132,10 +162,10 @@ class GpuContraction {
       sink_epilogue(scheduler_, nest_, write_back_, scheduler_.site(write_back_).loops.back()->name);
     for (size_t number = 0; number < shared_.size(); ++number) {
       const Operand& operand = nest_.operands[number];
-      const bool depth_last = side_of(operand).depth_last;
+      const std::string& loop =
+          side_of(operand).depth_last || depth_.element.empty() ? depth_.lane : depth_.element;
       const std::string& name = fragments_.emplace_back(scheduler_.unused_name(operand.array + "_fragment"));
-      scheduler_.add("stage {} at {} as {} register", shared_[number], depth_last ? steps_[2] : steps_.back(),
-                     name);
+      scheduler_.add("stage {} at {} as {} register", shared_[number], scheduler_.reference(id_, loop), name);
       scheduler_.try_add("vectorize {}",
                          scheduler_.reference(name, scheduler_.site(name).loops.back()->name));
     }
@@ -145,16 +175,17 @@ class GpuContraction {
     scheduler_.explain("Blocks, threads and unrolling; the next tiles arrive while this one is used.");
     scheduler_.add("grid {} group={}", join(grid_, " "), scheduler_.knob("band", 8));
     scheduler_.add("bind {}", join(threads_, " "));
-    for (const std::string& loop : concat({rows_.run, rows_.element, columns_.run, columns_.element},
-                                          std::vector(steps_.begin() + 2, steps_.end()))) {
+    for (const std::string& loop :
+         present({rows_.run, rows_.element, columns_.run, columns_.element, depth_.element})) {
       scheduler_.add("unroll {}", loop);
     }
+    scheduler_.add("unroll {}", scheduler_.reference(id_, depth_.lane));
     if (!merge_.empty()) {
       scheduler_.add("parallel {}", scheduler_.references(merge_, {i_[1], j_[1]}));
       scheduler_.add("vectorize {} {}", scheduler_.reference(merge_, j_[1]), vector_);
-      scheduler_.add("unroll {}", scheduler_.reference(merge_, steps_[0]));
+      scheduler_.add("unroll {}", scheduler_.reference(merge_, depth_.warp));
     }
-    if (scheduler_.knob("wide_stores", 1) != 0 && !tiles_.columns.depth_last) {
+    if (scheduler_.knob("wide_stores", 1) != 0 && !columns_.element.empty()) {
       scheduler_.try_add("vectorize {}", scheduler_.reference(write_back_, columns_.element));
     }
     if (!shared_.empty()) scheduler_.add("ring {} {}", join(shared_, " "), tiles_.stages);
@@ -169,9 +200,7 @@ class GpuContraction {
 
   std::vector<std::string> i_, j_, grid_, threads_;
   DepthTiles k_;
-  std::vector<std::string>
-      steps_;  // the innermost depth loop of a tile: group, run, step and perhaps element
-  SideLoops rows_, columns_;
+  SideLoops rows_, columns_, depth_;
   std::vector<std::string> shared_, fragments_;
   std::string merge_, write_back_;
 };
