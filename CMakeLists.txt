@@ -30,6 +30,14 @@ target_include_directories(tilewright_core PUBLIC src PRIVATE ${ISL_INCLUDE_DIR}
 target_compile_options(tilewright_core PRIVATE ${TILEWRIGHT_WARNINGS})
 target_link_libraries(tilewright_core PUBLIC fmt::fmt Threads::Threads PRIVATE ${ISL_LIBRARY} ${CMAKE_DL_LIBS})
 
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(tilewright ${cli_sources})
+target_compile_definitions(tilewright PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}")
+target_compile_options(tilewright PRIVATE ${TILEWRIGHT_WARNINGS})
+target_link_libraries(tilewright PRIVATE tilewright_core CLI11::CLI11 nlohmann_json::nlohmann_json)
+
 if(TILEWRIGHT_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -3,26 +3,13 @@
 #include <algorithm>
 
 #include "codegen/codegen.h"
+#include "ir/tree.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
 
 namespace tw {
 namespace {
-
-void collect_float_types(const Body& body, std::set<Type>& types) {
-  const auto collect = [&](const Expr& node) {
-    if (is_float(node->type)) types.insert(node->type);
-  };
-  for (const Node& node : body) {
-    if (const Loop* loop = node.loop()) {
-      collect_float_types(loop->body, types);
-    } else {
-      visit(node.statement()->value, collect);
-      for (const Expr& condition : node.statement()->conditions) visit(condition, collect);
-    }
-  }
-}
 
 Plan plan_for(const Program& program, const Target& target, const ScheduleChoice& choice,
               const SizeHints& hints) {
@@ -73,12 +60,21 @@ std::unique_ptr<Executable> build(const Variant& variant) {
   return build(variant.plan.program, variant.target, variant.options);
 }
 
-std::string precision_of(const Program& program) {
+std::set<Type> float_types_of(const Program& program) {
   std::set<Type> types;
-  collect_float_types(program.body, types);
+  for (const Site& site : sites_in(program.body)) {
+    for (const Expr& expr : expressions_of(*site.statement)) {
+      visit(expr, [&](const Expr& node) {
+        if (is_float(node->type)) types.insert(node->type);
+      });
+    }
+  }
+  return types;
+}
+
+std::string precision_of(const Program& program) {
   std::vector<std::string> names;
-  names.reserve(types.size());
-  for (const Type type : types) names.emplace_back(name_of(type));
+  for (const Type type : float_types_of(program)) names.emplace_back(name_of(type));
   return names.empty() ? "exact" : join(names, "+");
 }
 

@@ -41,7 +41,9 @@ Module lower(const Variant& variant);
 std::string source_of(const Variant& variant);
 std::unique_ptr<Executable> build(const Variant& variant);
 
-/// The floating-point types that `program` computes in: "f32", "f32+f64"; "exact" if there are none.
+/// The floating-point types that `program` stores or computes in.
+std::set<Type> float_types_of(const Program& program);
+/// The same for a result line: "f32", "bf16+f32"; "exact" if there are none.
 std::string precision_of(const Program& program);
 
 }  // namespace tw

@@ -1,0 +1,113 @@
+#include <array>
+
+#include "cli/json.h"
+
+namespace tw::cli {
+namespace {
+
+/// Three digits and an SI prefix: "1.23 ms", "456 GFLOP/s".
+std::string with_unit(double value, std::string_view unit) {
+  constexpr std::array kPrefixes{"n", "u", "m", "", "k", "M", "G", "T", "P"};
+  size_t prefix = 3;
+  for (; value >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) value /= 1000;
+  for (; value > 0 && value < 0.9995 && prefix > 0; --prefix) value *= 1000;
+  const int decimals = (value < 99.95 ? 1 : 0) + (value < 9.995 ? 1 : 0);
+  return fmt::format("{:.{}f} {}{}", value, decimals, kPrefixes[prefix], unit);
+}
+
+std::string describe_time(const Timing& timing) {
+  return fmt::format("{} +-{:.1f}%", with_unit(timing.median(), "s"), 100 * timing.spread());
+}
+
+std::string describe_rate(const Count& count, double seconds, std::string_view unit, double peak) {
+  const double rate = count.value / seconds;
+  return fmt::format("{}{}{}", count.is_exact ? "" : "about ", with_unit(rate, unit),
+                     peak > 0 ? fmt::format(" ({:.0f}% of peak)", 100 * rate / peak) : "");
+}
+
+std::string describe_check(const Verdict& verdict) {
+  const std::string share =
+      verdict.compared >= verdict.elements ? "all" : fmt::format("{} of", verdict.compared);
+  return fmt::format("right: {} {} elements compared with float64, relative error {:.1e}", share,
+                     verdict.elements, verdict.relative_error);
+}
+
+std::string describe_variant(const Job& job, const BenchReport& report, const VariantResult& variant) {
+  if (!variant.failure.empty() || !variant.verdict)
+    return variant.schedule + "\n  failed, so it has no speed\n";
+  const std::string text = fmt::format("{}\n  {}\n  {}: ", variant.schedule, describe_check(*variant.verdict),
+                                       precision_of(job.program));
+  if (!variant.timing) return text + "not timed, since the target is no real machine\n";
+  const double seconds = variant.timing->median();
+  const Peaks peaks = report.peaks.value_or(Peaks{});
+  std::string speed = describe_time(*variant.timing);
+  if (report.operations.value > 0)
+    speed += ", " + describe_rate(report.operations, seconds, "FLOP/s", peaks.flops);
+  speed += ", " + describe_rate(report.bytes, seconds, "B/s", peaks.bytes_per_second);
+  if (report.peer) {
+    speed += fmt::format(", {:.2f}x {}", speed_ratio(*variant.timing, report.peer->timing),
+                         report.peer->library.name);
+  }
+  return text + speed + "\n";
+}
+
+std::string describe_peer(const PeerResult& peer, const Peaks& peaks) {
+  const PeerLibrary& library = peer.library;
+  return fmt::format("{} {}{}, {}\n  {}\n  {}: {}, {}\n", library.name, library.version,
+                     library.kernels.empty() ? "" : " (" + library.kernels + " kernels)",
+                     to_string(peer.product),
+                     peer.verdict ? describe_check(*peer.verdict) : "plain product of the same size",
+                     name_of(peer.product.type), describe_time(peer.timing),
+                     describe_rate({peer.product.operations()}, peer.timing.median(), "FLOP/s", peaks.flops));
+}
+
+std::string describe_report(const Job& job, const BenchReport& report) {
+  std::string text = describe(job) + "\n";
+  if (report.peaks) {
+    text += fmt::format("{}: measured peaks of {} (multiply-adds) and {} (a large copy)\n",
+                        device_name(job.target), with_unit(report.peaks->flops, "FLOP/s"),
+                        with_unit(report.peaks->bytes_per_second, "B/s"));
+  }
+  text += "\n";
+  for (const VariantResult& variant : report.variants) text += describe_variant(job, report, variant);
+  return text + (report.peer ? describe_peer(*report.peer, report.peaks.value_or(Peaks{}))
+                             : "no peer: " + report.why_no_peer + "\n");
+}
+
+/// A float's value does not change the amount of work, as an integer's may. Each gets its own.
+void make_up_float_scalars(Job& job) {
+  double value = 0.7;
+  for (const ScalarArgument& scalar : job.program.signature.scalars) {
+    if (is_float(scalar.type)) job.call.numbers.try_emplace(scalar.name, value);
+    value *= 0.9;
+  }
+}
+
+}  // namespace
+
+int bench_command(const Options& options) {
+  Job job = load_job(options);
+  make_up_float_scalars(job);
+  const Binding binding = bind_shapes(job.program.signature, job.call);
+  job.program = specialize(job.program, binding.sizes);
+  const BenchReport report = bench({job.program, binding, job.target, options.schedules, options.rounds});
+
+  print(options.json ? bench_json(job, report) : describe_report(job, report));
+  for (const std::string& warning : report.warnings) warn(warning);
+  int status = kSuccess;
+  for (const VariantResult& variant : report.variants) {
+    const std::string whose = report.variants.size() > 1 ? "schedule " + variant.schedule + ": " : "";
+    if (!variant.failure.empty()) {
+      print_error(whose + variant.failure);
+      status = kFailure;
+    } else if (variant.verdict && variant.verdict->vague * 10 > variant.verdict->compared) {
+      warn(fmt::format(
+          "{}on these data the check says little of {} of {} elements, which are not numbers or are "
+          "dominated by rounding; --in gives data of your own",
+          whose, variant.verdict->vague, variant.verdict->compared));
+    }
+  }
+  return status;
+}
+
+}  // namespace tw::cli

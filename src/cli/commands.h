@@ -1,0 +1,41 @@
+// The subcommands. main.cpp reads the command line into Options; each command returns the exit status.
+#pragma once
+
+#include <filesystem>
+
+#include "session/number.h"
+#include "support/error.h"
+
+namespace tw::cli {
+
+constexpr int kSuccess = 0;
+constexpr int kFailure = 1;  // a refusal, bad input or a wrong result
+constexpr int kWrongUsage = 2;
+
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+struct Options {
+  std::filesystem::path kernel;
+  std::map<std::string, Number> numbers;
+  std::map<std::string, std::filesystem::path> inputs;
+  std::map<std::string, std::filesystem::path> outputs;
+  std::vector<std::string> schedules;  // one, except for bench
+  std::optional<std::string> target;
+  std::optional<int> threads;
+  std::optional<int> rounds;
+  std::optional<std::filesystem::path> output_file;
+  bool shows_tree = false;
+  bool shows_ir = false;
+  bool json = false;
+};
+
+int run_command(const Options& options);
+int plan_command(const Options& options);
+int emit_command(const Options& options);
+int bench_command(const Options& options);
+int devices_command(const Options& options);
+
+}  // namespace tw::cli

@@ -1,0 +1,177 @@
+// The command line: its grammar, and the exit status of each kind of failure.
+#include <CLI/CLI.hpp>
+
+#include "cli/job.h"
+#include "support/text.h"
+
+namespace tw::cli {
+namespace {
+
+constexpr int kMostThreads = 4096;
+constexpr int kMostRounds = 10'000;
+
+/// The NAME=VALUE options, as they were typed.
+struct Assignments {
+  std::vector<std::string> numbers, inputs, outputs;
+};
+
+std::string steps_footer() {
+  std::string text = "Steps, for a --schedule file:\n";
+  for (const StepHelp& step : step_help()) text += fmt::format("  {}\n      {}\n", step.usage, step.summary);
+  return text + "\nExit status: 0 success; 1 a refusal, bad input or a wrong result; 2 a wrong command line.";
+}
+
+/// Takes one value each time it appears, so that it never swallows the kernel's name.
+CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                            const std::string& value_name, const std::string& help) {
+  return command.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
+}
+
+CLI::App& add_kernel_command(CLI::App& app, const std::string& name, const std::string& help,
+                             Options& options, Assignments& assignments) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command
+      .add_option_function<std::string>(
+          "kernel", [&](const std::string& path) { options.kernel = path; }, "The kernel file")
+      ->type_name("K.tw")
+      ->required();
+  add_repeatable(command, "-D", assignments.numbers, "NAME=VALUE", "A size or a scalar");
+  add_repeatable(command, "--schedule", options.schedules, "auto|recipe|none|FILE",
+                 name == "bench" ? "The steps to apply (default: auto); give several to compare them"
+                                 : "The steps to apply (default: auto)");
+  command
+      .add_option("--target", options.target,
+                  "cpu, cuda, sim or interp, with an optional machine as in cpu:avx2 or cuda:sm_80 "
+                  "(default: the GPU if there is one)")
+      ->type_name("TARGET");
+  command
+      .add_option("--threads", options.threads,
+                  "CPU threads (default: OMP_NUM_THREADS, else the usable cores)")
+      ->check(CLI::Range(1, kMostThreads).description(""))
+      ->type_name("N");
+  command.add_flag("--json", options.json, "Report as JSON");
+  return command;
+}
+
+void add_commands(CLI::App& app, Options& options, Assignments& assignments) {
+  CLI::App& run = add_kernel_command(app, "run", "Run a kernel on .npy files", options, assignments);
+  add_repeatable(run, "--in", assignments.inputs, "NAME=FILE",
+                 "An input, or the first contents of an output");
+  add_repeatable(run, "--out", assignments.outputs, "NAME=FILE", "Where to save an output");
+
+  CLI::App& plan =
+      add_kernel_command(app, "plan", "Print the automatic schedule, as a .sched file", options, assignments);
+  plan.add_flag("--tree", options.shows_tree, "Also show the scheduled loop tree");
+
+  CLI::App& emit = add_kernel_command(app, "emit", "Print standalone C or CUDA source", options, assignments);
+  emit.add_option_function<std::string>(
+          "-o,--output", [&](const std::string& path) { options.output_file = path; },
+          "Write to this file instead")
+      ->type_name("FILE");
+  emit.add_flag("--ir", options.shows_ir, "Print the thread-level IR instead of source");
+
+  CLI::App& bench = add_kernel_command(
+      app, "bench", "Check on random data, time, and compare with the vendor library", options, assignments);
+  add_repeatable(bench, "--in", assignments.inputs, "NAME=FILE", "An input to use instead of random data");
+  bench.add_option("--rounds", options.rounds, "Samples of each rival (default: 5 to 21, by their length)")
+      ->check(CLI::Range(1, kMostRounds).description(""))
+      ->type_name("N");
+
+  app.add_subcommand("devices", "Show what this machine can run, and how to get the rest")
+      ->add_flag("--json", options.json, "Report as JSON");
+}
+
+template <typename Value>
+std::map<std::string, Value> split_assignments(std::string_view option,
+                                               const std::vector<std::string>& words) {
+  std::map<std::string, Value> values;
+  for (const std::string& word : words) {
+    const size_t equals = word.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == word.size()) {
+      throw UsageError(
+          fmt::format("{} takes NAME={}, not `{}`", option, option == "-D" ? "VALUE" : "FILE", word));
+    }
+    const std::string name = CLI::detail::trim_copy(word.substr(0, equals));
+    const std::string value = word.substr(equals + 1);
+    if (values.try_emplace(name, value).first->second != value) {
+      throw UsageError(fmt::format("{} gives `{}` twice", option, name));
+    }
+  }
+  return values;
+}
+
+/// Checks all that can be checked without opening a file.
+void complete(Options& options, const Assignments& assignments, const std::string& command) {
+  options.inputs = split_assignments<std::filesystem::path>("--in", assignments.inputs);
+  options.outputs = split_assignments<std::filesystem::path>("--out", assignments.outputs);
+  for (const auto& [name, text] : split_assignments<std::string>("-D", assignments.numbers)) {
+    const std::optional<Number> number = parse_number(text);
+    if (!number) throw UsageError(fmt::format("-D {}={}: the value is not a number", name, text));
+    if (options.inputs.contains(name)) throw UsageError(fmt::format("both -D and --in give `{}`", name));
+    options.numbers[name] = *number;
+  }
+  if (options.schedules.empty()) options.schedules = {"auto"};
+  if (options.schedules.size() > 1 && command != "bench")
+    throw UsageError("only bench takes several schedules");
+  try {
+    if (options.target) parse_target(*options.target);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
+int dispatch(int argc, const char* const* argv) {
+  const std::map<std::string, int (*)(const Options&)> commands{{"run", run_command},
+                                                                {"plan", plan_command},
+                                                                {"emit", emit_command},
+                                                                {"bench", bench_command},
+                                                                {"devices", devices_command}};
+  CLI::App app("Tilewright: write the mathematics once; get a checked kernel at library speed.",
+               "tilewright");
+  app.set_version_flag("--version", "tilewright " TILEWRIGHT_VERSION);
+  app.require_subcommand(1);
+  Options options;
+  Assignments assignments;
+  add_commands(app, options, assignments);
+  app.footer(steps_footer);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    if (!app.get_subcommands().empty() || (argc > 1 && argv[1][0] == '-')) throw UsageError(error.what());
+    std::vector<std::string> names;
+    names.reserve(commands.size());
+    for (const auto& entry : commands) names.push_back(entry.first);
+    const std::string word = argc > 1 ? argv[1] : "";
+    throw UsageError(fmt::format("{}: the commands are {}.{}",
+                                 argc > 1 ? "unknown command `" + word + "`" : "no command",
+                                 listing(names, "and"), did_you_mean(word, names)));
+  }
+  const std::string command = app.get_subcommands().front()->get_name();
+  complete(options, assignments, command);
+  return commands.at(command)(options);
+}
+
+int report_failures(int argc, const char* const* argv) {
+  try {
+    return dispatch(argc, argv);
+  } catch (const UsageError& error) {
+    print_error(std::string(error.what()) + "\nRun `tilewright --help` for the usage.");
+    return kWrongUsage;
+  } catch (const MissingNumber& error) {
+    print_error(fmt::format("{}; add -D {}=...", error.what(), join(error.names, "=... -D ")));
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  return kFailure;
+}
+
+}  // namespace
+}  // namespace tw::cli
+
+int main(int argc, char** argv) {
+  return tw::cli::report_failures(argc, argv);
+}

@@ -1,0 +1,31 @@
+#include <sstream>
+
+#include "cli/json.h"
+
+namespace tw::cli {
+namespace {
+
+std::string as_comment(const std::string& text) {
+  std::string comment;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) comment += "# " + line + "\n";
+  return comment;
+}
+
+}  // namespace
+
+int plan_command(const Options& options) {
+  Job job = load_job(options);
+  fix_given_sizes(job);
+  const Plan plan = make_variant(job.program, job.target, choose_schedule(options.schedules.front())).plan;
+  if (options.json) {
+    print(plan_json(job, options, plan));
+    return kSuccess;
+  }
+  // All else is a comment, so that the output is a .sched file.
+  print(as_comment(describe(job)) + to_string(plan));
+  if (options.shows_tree) print("\n" + as_comment(to_string(plan.program)));
+  return kSuccess;
+}
+
+}  // namespace tw::cli

@@ -1,0 +1,88 @@
+#include "cli/json.h"
+#include "runtime/gpu.h"
+#include "support/algorithm.h"
+#include "support/text.h"
+
+namespace tw::cli {
+namespace {
+
+/// Before the work is done, so that a slip of the keys costs no time and leaves no part of the results.
+void check_outputs(const Signature& signature, const Options& options) {
+  std::vector<std::string> written;
+  for (const ArrayArgument& array : signature.arrays) {
+    if (array.written) written.push_back(array.name);
+  }
+  std::map<std::filesystem::path, std::string> owners;
+  for (const auto& [name, path] : options.outputs) {
+    if (!contains(written, name)) {
+      fail("the kernel writes no array `{}`; it writes {}.{}", name,
+           written.empty() ? "none" : listing(written, "and"), did_you_mean(name, written));
+    }
+    const std::filesystem::path place = std::filesystem::absolute(path).lexically_normal();
+    std::error_code error;
+    if (!is_directory(place.parent_path(), error))
+      fail("cannot write {}: its directory does not exist", path.string());
+    if (is_directory(place, error)) fail("cannot write {}: it is a directory", path.string());
+    if (!owners.emplace(place, name).second && !is_character_file(place, error)) {
+      fail("`{}` and `{}` would both be saved as {}", owners.at(place), name, path.string());
+    }
+  }
+}
+
+void run_on_gpu(Executable& executable, const Signature& signature, const Binding& binding) {
+  const std::vector<void*>& host = binding.arguments.arrays;
+  Arguments arguments = binding.arguments;
+  std::vector<DeviceBuffer> buffers;
+  for (size_t i = 0; i < host.size(); ++i) {
+    // Outputs go there too, since the kernel may leave some elements as they are.
+    arguments.arrays[i] = buffers.emplace_back(binding.bytes[i]).data();
+    copy_to_device(arguments.arrays[i], host[i], binding.bytes[i]);
+  }
+  executable.run(arguments, nullptr);
+  synchronize();
+  for (size_t i = 0; i < host.size(); ++i) {
+    if (signature.arrays[i].written) copy_to_host(host[i], arguments.arrays[i], binding.bytes[i]);
+  }
+}
+
+/// Returns a line for each file.
+std::string save_outputs(const Job& job, const Options& options) {
+  std::string lines;
+  for (const ArrayArgument& array : job.program.signature.arrays) {
+    if (!array.written) continue;
+    const auto file = options.outputs.find(array.name);
+    if (file == options.outputs.end()) {
+      warn(fmt::format("the output `{0}` is not saved; add --out {0}={0}.npy to keep it", array.name));
+      continue;
+    }
+    const HostArray& result = job.arrays.at(array.name);
+    write_npy(file->second, result);
+    lines += fmt::format("  {}: {}{} in {}\n", array.name, name_of(array.type),
+                         describe_shape(result.shape()), file->second.string());
+  }
+  return lines;
+}
+
+}  // namespace
+
+int run_command(const Options& options) {
+  Job job = load_job(options);
+  check_outputs(job.program.signature, options);
+  Binding binding = bind_call(job.program.signature, job.call);
+  job.arrays.merge(allocate_missing_arrays(job.program.signature, binding));
+  job.program = specialize(job.program, binding.sizes);
+
+  require_runnable(job.target);
+  const std::unique_ptr<Executable> executable =
+      build(make_variant(job.program, job.target, choose_schedule(options.schedules.front())));
+  if (job.target.backend == Backend::Cuda) {
+    run_on_gpu(*executable, job.program.signature, binding);
+  } else {
+    executable->run(binding.arguments, nullptr);
+  }
+  const std::string files = save_outputs(job, options);
+  print(options.json ? run_json(job, options, binding) : "ran " + describe(job) + "\n" + files);
+  return kSuccess;
+}
+
+}  // namespace tw::cli

@@ -1,0 +1,213 @@
+#include "measure/bench.h"
+
+#include <atomic>
+#include <future>
+#include <list>
+#include <thread>
+
+#include "measure/inputs.h"
+#include "measure/trial.h"
+#include "runtime/devices.h"
+#include "runtime/host.h"
+#include "support/algorithm.h"
+
+namespace tw {
+namespace {
+
+/// The library's product, on the kernel's arrays if it computes the same, or else on arrays of its own.
+class PeerCall {
+ public:
+  PeerCall(const PeerResult& peer, const Trial& trial, bool is_on_gpu) : peer_(peer) {
+    const Product& product = peer.product;
+    for (const size_t array : product.arrays) matrices_.push_back(trial.arguments().arrays[array]);
+    if (!matrices_.empty()) return;
+    for (const MatrixLayout& layout : {product.a, product.b, product.c}) {
+      const std::string name = "a matrix for " + peer.library.name;
+      HostArray& original =
+          originals_.emplace_back(name, product.type, Shape{product.batch, layout.batch_stride});
+      fill_random(original, originals_.size());
+      matrices_.push_back(own_.emplace_back(name, original, is_on_gpu).data());
+    }
+  }
+
+  void operator()() const { peer_.library.multiply(peer_.product, matrices_[0], matrices_[1], matrices_[2]); }
+
+ private:
+  const PeerResult& peer_;
+  std::list<HostArray> originals_;
+  std::list<GuardedArray> own_;
+  std::vector<void*> matrices_;
+};
+
+/// Builds the variants in the background, one for each core at a time.
+class Builds {
+ public:
+  explicit Builds(const BenchRequest& request) {
+    for (const std::string& schedule : request.schedules) {
+      tasks_.emplace_back(
+          [&] { return build(make_variant(request.program, request.target, choose_schedule(schedule))); });
+      results_.push_back(tasks_.back().get_future());
+    }
+    while (workers_.size() < std::min<size_t>(tasks_.size(), usable_cores())) {
+      workers_.emplace_back([this] {
+        for (size_t i = next_++; i < tasks_.size(); i = next_++) tasks_[i]();
+      });
+    }
+  }
+
+  /// Waits for it, and throws what its build threw.
+  std::unique_ptr<Executable> take(size_t variant) { return results_[variant].get(); }
+
+ private:
+  std::vector<std::packaged_task<std::unique_ptr<Executable>()>> tasks_;
+  std::vector<std::future<std::unique_ptr<Executable>>> results_;
+  std::atomic<size_t> next_ = 0;
+  std::vector<std::jthread> workers_;
+};
+
+class Bench {
+ public:
+  explicit Bench(const BenchRequest& request)
+      : request_(request),
+        is_on_gpu_(request.target.backend == Backend::Cuda),
+        is_timed_(is_on_gpu_ || request.target.backend == Backend::Cpu),
+        stopwatch_(is_on_gpu_) {}
+
+  BenchReport run() {
+    // Compilers, cuBLAS's start and the reference all take a while, so they go side by side.
+    std::future<void> peer =
+        std::async(is_on_gpu_ ? std::launch::async : std::launch::deferred, [&] { load_peer(); });
+    if (!is_on_gpu_) peer.wait();
+    Builds builds(request_);
+    Trial trial(request_.program, request_.binding, is_on_gpu_);
+    peer.get();
+
+    report_.operations = trial.counts().operations.value_or(Count{});
+    report_.bytes = trial.counts().bytes;
+    if (report_.peer) try_peer(trial);
+    for (size_t i = 0; i < request_.schedules.size(); ++i) {
+      report_.variants.push_back({.schedule = request_.schedules[i]});
+      executables_.emplace_back();
+      attempt(i, [&] {
+        executables_[i] = builds.take(i);
+        judge(i, trial.check([&] { stopwatch_.run(call_of(i, trial)); }), "");
+      });
+    }
+    if (is_timed_) time_survivors(trial);
+    if (report_.peer) report_.peer->library.multiply = nullptr;
+    return report_;
+  }
+
+ private:
+  void load_peer() {
+    const std::optional<Product> product = find_library_product(request_.program);
+    if (!is_timed_) return drop_peer("this target is not timed");
+    if (!product) return drop_peer("the kernel is not built around one matrix product");
+    try {
+      report_.peer = {is_on_gpu_ ? load_cublas(stopwatch_.stream()) : load_openblas(request_.target),
+                      *product};
+      append(report_.warnings, report_.peer->library.warnings);
+    } catch (const Error& error) {
+      drop_peer(error.what());
+    }
+  }
+
+  void drop_peer(const std::string& why) {
+    report_.why_no_peer = why;
+    peer_call_.reset();
+    report_.peer.reset();
+  }
+
+  void try_peer(Trial& trial) {
+    PeerResult& peer = *report_.peer;
+    try {
+      const Work call = std::cref(peer_call_.emplace(peer, trial, is_on_gpu_));
+      stopwatch_.run(call);
+      if (peer.product.arrays.empty()) return;
+      peer.verdict = trial.check([&] { stopwatch_.run_as_timed(call); });
+      if (!peer.verdict->problem.empty())
+        fail("{}'s result is wrong: {}", peer.library.name, peer.verdict->problem);
+      trial.keep_as_second_opinion();
+    } catch (const Error& error) {
+      drop_peer(error.what());
+    }
+  }
+
+  [[nodiscard]] Work call_of(size_t variant, const Trial& trial) const {
+    return [&executable = *executables_[variant], &arguments = trial.arguments(),
+            stream = stopwatch_.stream()] { executable.run(arguments, stream); };
+  }
+
+  void attempt(size_t variant, const std::function<void()>& action) {
+    VariantResult& result = report_.variants[variant];
+    try {
+      action();
+    } catch (const std::exception& error) {
+      result.failure = error.what();
+      result.timing.reset();
+      try {
+        if (is_on_gpu_) synchronize(stopwatch_.stream());
+      } catch (const Error&) {
+        fail("schedule {} left the GPU unusable for this process: {}", result.schedule, result.failure);
+      }
+    }
+  }
+
+  void judge(size_t variant, const Verdict& verdict, std::string_view when) {
+    report_.variants[variant].verdict = verdict;
+    if (!verdict.problem.empty()) fail("wrong result{}: {}", when, verdict.problem);
+  }
+
+  void time_survivors(Trial& trial) {
+    std::vector<size_t> survivors;
+    std::vector<Work> rivals;
+    for (size_t i = 0; i < report_.variants.size(); ++i) {
+      if (!report_.variants[i].failure.empty()) continue;
+      survivors.push_back(i);
+      rivals.push_back(call_of(i, trial));
+    }
+    if (survivors.empty()) return drop_peer("there is nothing to compare it with");
+    if (peer_call_) rivals.emplace_back(std::cref(*peer_call_));
+
+    measure_ceilings();
+    const std::vector<Timing> timings =
+        stopwatch_.compare(rivals, request_.rounds, [&] { trial.restore_updated_arrays(); });
+    if (report_.peer) report_.peer->timing = timings.back();
+    if (stopwatch_.was_disturbed()) {
+      report_.warnings.emplace_back("idle threads kept spinning between samples (is OMP_WAIT_POLICY set?)");
+    }
+    for (size_t turn = 0; turn < survivors.size(); ++turn) {
+      report_.variants[survivors[turn]].timing = timings[turn];
+      attempt(survivors[turn], [&] {
+        judge(survivors[turn], trial.check([&] { stopwatch_.run_as_timed(rivals[turn]); }),
+              " after repeated calls");
+      });
+    }
+  }
+
+  void measure_ceilings() {
+    const bool uses_f64 = contains(float_types_of(request_.program), Type::F64);
+    try {
+      report_.peaks = measure_peaks(request_.target, uses_f64 ? Type::F64 : Type::F32, stopwatch_);
+    } catch (const Error& error) {
+      report_.warnings.push_back(fmt::format("the machine's peaks could not be measured: {}", error.what()));
+    }
+  }
+
+  const BenchRequest& request_;
+  bool is_on_gpu_;
+  bool is_timed_;
+  Stopwatch stopwatch_;
+  BenchReport report_;
+  std::optional<PeerCall> peer_call_;
+  std::vector<std::unique_ptr<Executable>> executables_;
+};
+
+}  // namespace
+
+BenchReport bench(const BenchRequest& request) {
+  require_runnable(request.target);
+  return Bench(request).run();
+}
+
+}  // namespace tw

@@ -1,0 +1,103 @@
+#include "measure/trial.h"
+
+#include <cstring>
+#include <numeric>
+
+#include "measure/inputs.h"
+
+namespace tw {
+
+Trial::Trial(const Program& program, const Binding& binding, bool is_on_gpu, double effort)
+    : signature_(program.signature), arguments_(binding.arguments) {
+  require_host_memory(2 * std::accumulate(binding.bytes.begin(), binding.bytes.end(), 0.0),
+                      "the arrays and their working copies");
+  for (size_t i = 0; i < signature_.arrays.size(); ++i) {
+    const ArrayArgument& array = signature_.arrays[i];
+    const HostArray& original = originals_.emplace_back(array.name, array.type, binding.shapes[i]);
+    if (binding.arguments.arrays[i] != nullptr) {
+      std::memcpy(original.data(), binding.arguments.arrays[i], original.bytes());
+    } else if (!array.read) {
+      std::memset(original.data(), poison_of(array.type), original.bytes());
+    }
+    arguments_.arrays[i] = original.data();
+  }
+  prepare_data(program, binding, effort);
+  for (size_t i = 0; i < originals_.size(); ++i) {
+    arguments_.arrays[i] = arrays_.emplace_back(signature_.arrays[i].name, originals_[i], is_on_gpu).data();
+  }
+}
+
+void Trial::prepare_data(const Program& program, const Binding& binding, double effort) {
+  constexpr double kLeastReach = 1.0 / 64;
+  DataStyle style;
+  while (true) {
+    bool is_made_up = false;
+    for (size_t i = 0; i < originals_.size(); ++i) {
+      if (!signature_.arrays[i].read || binding.arguments.arrays[i] != nullptr) continue;
+      fill_input(program, signature_.arrays[i].name, style, originals_[i]);
+      is_made_up = true;
+    }
+    try {
+      checker_ = std::make_unique<Checker>(program, arguments_, effort);
+      if (!is_made_up || style.is_positive || !checker_->has_undefined_results()) return;
+      style.is_positive = true;
+    } catch (const InvalidData& error) {
+      if (!is_made_up) throw;
+      if (style.reach <= kLeastReach) {
+        fail("made-up data do not suit this kernel, so give it some of your own: {}", error.what());
+      }
+      style = {.is_positive = style.is_positive || style.reach < 1, .reach = style.reach / 4};
+    }
+  }
+}
+
+Verdict Trial::check(const std::function<void()>& run) {
+  for (size_t i = 0; i < arrays_.size(); ++i) {
+    if (signature_.arrays[i].written || !inputs_are_intact_) arrays_[i].restore();
+  }
+  inputs_are_intact_ = false;
+  run();
+
+  std::vector<void*> results;
+  std::vector<void*> opinions;
+  for (size_t i = 0; i < arrays_.size(); ++i) {
+    arrays_[i].fetch();
+    results.push_back(arrays_[i].fetched());
+    opinions.push_back(second_opinion_.contains(i) ? second_opinion_.at(i).data() : nullptr);
+  }
+  const std::string stray_write = find_stray_write();
+  inputs_are_intact_ = stray_write.empty();
+  return inputs_are_intact_ ? checker_->check(results, opinions) : Verdict{.problem = stray_write};
+}
+
+std::string Trial::find_stray_write() const {
+  for (size_t i = 0; i < arrays_.size(); ++i) {
+    const ArrayArgument& array = signature_.arrays[i];
+    if (!arrays_[i].has_intact_guards())
+      return fmt::format("memory just outside `{}` was overwritten", array.name);
+    if (!array.written && !arrays_[i].has_original_contents()) {
+      return fmt::format("the input `{}` was changed", array.name);
+    }
+  }
+  return "";
+}
+
+void Trial::keep_as_second_opinion() {
+  for (size_t i = 0; i < arrays_.size(); ++i) {
+    const ArrayArgument& array = signature_.arrays[i];
+    if (!array.written) continue;
+    const HostArray& copy =
+        second_opinion_.try_emplace(i, array.name, array.type, originals_[i].shape()).first->second;
+    std::memcpy(copy.data(), arrays_[i].fetched(), copy.bytes());
+  }
+}
+
+void Trial::restore_updated_arrays() {
+  for (size_t i = 0; i < arrays_.size(); ++i) {
+    if (!inputs_are_intact_ || (signature_.arrays[i].read && signature_.arrays[i].written))
+      arrays_[i].restore();
+  }
+  inputs_are_intact_ = true;
+}
+
+}  // namespace tw

@@ -1,0 +1,42 @@
+// One kernel with one set of data, on which any number of implementations can be run and checked.
+#pragma once
+
+#include "measure/checker.h"
+#include "measure/guarded_array.h"
+#include "session/call.h"
+
+namespace tw {
+
+class Trial {
+ public:
+  /// Makes up the inputs that `binding` leaves out, trying tamer data where the reference meets a NaN or a
+  /// bad subscript, and poisons the outputs. `program` is unscheduled, and every size is fixed.
+  Trial(const Program& program, const Binding& binding, bool is_on_gpu,
+        double effort = Checker::kUsualEffort);
+
+  /// With the arrays in the device's memory.
+  [[nodiscard]] const Arguments& arguments() const { return arguments_; }
+  [[nodiscard]] const Counts& counts() const { return checker_->counts(); }
+
+  /// Calls `run`, which returns when the device is idle, on the original data. Checks the outputs, the guard
+  /// bands, and that the inputs did not change.
+  Verdict check(const std::function<void()>& run);
+  /// Later checks look hardest where their outputs differ most from those of the last one.
+  void keep_as_second_opinion();
+  /// Of the arrays that are both read and written, whose values would drift over many calls.
+  void restore_updated_arrays();
+
+ private:
+  void prepare_data(const Program& program, const Binding& binding, double effort);
+  [[nodiscard]] std::string find_stray_write() const;
+
+  Signature signature_;
+  std::vector<HostArray> originals_;
+  std::unique_ptr<Checker> checker_;
+  std::vector<GuardedArray> arrays_;
+  Arguments arguments_;
+  bool inputs_are_intact_ = true;
+  std::map<size_t, HostArray> second_opinion_;
+};
+
+}  // namespace tw
