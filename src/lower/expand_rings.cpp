@@ -10,6 +10,7 @@
 // is filled next. Every iteration commits, so the count of pending groups is the same at the end as in the
 // middle.
 #include "lower/blocks.h"
+#include "lower/interleave.h"
 #include "support/algorithm.h"
 
 namespace tw::lowering {
@@ -76,81 +77,6 @@ Block fills_ahead_of(const Expr& first, const For& loop, const std::vector<Ring>
   return block;
 }
 
-// The first loop that is unrolled whole around other loops, and when it runs for the first time.
-struct UnrolledWork {
-  For* loop = nullptr;
-  std::vector<Expr> is_first;
-};
-
-UnrolledWork find_unrolled_work(Block& block) {
-  const auto first =
-      std::ranges::find_if(block, [](const Instruction& next) { return next.as<Declare>() == nullptr; });
-  For* loop = first == block.end() ? nullptr : first->as<For>();
-  if (loop == nullptr || !as_integer(loop->begin) || as_integer(loop->end) <= loop->begin->integer) return {};
-  if (is_unrolled_whole(*loop)) return {loop->name == kLane ? nullptr : loop};
-  UnrolledWork work = find_unrolled_work(loop->body);
-  work.is_first.push_back(equal(var(loop->name), loop->begin));
-  return work;
-}
-
-// Deals the rounds of a fill out to the iterations of `work`. Where `in_range` fails, it fills with zeros,
-// since a branch would cut the work into pieces that the compiler schedules one by one. False if the fill is
-// not a nest of unrolled loops around a plain copy.
-bool deal_out(Block& fill, const For& work, const Expr& in_range, const Expr& round, int64_t rounds,
-              bool dealt) {
-  if (fill.size() != 1) return false;
-  For* loop = fill.front().as<For>();
-  If* branch = fill.front().as<If>();
-  if (loop != nullptr && !is_unrolled_whole(*loop)) return false;
-  if (branch != nullptr)
-    return loads_in(branch->condition).empty() &&
-           deal_out(branch->then, work, in_range, round, rounds, dealt);
-  if (loop != nullptr && loop->name != kLane) {
-    const int64_t extent = simplify(loop->end - loop->begin)->integer;
-    return deal_out(loop->body, work, in_range, round * extent + var(loop->name) - loop->begin,
-                    rounds * extent, dealt);
-  }
-  if (loop != nullptr) {
-    if (!deal_out(loop->body, work, in_range, round, rounds, true)) return false;
-  } else if (Store* store = fill.front().as<Store>()) {
-    const Expr zero = constant(0, store->value->type);
-    const bool padded = store->value->op == Op::Select && store->value[2] == zero;
-    const Expr source = padded ? store->value[1] : store->value;
-    if (source->op != Op::Load) return false;
-    store->value = select(padded ? conjunction({in_range, store->value[0]}) : in_range, source, zero);
-  } else {
-    return false;
-  }
-  const int64_t steps =
-      std::max<int64_t>((work.end->integer - work.begin->integer) * std::atoi(std::getenv("TW_DEAL")) / 8, 1);
-  if (!dealt)
-    fill = guarded(simplify(equal(var(work.name), work.begin + floor_div(round * steps, rounds))),
-                   std::move(fill));
-  return true;
-}
-
-// A burst of copies fills the queue that reads of shared memory go through too, and the arithmetic starves.
-// Dealt out over the unrolled work of the iteration, they hide behind it.
-bool interleave(const Block& fills, Block& body) {
-  const UnrolledWork work = find_unrolled_work(body);
-  if (work.loop == nullptr || std::getenv("TW_DEAL") == nullptr) return false;
-  const auto waits = [](const Instruction& inner) {
-    return inner.as<Barrier>() != nullptr || inner.as<AsyncCommit>() != nullptr;
-  };
-  if (has_instruction(body, waits)) return false;
-  Block dealt;
-  for (const Instruction& instruction : fills) {
-    const If* branch = instruction.as<If>();
-    Block fill = branch != nullptr ? branch->then : Block{instruction};
-    if (!deal_out(fill, *work.loop, branch != nullptr ? branch->condition : boolean(true), integer(0), 1,
-                  false))
-      return false;
-    append(dealt, std::move(fill));
-  }
-  work.loop->body = concat(guarded(conjunction(work.is_first), std::move(dealt)), std::move(work.loop->body));
-  return true;
-}
-
 Block expand(const Context& context, For loop, const std::vector<Ring>& rings) {
   const auto [shallowest, deepest] = std::ranges::minmax_element(rings, {}, &Ring::depth);
   const auto any_in = [&](const auto& test) {
@@ -171,7 +97,7 @@ Block expand(const Context& context, For loop, const std::vector<Ring>& rings) {
   if (asynchronous) head.emplace_back(AsyncWait{shallowest->depth - 2});
   if (meets) head.emplace_back(Barrier{});
   const Block fills = fills_ahead_of(var(loop.name), loop, rings, false);
-  const bool interleaved = asynchronous && interleave(fills, loop.body);
+  const bool interleaved = asynchronous && interleave(fills, loop.body, names_in(context.program));
   if (!interleaved) append(head, fills);
   if (asynchronous) {
     prologue.body.emplace_back(AsyncCommit{});
@@ -180,7 +106,7 @@ Block expand(const Context& context, For loop, const std::vector<Ring>& rings) {
   loop.body = concat(std::move(head), std::move(loop.body));
   block.emplace_back(std::move(prologue));
   block.emplace_back(std::move(loop));
-  if (interleaved) block.emplace_back(AsyncWait{0});
+  if (interleaved) block.emplace_back(AsyncWait{0});  // for the zeros that the last iterations fill in
   return block;
 }
 
