@@ -74,7 +74,7 @@ Block hoist_from(Instruction instruction) {
 // The tests under an instruction that vary within a tile, and the condition under which all of them hold.
 class Edge {
  public:
-  explicit Edge(const Instruction& instruction) { collect(instruction); }
+  Edge(const Instruction& instruction, bool is_gpu) : is_gpu_(is_gpu) { collect(instruction); }
 
   [[nodiscard]] bool can_branch() const { return possible_ && !tests_.empty(); }
   [[nodiscard]] const std::vector<Expr>& whole() const { return whole_; }
@@ -96,9 +96,9 @@ class Edge {
   void collect(const Instruction& instruction) {
     if (instruction.as<Barrier>() != nullptr || instruction.as<Launch>() != nullptr) possible_ = false;
     if (const auto* store = instruction.as<Store>()) {
-      // The fill of a padded tile; a choice that the user wrote has no reason to be mostly one way.
+      // The fill of a padded tile; a GPU's loads take its test as a predicate, at no cost.
       const Expr& value = store->value;
-      if (value->op == Op::Select && value[2] == constant(0, value->type)) add(value[0]);
+      if (!is_gpu_ && value->op == Op::Select && value[2] == constant(0, value->type)) add(value[0]);
     } else if (const auto* branch = instruction.as<If>()) {
       // Work that is dealt out to the steps of a loop has no corner, and would take the whole loop with it.
       if (branch->condition->op == Op::Equal && mentions(branch->condition, unrolled_)) return;
@@ -127,6 +127,7 @@ class Edge {
     }
   }
 
+  bool is_gpu_;
   Nest unrolled_;
   Nest rolled_;
   std::set<Expr> tests_;
@@ -134,14 +135,15 @@ class Edge {
   bool possible_ = true;
 };
 
-void branch_at_edges(Block& block) {
+void branch_at_edges(Block& block, bool is_gpu) {
   Block branched;
   for (Instruction& instruction : block) {
-    if (If* branch = instruction.as<If>()) branch_at_edges(branch->then);
+    if (If* branch = instruction.as<If>()) branch_at_edges(branch->then, is_gpu);
     auto* loop = instruction.as<For>();
-    const std::optional<Edge> edge = loop != nullptr ? std::optional(Edge(instruction)) : std::nullopt;
+    const std::optional<Edge> edge =
+        loop != nullptr ? std::optional(Edge(instruction, is_gpu)) : std::nullopt;
     if (!edge || !edge->can_branch()) {
-      if (loop != nullptr) branch_at_edges(loop->body);
+      if (loop != nullptr) branch_at_edges(loop->body, is_gpu);
       branched.push_back(std::move(instruction));
       continue;
     }
@@ -192,7 +194,7 @@ void hoist_guards(Context& context) {
   for_each_body(context.module, [&](Block& body, const Ranges&) {
     rewrite(body, hoist_from);
     merge_branches(body);
-    branch_at_edges(body);
+    branch_at_edges(body, context.target.is_gpu);
     if (!context.target.is_gpu) rewrite(body, cut_at_edge);
   });
 }
