@@ -4,6 +4,7 @@
 #include <isl/options.h>
 #include <isl/space.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "support/error.h"
@@ -11,8 +12,28 @@
 namespace tw::isl {
 namespace {
 
-// isl counts pivots and allocations.
-constexpr uint64_t kMostOperations = 2'000'000;
+// isl counts pivots and allocations. Questions about loop nests take a few thousand.
+constexpr uint64_t kMostOperations = 100'000;
+
+// In a dense system isl's numbers grow so long that each operation is slow, and the count above is no
+// protection.
+constexpr int64_t kMostMultiples = 300;
+
+void refuse_if_dense(const LinearSystem& system) {
+  int64_t multiples = 0;
+  for (const std::vector<Row>* rows : {&system.equalities, &system.inequalities}) {
+    for (const Row& row : *rows) {
+      multiples +=
+          std::ranges::count_if(row.terms, [](Row::Term term) { return std::abs(term.coefficient) > 1; });
+    }
+  }
+  if (multiples > kMostMultiples) {
+    fail(
+        "these bounds and subscripts are too intricate: more than {} multiples of variables depend on each "
+        "other",
+        kMostMultiples);
+  }
+}
 
 isl_ctx* context() {
   thread_local const Owned<isl_ctx> instance = [] {
@@ -67,6 +88,7 @@ int64_t to_integer(isl_val* value) {
 }
 
 isl_basic_set* to_set(const LinearSystem& system, const Columns& columns) {
+  refuse_if_dense(system);
   isl_space* space =
       isl_space_set_alloc(context(), columns.parameters, columns.of_unknown.size() - columns.parameters);
   return isl_basic_set_from_constraint_matrices(space, to_matrix(system.equalities, columns),

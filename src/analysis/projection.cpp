@@ -80,13 +80,16 @@ class Question {
 
  private:
   [[nodiscard]] isl_set* to_set(const Formula& formula) const {
-    isl_set* all = isl_set_from_basic_set(isl::to_set(formula.system, columns_));
+    auto all = own(isl_set_from_basic_set(isl::to_set(formula.system, columns_)));
     for (const Formula::Choice& choice : formula.choices) {
-      isl_set* any = isl_set_empty(isl_set_get_space(all));
-      for (const Formula& alternative : choice) any = isl_set_union(any, to_set(alternative));
-      all = isl_set_intersect(all, any);
+      auto any = own(isl_set_empty(isl_set_get_space(all.get())));
+      for (const Formula& alternative : choice) {
+        isl_set* more = to_set(alternative);
+        any = own(isl_set_union(any.release(), more));
+      }
+      all = own(isl_set_intersect(all.release(), any.release()));
     }
-    return all;
+    return all.release();
   }
 
   Encoding encoding_;

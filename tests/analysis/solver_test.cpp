@@ -47,14 +47,31 @@ TEST(Solver, PrefersSmallNonNegativeExamples) {
   EXPECT_EQ(find_example({less(i, i)}), std::nullopt);
 }
 
+std::string refusal_of(const std::vector<Expr>& conditions) {
+  try {
+    is_satisfiable(conditions);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "answered";
+}
+
 TEST(Solver, RefusesNumbersThatOverflow) {
   const int64_t huge = int64_t{1} << 62;
-  try {
-    is_satisfiable({equal(i, j * huge), less(i * huge, n)});
-    FAIL() << "no error";
-  } catch (const Error& error) {
-    EXPECT_NE(std::string(error.what()).find("too large"), std::string::npos);
+  EXPECT_NE(refusal_of({equal(i, j * huge), less(i * huge, n)}).find("too large"), std::string::npos);
+}
+
+TEST(Solver, RefusesADenseSystem) {
+  std::mt19937 engine(1);
+  std::vector<Expr> conditions;
+  for (int row = 0; row < 30; ++row) {
+    Expr sum = integer(0);
+    for (int column = 0; column < 30; ++column) {
+      sum = sum + var(fmt::format("x{}", column)) * (static_cast<int64_t>(engine() % 41) - 20);
+    }
+    conditions.push_back(within(sum, 7, 31));
   }
+  EXPECT_NE(refusal_of(conditions).find("too intricate"), std::string::npos);
 }
 
 class RandomConditions {
@@ -99,8 +116,8 @@ TEST(Solver, AgreesWithEnumeration) {
       expected = expected || evaluate(condition, {{"i", point / 7 - 3}, {"j", point % 7 - 3}}) != 0;
     }
     ASSERT_EQ(is_satisfiable({condition}), expected) << to_string(condition);
-    if (expected)
-      ASSERT_EQ(evaluate(condition, find_example({condition}).value()), 1) << to_string(condition);
+    if (!expected) continue;
+    ASSERT_EQ(evaluate(condition, find_example({condition}).value()), 1) << to_string(condition);
   }
 }
 
