@@ -67,6 +67,17 @@ Uses without_repeats(Uses uses) {
   return uses;
 }
 
+bool span_loops_of_one_iname(const Uses& uses) {
+  std::map<std::string, size_t> loop_ids;
+  for (const Use& use : uses) {
+    for (size_t depth = 0; depth < use.task->loop_ids.size(); ++depth) {
+      const size_t id = use.task->loop_ids[depth];
+      if (loop_ids.emplace(use.space().loops[depth].iname, id).first->second != id) return true;
+    }
+  }
+  return false;
+}
+
 void check_split(const Kernel& kernel, const Use& earlier, const Use& later) {
   const Task& task = *earlier.task;
   const std::string& array = earlier.access->array;
@@ -107,7 +118,7 @@ void refuse_unordered_conflicts(const Kernel& kernel, const Order& order, const 
 void refuse_unsafe_splits(const Kernel& kernel, const std::vector<Task>& tasks) {
   for (const auto& [array, uses] : uses_by_array(tasks)) {
     const Uses writes = writes_in(uses);
-    if (writes.empty()) continue;
+    if (writes.empty() || !span_loops_of_one_iname(uses)) continue;
     // An element of such a temporary only ever has one value, so a read loses nothing by waiting for it.
     const bool is_written_once = kernel.is(Role::Temporary, array) && writes.size() == 1 &&
                                  writes_each_element_once(*writes.front().task);

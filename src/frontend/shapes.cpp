@@ -57,7 +57,7 @@ class Axis {
     Expr best = integer(0);
     size_t winner = 0;
     for (size_t i = 0; i < affine_.size(); ++i) {
-      if (fits(affine_[i], best)) continue;
+      if (i == 0 ? never_happens(affine_[i]) : fits(affine_[i], best)) continue;
       best = length_for(affine_[i]);
       winner = i;
     }
@@ -91,6 +91,10 @@ class Axis {
       return loop.depends_on_data && mentions(subscript(use), loop.iname);
     };
     return std::ranges::none_of(use.space().loops, is_at_risk) || !largest(use).empty();
+  }
+
+  static bool never_happens(const Use& use) {
+    return blaming(use.access->at, [&] { return !is_satisfiable(use.space().facts); });
   }
 
   [[nodiscard]] bool fits(const Use& use, const Expr& length, const std::vector<Expr>& given = {}) const {
