@@ -49,7 +49,8 @@ Signature make_signature(const Kernel& kernel, const Shapes& shapes) {
     signature.arrays.push_back({name, symbol.type.value(), shapes.of_array.at(name), !symbol.readers.empty(),
                                 !symbol.writers.empty()});
   }
-  std::ranges::stable_partition(signature.arrays, [](const ArrayArgument& array) { return !array.written; });
+  std::stable_partition(signature.arrays.begin(), signature.arrays.end(),
+                        [](const ArrayArgument& array) { return !array.written; });
   return signature;
 }
 

@@ -13,8 +13,9 @@ struct ParsedKernel {
   std::vector<std::string> warnings;
 };
 
-/// `input_types` are the types of the data at hand; they count for untyped inputs only, which are otherwise
-/// f32 (i32 where only an integer makes sense). The program is named after the stem of `source.name`.
+/// `input_types` are the types of the data at hand, for outputs too. They count where no type is declared; an
+/// input with neither is f32 (i32 where only an integer makes sense). The program is named after the stem of
+/// `source.name`.
 /// Throws an Error that points into the source.
 ParsedKernel parse_kernel(const Source& source, const std::map<std::string, Type>& input_types = {});
 
