@@ -14,10 +14,10 @@ Trial::Trial(const Program& program, const Binding& binding, bool is_on_gpu, dou
   for (size_t i = 0; i < signature_.arrays.size(); ++i) {
     const ArrayArgument& array = signature_.arrays[i];
     const HostArray& original = originals_.emplace_back(array.name, array.type, binding.shapes[i]);
-    if (binding.arguments.arrays[i] != nullptr) {
-      std::memcpy(original.data(), binding.arguments.arrays[i], original.bytes());
-    } else if (!array.read) {
+    if (!array.read) {
       std::memset(original.data(), poison_of(array.type), original.bytes());
+    } else if (binding.arguments.arrays[i] != nullptr) {
+      std::memcpy(original.data(), binding.arguments.arrays[i], original.bytes());
     }
     arguments_.arrays[i] = original.data();
   }

@@ -10,6 +10,7 @@
 
 int mock_capability;
 int mock_version;
+size_t mock_memory_bytes = 1 << 20;
 int mock_initializations;
 char mock_log[4096];
 
@@ -66,7 +67,7 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   return 0;
 }
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
-  *bytes = 1 << 20;
+  *bytes = mock_memory_bytes;
   return 0;
 }
 
@@ -123,8 +124,8 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
   REQUIRE_CONTEXT;
   REQUIRE_CAPTURE_SAFETY;
   REQUIRE(bytes > 0, CUDA_ERROR_INVALID_VALUE);
-  REQUIRE(bytes <= 1 << 20, CUDA_ERROR_OUT_OF_MEMORY);
-  *address = (CUdeviceptr)aligned_alloc(256, 2 << 20) + 256;
+  REQUIRE(bytes <= mock_memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
+  *address = (CUdeviceptr)aligned_alloc(256, 2 * mock_memory_bytes) + 256;
   *size_of(*address) = bytes;
   LOG("allocate %zu; ", bytes);
   return 0;

@@ -1,0 +1,59 @@
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@dataclass
+class Shell:
+    """Runs the program in a directory of its own, which has the examples."""
+
+    program: Path
+    directory: Path
+    environment: dict[str, str]
+
+    def __call__(self, line: str, *more: str, status: int = 0) -> subprocess.CompletedProcess[str]:
+        command = [self.program, *line.split(), *more]
+        result = subprocess.run(
+            command, cwd=self.directory, env=self.environment, capture_output=True, text=True
+        )
+        assert result.returncode == status, result.stderr
+        return result
+
+    def json(self, line: str, status: int = 0) -> Any:
+        return json.loads(self(line, "--json", status=status).stdout)
+
+    def error(self, line: str, status: int = 1) -> str:
+        result = self(line, status=status)
+        assert result.stdout == ""
+        return result.stderr
+
+    def write(self, name: str, text: str) -> None:
+        (self.directory / name).write_text(text)
+
+    def save(self, **arrays: Any) -> None:
+        for name, array in arrays.items():
+            np.save(self.directory / name, array)
+
+    def load(self, name: str) -> Any:
+        return np.load(self.directory / f"{name}.npy")
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def tw(tmp_path: Path, cache: Path) -> Shell:
+    program = Path(os.environ.get("TILEWRIGHT_PROGRAM", ROOT / "build/tilewright")).resolve()
+    for example in (ROOT / "examples").glob("*.tw"):
+        (tmp_path / example.name).symlink_to(example)
+    return Shell(program, tmp_path, {**os.environ, "XDG_CACHE_HOME": str(cache)})
