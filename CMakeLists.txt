@@ -37,6 +37,9 @@ add_executable(tilewright ${cli_sources})
 target_compile_definitions(tilewright PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}")
 target_compile_options(tilewright PRIVATE ${TILEWRIGHT_WARNINGS})
 target_link_libraries(tilewright PRIVATE tilewright_core CLI11::CLI11 nlohmann_json::nlohmann_json)
+# A bundle keeps its libraries in ../lib. The old kind of search path also covers the libraries' own needs.
+set_target_properties(tilewright PROPERTIES BUILD_RPATH "$ORIGIN/../lib")
+target_link_options(tilewright PRIVATE LINKER:--disable-new-dtags)
 
 if(TILEWRIGHT_TESTS)
   enable_testing()
