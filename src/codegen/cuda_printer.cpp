@@ -31,6 +31,10 @@ bool length_fits_int(const Expr& length) {
   return length->op == Op::Var || as_integer(length).value_or(kLargestInt) < kLargestInt;
 }
 
+bool is_multiple(const Expr& index) {
+  return index->op == Op::Mul && as_integer(index[0]);
+}
+
 bool size_fits_int(const std::vector<Expr>& shape) {
   int64_t elements = 1;
   for (const Expr& length : shape) {
@@ -103,6 +107,10 @@ std::optional<Code> CudaPrinter::print_special(const Expr& expr) {
       const Code value = member(print(expr[0]), expr->type, expr->integer);
       return expr->type == Type::Bool ? infix(value, "!=", {"0"}) : value;
     }
+    case Op::And:
+      // `&&` is compiled as a branch, which keeps the tests of an unrolled tile from being shared.
+      if (expr->lanes > 1 || !loads_in(expr[1]).empty()) break;
+      return infix(print(expr[0]), "&", print(expr[1]));
     default: break;
   }
   if (expr->lanes > 1) return print_vector(expr);
@@ -164,9 +172,22 @@ Code CudaPrinter::element(const std::string& buffer, const std::vector<Expr>& su
   return {text};
 }
 
+// A sum in 32 bits would be widened as a whole, for each access. Widened term by term, the terms of unrolled
+// loops become the constant offset of the instruction, and all accesses share one address register.
+Code CudaPrinter::wide_sum(const Expr& index) {
+  if (index->op == Op::Add || index->op == Op::Sub) {
+    const Code first = wide_sum(index[0]);
+    const bool is_wide = index[0]->op == Op::Add || index[0]->op == Op::Sub || is_multiple(index[0]);
+    return infix(is_wide ? first : converted("long long", first), index->op == Op::Add ? "+" : "-",
+                 wide_sum(index[1]));
+  }
+  return is_multiple(index) ? infix({fmt::format("{}LL", index[0]->integer)}, "*", print(index[1]))
+                            : print(index);
+}
+
 Code CudaPrinter::global_offset(const std::string& buffer, const std::vector<Expr>& subscripts) {
   const std::vector<Expr>& shape = module_.buffers.at(buffer).shape;
-  if (size_fits_int(shape)) return print(flat_index(buffer, subscripts));
+  if (size_fits_int(shape)) return wide_sum(flat_index(buffer, subscripts));
   // A subscript is less than its axis' length, so only the sum of them needs 64 bits.
   const auto along = [&](size_t axis, const Expr& index) {
     return length_fits_int(shape[axis]) ? print(index) : print_wide(index);

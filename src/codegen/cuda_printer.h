@@ -28,6 +28,7 @@ class CudaPrinter final : public Printer {
   Lines machine_instruction(const Instruction& instruction) override;
 
   Code print_vector(const Expr& expr);
+  Code wide_sum(const Expr& index);
   Code global_offset(const std::string& buffer, const std::vector<Expr>& subscripts);
   Line async_copy(const AsyncCopy& copy);
   std::string pointer_type(const std::string& buffer, const Kernel& kernel);

@@ -77,7 +77,8 @@ Block fills_ahead_of(const Expr& first, const For& loop, const std::vector<Ring>
   return block;
 }
 
-Block expand(const Context& context, For loop, const std::vector<Ring>& rings) {
+Block expand(const Context& context, For loop, const std::vector<Ring>& rings,
+             const std::vector<Expr>& facts) {
   const auto [shallowest, deepest] = std::ranges::minmax_element(rings, {}, &Ring::depth);
   const auto any_in = [&](const auto& test) {
     return std::ranges::any_of(
@@ -97,7 +98,7 @@ Block expand(const Context& context, For loop, const std::vector<Ring>& rings) {
   if (asynchronous) head.emplace_back(AsyncWait{shallowest->depth - 2});
   if (meets) head.emplace_back(Barrier{});
   const Block fills = fills_ahead_of(var(loop.name), loop, rings, false);
-  const bool interleaved = asynchronous && interleave(fills, loop.body, names_in(context.program));
+  const bool interleaved = asynchronous && interleave(fills, loop.body, facts, names_in(context.program));
   if (!interleaved) append(head, fills);
   if (asynchronous) {
     prologue.body.emplace_back(AsyncCommit{});
@@ -111,18 +112,18 @@ Block expand(const Context& context, For loop, const std::vector<Ring>& rings) {
 }
 
 // Outer loops first: an inner ring's Declare moves into the body of the loop around it.
-void expand_in(const Context& context, Block& block) {
+void expand_in(const Context& context, Block& block, const std::vector<Expr>& facts) {
   Block expanded;
   for (Instruction& instruction : block) {
-    if (auto* branch = instruction.as<If>()) expand_in(context, branch->then);
+    if (auto* branch = instruction.as<If>()) expand_in(context, branch->then, facts);
     auto* loop = instruction.as<For>();
     const std::vector<Ring> rings =
         loop != nullptr ? take_rings(context.program, *loop) : std::vector<Ring>{};
-    if (loop != nullptr) expand_in(context, loop->body);
+    if (loop != nullptr) expand_in(context, loop->body, facts);
     if (rings.empty()) {
       expanded.push_back(std::move(instruction));
     } else {
-      append(expanded, expand(context, std::move(*loop), rings));
+      append(expanded, expand(context, std::move(*loop), rings, facts));
     }
   }
   block = std::move(expanded);
@@ -131,7 +132,16 @@ void expand_in(const Context& context, Block& block) {
 }  // namespace
 
 void expand_rings(Context& context) {
-  for_each_body(context.module, [&](Block& body, const Ranges&) { expand_in(context, body); });
+  for_each_body(context.module, [&](Block& body, const Ranges& ranges) {
+    std::vector<Expr> facts;
+    for (const Instruction& instruction : body) {
+      const Let* digit = instruction.as<Let>();
+      if (digit == nullptr || digit->value->type != Type::Index || interval_of(digit->value, ranges).low < 0)
+        continue;
+      facts.push_back(less_equal(integer(0), var(digit->name)));
+    }
+    expand_in(context, body, facts);
+  });
 }
 
 }  // namespace tw::lowering

@@ -1,5 +1,6 @@
 #include "lower/interleave.h"
 
+#include "analysis/solver.h"
 #include "lower/blocks.h"
 #include "support/algorithm.h"
 
@@ -17,16 +18,19 @@ int64_t unrolled_length(const Instruction& instruction) {
 }
 
 // Makes the one store under `block` give zeros where `in_range` fails.
-bool fill_zeros_unless(const Expr& in_range, Block& block) {
+bool fill_zeros_unless(const Expr& in_range, Block& block, const std::vector<Expr>& facts) {
   if (block.size() != 1) return false;
   if (For* lanes = block.front().as<For>())
-    return lanes->name == kLane && fill_zeros_unless(in_range, lanes->body);
+    return lanes->name == kLane &&
+           fill_zeros_unless(in_range, lanes->body, concat(facts, {less_equal(integer(0), var(kLane))}));
   Store* store = block.front().as<Store>();
   if (store == nullptr) return false;
   const Expr zero = constant(0, store->value->type);
   const bool padded = store->value->op == Op::Select && store->value[2] == zero;
   const Expr source = padded ? store->value[1] : store->value;
-  store->value = select(padded ? conjunction({in_range, store->value[0]}) : in_range, source, zero);
+  std::vector<Expr> tests = padded ? conjuncts(store->value[0]) : std::vector<Expr>{};
+  if (!implies(concat(facts, tests), in_range)) tests.insert(tests.begin(), in_range);
+  store->value = simplify(select(conjunction(tests), source, zero));
   return source->op == Op::Load;
 }
 
@@ -36,19 +40,20 @@ struct Dealer {
   const std::set<std::string>& taken;
 
   // `round` numbers the `rounds` iterations of the fill's loops around `block`.
-  bool deal(Block& block, const Expr& round, int64_t rounds) const {
+  bool deal(Block& block, const Expr& round, int64_t rounds, std::vector<Expr> facts) const {
     if (block.size() != 1) return false;
     if (If* branch = block.front().as<If>())
-      return loads_in(branch->condition).empty() && deal(branch->then, round, rounds);
+      return loads_in(branch->condition).empty() && deal(branch->then, round, rounds, facts);
     if (const int64_t length = unrolled_length(block.front()); length > 0) {
       For& loop = *block.front().as<For>();
       if (loop.name == work.name) {
         loop.name = fresh_name(work.name + "_fill", taken);
         substitute(loop.body, {{work.name, var(loop.name)}});
       }
-      return deal(loop.body, round * length + var(loop.name), rounds * length);
+      facts.push_back(less_equal(integer(0), var(loop.name)));
+      return deal(loop.body, round * length + var(loop.name), rounds * length, facts);
     }
-    if (!fill_zeros_unless(in_range, block)) return false;
+    if (!fill_zeros_unless(in_range, block, facts)) return false;
     // The first half of the steps, so that the data has time to arrive.
     const Expr turn = floor_div(round * (work.end->integer / 2), rounds);
     block = guarded(simplify(equal(var(work.name), turn)), std::move(block));
@@ -58,7 +63,8 @@ struct Dealer {
 
 }  // namespace
 
-bool interleave(const Block& fills, Block& body, const std::set<std::string>& taken) {
+bool interleave(const Block& fills, Block& body, const std::vector<Expr>& facts,
+                const std::set<std::string>& taken) {
   const auto longest = std::ranges::max_element(body, {}, unrolled_length);
   const auto waits = [](const Instruction& inner) {
     return inner.as<Barrier>() != nullptr || inner.as<AsyncCommit>() != nullptr;
@@ -71,7 +77,7 @@ bool interleave(const Block& fills, Block& body, const std::set<std::string>& ta
     const If* branch = instruction.as<If>();
     Block fill = branch != nullptr ? branch->then : Block{instruction};
     const Dealer dealer{work, branch != nullptr ? branch->condition : boolean(true), taken};
-    if (!dealer.deal(fill, integer(0), 1)) return false;
+    if (!dealer.deal(fill, integer(0), 1, facts)) return false;
     append(dealt, std::move(fill));
   }
   work.body = concat(std::move(dealt), std::move(work.body));

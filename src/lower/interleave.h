@@ -14,7 +14,8 @@
 namespace tw::lowering {
 
 /// Moves `fills` into `body`. False, with no change, unless they are unrolled nests of plain copies and the
-/// body has a long unrolled loop. New names avoid `taken`.
-bool interleave(const Block& fills, Block& body, const std::set<std::string>& taken);
+/// body has a long unrolled loop. `facts` hold around it, and new names avoid `taken`.
+bool interleave(const Block& fills, Block& body, const std::vector<Expr>& facts,
+                const std::set<std::string>& taken);
 
 }  // namespace tw::lowering
