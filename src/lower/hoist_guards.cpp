@@ -74,7 +74,7 @@ Block hoist_from(Instruction instruction) {
 // The tests under an instruction that vary within a tile, and the condition under which all of them hold.
 class Edge {
  public:
-  Edge(const Instruction& instruction, bool is_gpu) : is_gpu_(is_gpu) { collect(instruction); }
+  Edge(const Instruction& instruction, const Module& module) : module_(module) { collect(instruction); }
 
   [[nodiscard]] bool can_branch() const { return possible_ && !tests_.empty(); }
   [[nodiscard]] const std::vector<Expr>& whole() const { return whole_; }
@@ -96,12 +96,14 @@ class Edge {
   void collect(const Instruction& instruction) {
     if (instruction.as<Barrier>() != nullptr || instruction.as<Launch>() != nullptr) possible_ = false;
     if (const auto* store = instruction.as<Store>()) {
+      // Filling shared memory may be dealt out over a block's work, of which two versions would thrash the
+      // cache.
+      if (module_.buffers.at(store->buffer).space == Space::Shared) possible_ = false;
       // The fill of a padded tile; a GPU's loads take its test as a predicate, at no cost.
       const Expr& value = store->value;
-      if (!is_gpu_ && value->op == Op::Select && value[2] == constant(0, value->type)) add(value[0]);
+      if (module_.kernels.empty() && value->op == Op::Select && value[2] == constant(0, value->type))
+        add(value[0]);
     } else if (const auto* branch = instruction.as<If>()) {
-      // Work that is dealt out to the steps of a loop has no corner, and would take the whole loop with it.
-      if (branch->condition->op == Op::Equal && mentions(branch->condition, unrolled_)) return;
       add(branch->condition);
       for (const Instruction& inner : branch->then) collect(inner);
     } else if (const auto* loop = instruction.as<For>()) {
@@ -127,7 +129,7 @@ class Edge {
     }
   }
 
-  bool is_gpu_;
+  const Module& module_;
   Nest unrolled_;
   Nest rolled_;
   std::set<Expr> tests_;
@@ -135,15 +137,15 @@ class Edge {
   bool possible_ = true;
 };
 
-void branch_at_edges(Block& block, bool is_gpu) {
+void branch_at_edges(Block& block, const Module& module) {
   Block branched;
   for (Instruction& instruction : block) {
-    if (If* branch = instruction.as<If>()) branch_at_edges(branch->then, is_gpu);
+    if (If* branch = instruction.as<If>()) branch_at_edges(branch->then, module);
     auto* loop = instruction.as<For>();
     const std::optional<Edge> edge =
-        loop != nullptr ? std::optional(Edge(instruction, is_gpu)) : std::nullopt;
+        loop != nullptr ? std::optional(Edge(instruction, module)) : std::nullopt;
     if (!edge || !edge->can_branch()) {
-      if (loop != nullptr) branch_at_edges(loop->body, is_gpu);
+      if (loop != nullptr) branch_at_edges(loop->body, module);
       branched.push_back(std::move(instruction));
       continue;
     }
@@ -194,7 +196,7 @@ void hoist_guards(Context& context) {
   for_each_body(context.module, [&](Block& body, const Ranges&) {
     rewrite(body, hoist_from);
     merge_branches(body);
-    branch_at_edges(body, context.target.is_gpu);
+    branch_at_edges(body, context.module);
     if (!context.target.is_gpu) rewrite(body, cut_at_edge);
   });
 }

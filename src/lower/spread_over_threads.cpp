@@ -111,9 +111,22 @@ class Spreader {
     Loop* last = &first;
     while (last->body.front().loop() != nullptr) last = last->body.front().loop();
     if (last->marks.lanes == 1) last->marks.lanes = widest_copy(context_, copy, *last);
-    // A transposing copy reads one sector of several rows, so that a warp's stores fall in different banks.
-    const bool transposes = !is_contiguous(target_of(copy), last->name);
-    spread(first, transposes ? kSectorBytes / bytes_of(copy.value->type) : threads_);
+    const int64_t sector = kSectorBytes / bytes_of(copy.value->type);
+    if (last == &first || is_contiguous(target_of(copy), last->name)) {
+      spread(first, threads_);
+      return;
+    }
+    // A warp of a transposing copy reads one sector of several rows, so that its stores fall in different
+    // banks. Threads that the rows cannot use go to further sectors.
+    const int64_t length = constant_extent(*last).value_or(0);
+    if (length > sector && length % sector == 0 && last->marks.lanes == 1) {
+      split_loop(*last, sector, fresh_name(last->name + "_sector", names_), std::string(last->name));
+      Loop sectors{.name = last->name, .begin = last->begin, .end = last->end};
+      *last = Loop(std::move(*last->body.front().loop()));
+      sectors.body.emplace_back(std::move(first));
+      first = std::move(sectors);
+    }
+    spread(first, sector);
   }
 
   void spread(Loop& first, int64_t most_across) {
