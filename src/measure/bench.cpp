@@ -55,7 +55,8 @@ class Builds {
     }
   }
 
-  /// Waits for it, and throws what its build threw.
+  void wait() { workers_.clear(); }
+  /// Throws what its build threw.
   std::unique_ptr<Executable> take(size_t variant) { return results_[variant].get(); }
 
  private:
@@ -81,6 +82,7 @@ class Bench {
     Builds builds(request_);
     Trial trial(request_.program, request_.binding, is_on_gpu_);
     peer.get();
+    builds.wait();  // loading a module in another thread could spoil the capture of a graph
 
     report_.operations = trial.counts().operations.value_or(Count{});
     report_.bytes = trial.counts().bytes;

@@ -123,9 +123,14 @@ std::optional<Product> find_library_product(const Program& program) {
   if (contractions.size() != 1) return std::nullopt;
   const Contraction& found = contractions.front();
   const std::vector<Site> sites = sites_in(program.body);
-  const Statement& statement = *std::ranges::find(sites, found.statement, [](const Site& site) {
-                                  return site.statement->id;
-                                })->statement;
+  const Site& home =
+      *std::ranges::find(sites, found.statement, [](const Site& site) { return site.statement->id; });
+  const Statement& statement = *home.statement;
+  // Beside another reduction of as many loops, as in attention, one product is no fair measure.
+  const auto is_as_deep = [&](const Site& site) {
+    return site.statement->is_reduction() && site.loops.size() >= home.loops.size();
+  };
+  if (std::ranges::count_if(sites, is_as_deep) > 1) return std::nullopt;
 
   Product product{.type = statement.value->type,
                   .m = points_of(found.rows),
