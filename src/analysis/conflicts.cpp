@@ -94,6 +94,7 @@ std::vector<Access> accesses_of(const Site& site) {
     domain.push_back(
         less(var(loop->name), reduced ? simplify(maximum(loop->end, loop->begin + 1)) : loop->end));
   }
+  for (Access& access : accesses) access.is_bound = true;
   for (const Expr& condition : statement.conditions) {
     add_reads(condition);
     domain.push_back(condition);

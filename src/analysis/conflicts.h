@@ -17,6 +17,7 @@ struct Access {
   Expr cell;  // a Load
   Kind kind = Kind::Read;
   std::vector<Expr> domain;  // holds in every iteration that makes the access
+  bool is_bound = false;     // made by a bound of one of the loops, and not by the statement
 };
 
 /// The loop bounds and all conditions of a statement.

@@ -74,6 +74,7 @@ class Chooser {
       temporary_ = {.type = temporary_.type, .memory = Memory::Heap};
     } else if (context_.target.is_gpu) {
       choose_on_gpu();
+      if (temporary_.ring > 1 && !can_run_ahead()) temporary_.ring = 1;
     } else {
       choose_on_cpu();
     }
@@ -134,6 +135,15 @@ class Chooser {
       if (is_thread(*scope_[depth]) || (is_shared_out(*scope_[depth]) && temporary_.memory == Memory::Heap))
         add_axis(depth);
     }
+  }
+
+  // A ring in global memory gains nothing, and one in registers has no barrier to wait for what its loop
+  // writes.
+  [[nodiscard]] bool can_run_ahead() const {
+    if (temporary_.memory != Memory::Register) return temporary_.memory == Memory::Shared;
+    const Site& fill = accesses_.front().site;
+    return std::ranges::none_of(sites_in(scope_.back()->body),
+                                [&](const Site& site) { return reads(fill, site.statement->array); });
   }
 
   void change(const std::string& statement, const std::function<Expr(const Expr&)>& rewrite_cell) {

@@ -27,9 +27,14 @@ constexpr std::array kTreePasses{
     Pass{"place barriers", place_barriers},
 };
 
+// Accesses to a ring name no slot until it is expanded, so there is no valid module between the two.
+void make_module_with_rings(Context& context) {
+  make_module(context);
+  expand_rings(context);
+}
+
 constexpr std::array kModulePasses{
-    Pass{"make module", make_module},    // kernels, launches and buffers
-    Pass{"expand rings", expand_rings},  // fills move ahead of their use
+    Pass{"make module", make_module_with_rings},  // kernels, launches and buffers; fills move ahead
     Pass{"tidy", tidy},
     Pass{"hoist guards", hoist_guards},  // whole tiles get a branch without guards
     Pass{"fuse multiply-adds", fuse_multiply_adds},

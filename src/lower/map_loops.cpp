@@ -17,6 +17,16 @@ Loop& last_of_chain(Loop& first) {
   return *loop;
 }
 
+// A reduced loop is independent only if it has one iteration. Shared out, it would join a chain that the
+// reduction's initial value then cuts in two.
+void keep_reductions_sequential(Program& program) {
+  for_each_loop(program.body, [](Loop& loop) {
+    const auto reduces = [&](const Site& site) { return contains(site.statement->reduced, loop.name); };
+    if (is_shared_out(loop) && std::ranges::any_of(sites_in(loop.body), reduces))
+      loop.marks.mapping = Mapping::Sequential;
+  });
+}
+
 void map_for_cpu(Program& program) {
   for_each_loop(program.body, [](Loop& loop) {
     loop.marks.mapping = is_shared_out(loop) ? Mapping::Parallel : Mapping::Sequential;
@@ -128,6 +138,7 @@ void map_for_gpu(Program& program, const GpuMachine& machine) {
 }  // namespace
 
 void map_loops(Context& context) {
+  keep_reductions_sequential(context.program);
   if (context.target.is_gpu) {
     map_for_gpu(context.program, context.target.gpu);
   } else {

@@ -4,6 +4,8 @@
 // them gets one. A sequential loop then checks its end against its start. The solver is asked whether the two
 // accesses can come from different threads, so a thread that reads back its own element waits for nobody.
 // A loop with a ring has a barrier in each iteration already, which covers its rings.
+#include <deque>
+
 #include "analysis/conflicts.h"
 #include "lower/allocate_shared.h"
 #include "lower/kernels.h"
@@ -23,7 +25,7 @@ struct Exposed {
 
 class Placer {
  public:
-  Placer(Context& context, const Loop& kernel) : context_(context), threads_(bound_threads(kernel)) {}
+  explicit Placer(Context& context) : context_(context) {}
 
   Exposed place_in(const Loop& loop, const Nest& outer) {
     const Nest inner = concat(outer, {&loop});
@@ -44,12 +46,30 @@ class Placer {
       body = {{}, body.tail, true, true};
     }
     covered_.resize(covered_before);
+    const std::vector<Site> unordered = unordered_reads(loop, outer);
+    append(body.head, unordered);
+    append(body.tail, unordered);
     if (body.may_wait) require_uniform(loop, outer);
     body.always_waits = body.always_waits && constant_extent(loop) > 0;
     return body;
   }
 
  private:
+  // What a loop reads both before and after the barriers in its body: its bounds, and the sources of its
+  // rings.
+  std::vector<Site> unordered_reads(const Loop& loop, const Nest& outer) {
+    std::vector<Site> sites = sites_in(loop.body, concat(outer, {&loop}));
+    std::erase_if(sites, [&](const Site& site) {
+      const std::string& array = site.statement->array;
+      return !contains(loop.locals, array) || !is_private(array) ||
+             context_.program.temporaries.at(array).ring == 1;
+    });
+    const Expr bounds = less(loop.begin, loop.end);
+    if (!loads_in(bounds).empty())
+      sites.push_back({outer, &bounds_.emplace_back(Statement{.value = bounds})});
+    return sites;
+  }
+
   Exposed place_in(const Body& body, const Nest& outer) {
     Exposed all;
     for (const Node& node : body) {
@@ -71,7 +91,8 @@ class Placer {
 
   [[nodiscard]] bool is_private(const std::string& array) const {
     const auto found = context_.program.temporaries.find(array);
-    return found != context_.program.temporaries.end() && found->second.memory == Memory::Register;
+    return array.empty() ||
+           (found != context_.program.temporaries.end() && found->second.memory == Memory::Register);
   }
 
   // The number of the one thread that runs an instance. Empty where several do: threads that a statement's
@@ -80,12 +101,10 @@ class Placer {
     const Nest digits = thread_loops(site.loops);
     Expr number = integer(0);
     int64_t told_apart = 1;
-    bool bounds_read = false;
+
     for (size_t depth = 0; depth < site.loops.size(); ++depth) {
       const Loop& loop = *site.loops[depth];
-      const bool alone = told_apart == (digits.empty() ? threads_ : digits.front()->marks.thread_count);
-      bounds_read =
-          bounds_read || (!(alone && told_apart > 1) && !loads_in(less(loop.begin, loop.end)).empty());
+
       if (!is_thread(loop)) continue;
       if (!as_integer(loop.begin)) return {};
       number = number + ((depth < first_primed ? var(loop.name) : second(loop.name)) - loop.begin) *
@@ -94,7 +113,7 @@ class Placer {
     }
     const bool replicated = is_private(site.statement->array) &&
                             (digits.empty() || told_apart != digits.front()->marks.thread_count);
-    return replicated || bounds_read ? Expr() : number;
+    return replicated ? Expr() : number;
   }
 
   [[nodiscard]] bool share_bytes(const std::string& a, const std::string& b) const {
@@ -109,7 +128,9 @@ class Placer {
     for (const Access& a : accesses_of(earlier)) {
       for (const Access& b : accesses_of(later)) {
         const std::string& array = a.cell->name;
-        if ((a.kind == Access::Kind::Read && b.kind == Access::Kind::Read) || is_private(array)) continue;
+        if ((a.kind == Access::Kind::Read && b.kind == Access::Kind::Read) || is_private(array) ||
+            a.is_bound || b.is_bound)
+          continue;
         if (array != b.cell->name
                 ? share_bytes(array, b.cell->name)
                 : scope_depth(array, earlier.loops) > equal_loops && !contains(covered_, array)) {
@@ -138,8 +159,9 @@ class Placer {
                    carrier != nullptr ? less(var(carrier->name), second(carrier->name)) : boolean(true)}));
             },
         .filter =
-            [&](const Access& a, const Access&) {
-              return !is_private(a.cell->name) && !contains(covered_, a.cell->name);
+            [&](const Access& a, const Access& b) {
+              return !a.is_bound && !b.is_bound && !is_private(a.cell->name) &&
+                     !contains(covered_, a.cell->name);
             }};
     return find_conflict(context_.program, earlier, later, across_threads).has_value();
   }
@@ -159,7 +181,7 @@ class Placer {
   }
 
   Context& context_;
-  int64_t threads_;
+  std::deque<Statement> bounds_;  // stand-ins that evaluate a loop's bounds, and write nothing
   std::vector<std::string> covered_;
 };
 
@@ -168,7 +190,7 @@ class Placer {
 void place_barriers(Context& context) {
   if (!context.target.is_gpu) return;
   for_each_kernel(context.program.body, [&](Loop& kernel, const Nest& outer) {
-    if (bound_threads(kernel) > 1) Placer(context, kernel).place_in(kernel, outer);
+    if (bound_threads(kernel) > 1) Placer(context).place_in(kernel, outer);
   });
 }
 

@@ -77,6 +77,8 @@ void split_vectors(Context& context) {
   for_each_loop(context.program.body, [&](Loop& loop) {
     const int lanes = loop.marks.lanes;
     if (lanes == 1 || loop.name == kLane) return;
+    // A copy may bring a vector loop of its own into this one.
+    for_each_loop(loop.body, [](Loop& inner) { inner.marks.lanes = 1; });
     Marks marks = loop.marks;
     split_loop(loop, lanes, std::string(loop.name), kLane);
     Loop inner = std::move(*loop.body.front().loop());

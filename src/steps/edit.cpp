@@ -98,6 +98,30 @@ void disown(Program& program, const std::string& temporary) {
   for_each_loop(program.body, [&](Loop& loop) { std::erase(loop.locals, temporary); });
 }
 
+void guard_body(Body& body, const Expr& condition) {
+  for_each_statement(body, [&](Statement& statement) { add_guard(statement, condition); });
+  for_each_loop(body, [&](Loop& loop) {
+    if (loads_in(less(loop.begin, loop.end)).empty()) return;
+    // The cells of a reduction exist whatever becomes of its terms.
+    const auto holds_cells = [&](const Site& site) {
+      const std::vector<std::string>& reduced = site.statement->reduced;
+      return !contains(reduced, loop.name) &&
+             std::ranges::any_of(reduced, [&](const std::string& name) { return mentions(condition, name); });
+    };
+    if (std::ranges::any_of(sites_in(loop.body), holds_cells)) return;
+    for (Expr* bound : {&loop.begin, &loop.end}) {
+      if (!loads_in(*bound).empty()) *bound = simplify(select(condition, *bound, integer(0)));
+    }
+  });
+}
+
+void widen(Loop& loop, const Expr& begin, const Expr& end) {
+  if (begin != loop.begin) guard_body(loop.body, less_equal(loop.begin, var(loop.name)));
+  if (end != loop.end) guard_body(loop.body, less(var(loop.name), loop.end));
+  loop.begin = begin;
+  loop.end = end;
+}
+
 LoopIndexed index_by_loops(const Site& site, const Nest& layout) {
   LoopIndexed indexed;
   for (const Loop* loop : layout) {
@@ -123,6 +147,10 @@ Nest arrange(const Nest& loops, const std::optional<std::vector<std::string>>& l
 void expand_local(Program& program, const Place& place, const std::string& local) {
   Loop& loop = place.loop();
   Temporary temporary = program.temporaries.at(local);
+  if (temporary.ring > 1) {
+    refuse(fmt::format("{} has a ring, so it has to stay inside loop {}", local, loop.name),
+           "Use `ring` after this step");
+  }
   temporary.shape.insert(temporary.shape.begin(), require_extent(loop, place.outer, "temporary " + local));
   const Expr position = simplify(var(loop.name) - loop.begin);
   change_accesses(loop.body, local, [&](const Expr& cell) {

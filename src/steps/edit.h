@@ -29,6 +29,11 @@ void add_temporary(Program& program, const std::string& name, Temporary temporar
 /// Takes a temporary from the loop that owns it, if any.
 void disown(Program& program, const std::string& temporary);
 
+/// Makes all of `body` run only where `condition` holds. Loops whose bounds load are empty where it fails.
+void guard_body(Body& body, const Expr& condition);
+/// Gives a loop a range that holds its own, and guards its body.
+void widen(Loop& loop, const Expr& begin, const Expr& end);
+
 /// A buffer with one axis for each of `layout`'s loops, which are among `site`'s.
 struct LoopIndexed {
   std::vector<Expr> shape;

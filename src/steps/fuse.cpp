@@ -8,15 +8,6 @@
 namespace tw {
 namespace {
 
-void widen(Loop& loop, const Expr& begin, const Expr& end) {
-  for_each_statement(loop.body, [&](Statement& statement) {
-    if (begin != loop.begin) add_guard(statement, less_equal(loop.begin, var(loop.name)));
-    if (end != loop.end) add_guard(statement, less(var(loop.name), loop.end));
-  });
-  loop.begin = begin;
-  loop.end = end;
-}
-
 void require_clear_way(const Program& program, const Place& first, const Place& later) {
   std::vector<Site> between;
   for (size_t i = first.index + 1; i < later.index; ++i)

@@ -18,12 +18,7 @@ void make_rectangular(const Loop& outer, Loop& inner) {
                        to_string(inner.begin), to_string(inner.end), outer.name),
            fmt::format("Keep {} inside {}", inner.name, outer.name));
   }
-  for_each_statement(inner.body, [&](Statement& statement) {
-    if (begin != inner.begin) add_guard(statement, less_equal(inner.begin, var(inner.name)));
-    if (end != inner.end) add_guard(statement, less(var(inner.name), inner.end));
-  });
-  inner.begin = begin;
-  inner.end = end;
+  widen(inner, begin, end);
 }
 
 // Swaps the loop at `path` with the next one on the way to its statement.

@@ -46,8 +46,8 @@ void split_loop(Loop& loop, int64_t size, const std::string& outer_name, const s
       *reduced = inner_name;
       statement.reduced.insert(reduced, outer_name);
     }
-    if (ragged) add_guard(statement, less(position, extent));
   });
+  if (ragged) guard_body(inner.body, less(position, extent));
   loop = {.name = outer_name, .begin = integer(0), .end = simplify(ceil_div(extent, size))};
   loop.body.emplace_back(std::move(inner));
 }

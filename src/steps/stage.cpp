@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "analysis/footprint.h"
+#include "analysis/readable.h"
 #include "steps/edit.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -230,11 +231,24 @@ void divide_reduction(const Region& region, Statement& reduction, Statement& wri
   }
 }
 
-// The conditions of a copy: the statements' own, and what more it takes to stay inside the array.
+// The conditions of a copy: the statements' own, and what more it takes to read only cells that exist.
 std::vector<Expr> copy_conditions(const Program& program, const Region& region, const Layout& layout) {
   const Nest around = concat(slice(region.first().site.loops, 0, region.depth), layout.nest());
-  return concat(layout.conditions,
-                missing_bounds(program, layout.cell, concat(bounds_of(around), layout.conditions)));
+  std::vector<Expr> conditions = layout.conditions;
+  std::vector<Expr> cells = loads_in(layout.cell);
+  std::ranges::reverse(cells);  // a subscript's own loads come before it
+  for (const Expr& cell : cells) {
+    append(conditions, missing_bounds(program, cell, concat(bounds_of(around), conditions)));
+    const auto unwritten = missing_writes(
+        program, cell, {region.sites.front(), region.depth, concat(bounds_of(around), conditions)});
+    if (!unwritten || (region.written && !unwritten->empty())) {
+      refuse(fmt::format("the copy would read {} where it may not have been written yet", to_string(cell)),
+             fmt::format("Stage it at a loop further in, or choose the memory of {0} with `storage {0}`",
+                         cell->name));
+    }
+    append(conditions, *unwritten);
+  }
+  return conditions;
 }
 
 }  // namespace

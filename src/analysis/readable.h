@@ -1,0 +1,21 @@
+// Where a new read is safe. Steps that copy or precompute read cells earlier, and under fewer conditions,
+// than the kernel does; such a read has to stay inside its array and find a temporary's cell written.
+#pragma once
+
+#include "analysis/conflicts.h"
+
+namespace tw {
+
+/// A read that happens just before the node at `depth` on the way to `next`.
+struct EarlyRead {
+  Site next;
+  size_t depth = 0;
+  std::vector<Expr> facts;  // hold at the read
+};
+
+/// The conditions, beyond the facts, under which `cell` has been written. They fail only for cells that the
+/// kernel cannot read there either. Nothing if that cannot be told.
+std::optional<std::vector<Expr>> missing_writes(const Program& program, const Expr& cell,
+                                                const EarlyRead& read);
+
+}  // namespace tw
