@@ -119,7 +119,10 @@ class Spreader {
     // A warp of a transposing copy reads one sector of several rows, so that its stores fall in different
     // banks. Threads that the rows cannot use go to further sectors.
     const int64_t length = constant_extent(*last).value_or(0);
-    if (length > sector && length % sector == 0 && last->marks.lanes == 1) {
+    int64_t rows = 1;
+    for (const Loop* loop : chain_of(first)) rows *= loop == last ? 1 : constant_extent(*loop).value_or(1);
+    const bool rows_suffice = rows * sector % threads_ == 0;
+    if (!rows_suffice && length > sector && length % sector == 0 && last->marks.lanes == 1) {
       split_loop(*last, sector, fresh_name(last->name + "_sector", names_), std::string(last->name));
       Loop sectors{.name = last->name, .begin = last->begin, .end = last->end};
       *last = Loop(std::move(*last->body.front().loop()));
