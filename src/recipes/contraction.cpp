@@ -10,6 +10,9 @@ namespace {
 // Inlining a value that is used twice doubles it, and a chain of such values would grow without bound.
 constexpr size_t kLargestInlinedValue = 200;
 
+// Each takes registers and a buffer.
+constexpr size_t kMostOperands = 6;
+
 std::vector<Site> nest_of(const Scheduler& scheduler, const std::string& statement) {
   const Loop* top = scheduler.site(statement).loops.front();
   return sites_in(top->body, {top});
@@ -101,6 +104,30 @@ std::vector<Operand> make_operands(Scheduler& scheduler, const Contraction& cont
   return operands;
 }
 
+// A buffer stands for one access, so an operand has to be the term's only access to its array.
+void keep_stageable_operands(ContractionNest& nest, const Expr& term) {
+  const std::vector<Expr> loads = loads_in(term);
+  std::erase_if(nest.operands, [&](const Operand& operand) {
+    const auto is_another = [&](const Expr& cell) {
+      return cell->name == operand.array && cell != operand.cell;
+    };
+    return !contains(loads, operand.cell) || std::ranges::any_of(loads, is_another) ||
+           !mentions(operand.cell, (operand.is_column ? nest.column : nest.row).loop);
+  });
+  if (nest.operands.size() > kMostOperands)
+    Scheduler::abandon(fmt::format("its term has over {} operands", kMostOperands));
+}
+
+int64_t cost_of(const Expr& term) {
+  constexpr int64_t kFunctionCost = 12;
+  if (term->op == Op::Load || term->operands.empty()) return 0;
+  const bool is_cheap = term->op != Op::Div && (term->op != Op::Call || term->function == Function::Abs ||
+                                                (term->function == Function::Pow && term[1]->real == 2));
+  int64_t cost = is_cheap ? 1 : kFunctionCost;
+  for (const Expr& operand : term->operands) cost += cost_of(operand);
+  return cost;
+}
+
 std::vector<std::string> readers_of(const Scheduler& scheduler, const std::string& id) {
   const std::string array = scheduler.site(id).statement->array;
   std::vector<std::string> readers;
@@ -144,6 +171,13 @@ double product_of(const std::vector<Dimension>& dimensions) {
 
 }  // namespace
 
+std::vector<std::string> loops_of(const std::vector<Dimension>& dimensions) {
+  std::vector<std::string> loops;
+  loops.reserve(dimensions.size());
+  for (const Dimension& dimension : dimensions) loops.push_back(dimension.loop);
+  return loops;
+}
+
 double ContractionNest::batches() const {
   return product_of(batch);
 }
@@ -186,37 +220,17 @@ ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id)
   nest.row = take_tiled(measure(contraction.rows));
   nest.column = take_tiled(measure(contraction.columns));
   nest.operands = make_operands(scheduler, contraction);
-  std::erase_if(nest.operands, [&](const Operand& operand) {
-    return !mentions(operand.cell, (operand.is_column ? nest.column : nest.row).loop);
-  });
+  keep_stageable_operands(nest, scheduler.site(id).statement->value);
   std::ranges::stable_sort(nest.depth, {}, [&](const Dimension& dimension) {
-    return std::ranges::count_if(
-        nest.operands, [&](const Operand& operand) { return is_contiguous(operand.cell, dimension.loop); });
+    constexpr int64_t kLongEnough = 16;
+    return std::pair(std::min(dimension.extent, kLongEnough),
+                     std::ranges::count_if(nest.operands, [&](const Operand& operand) {
+                       return is_contiguous(operand.cell, dimension.loop);
+                     }));
   });
+  if (!contraction.is_product) nest.term_cost = cost_of(scheduler.site(id).statement->value) + 1;
   nest.epilogue = find_epilogue(scheduler, id);
   return nest;
-}
-
-int64_t balanced_tile(const Dimension& dimension, int64_t most, int64_t granule) {
-  most = std::max(most / granule, int64_t{1}) * granule;
-  return round_up(ceil_div(dimension.extent, ceil_div(dimension.extent, most)), granule);
-}
-
-DepthTiles tile_depth(Scheduler& scheduler, const ContractionNest& nest, int64_t wanted, int64_t granule) {
-  DepthTiles tiles;
-  for (auto dimension = nest.depth.rbegin(); dimension != nest.depth.rend(); ++dimension) {
-    const int64_t room = wanted / tiles.size;
-    if (room < 2 && !tiles.inner.empty()) {
-      tiles.outer.insert(tiles.outer.begin(), dimension->loop);
-      continue;
-    }
-    const int64_t size = balanced_tile(*dimension, room, tiles.inner.empty() ? granule : 1);
-    const std::vector<std::string> parts = scheduler.split(nest.statement, dimension->loop, {size});
-    tiles.outer.insert(tiles.outer.begin(), parts[0]);
-    tiles.inner.insert(tiles.inner.begin(), parts[1]);
-    tiles.size *= size;
-  }
-  return tiles;
 }
 
 std::string buffer_layout(const Scheduler& scheduler, const std::string& statement, const std::string& array,

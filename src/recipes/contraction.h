@@ -24,16 +24,20 @@ struct Dimension {
   bool is_known = false;
 };
 
+std::vector<std::string> loops_of(const std::vector<Dimension>& dimensions);
+
 struct ContractionNest {
   std::string statement;
   Type type = Type::F32;
   /// The row and the column loop that get tiles. Other row and column loops count as batch loops.
   Dimension row, column;
   std::vector<Dimension> batch;
-  /// The one that the operands are densest in comes last.
+  /// The best one to tile comes last: long enough, and with the operands dense in it.
   std::vector<Dimension> depth;
   std::vector<Operand> operands;
   std::vector<std::string> epilogue;
+  /// Roughly, the instructions of one term; 1 for a product.
+  int64_t term_cost = 1;
 
   [[nodiscard]] double batches() const;
   [[nodiscard]] double terms() const;
@@ -41,19 +45,6 @@ struct ContractionNest {
 
 /// Does the groundwork for a reduction. Abandons if it is no contraction.
 ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& statement);
-
-/// The depth loops after tiling: `outer` count tiles, and `inner` run through one.
-struct DepthTiles {
-  std::vector<std::string> outer, inner;
-  int64_t size = 1;
-};
-
-/// Tiles the depth so that a tile has about `wanted` terms, taking the densest loops first. The innermost
-/// loop of a tile gets a multiple of `granule` iterations. `outer` is never empty.
-DepthTiles tile_depth(Scheduler& scheduler, const ContractionNest& nest, int64_t wanted, int64_t granule);
-
-/// The least tile size, a multiple of `granule`, that covers `dimension` in as few tiles as `most` would.
-int64_t balanced_tile(const Dimension& dimension, int64_t most, int64_t granule);
 
 /// "name[a,b]": those of `loops` that the statement's access to `array` uses.
 std::string buffer_layout(const Scheduler& scheduler, const std::string& statement, const std::string& array,

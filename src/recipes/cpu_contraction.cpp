@@ -84,6 +84,37 @@ Rectangle choose_rectangle(const ContractionNest& nest, Rectangle granule, int64
   return best;
 }
 
+// The least tile size, a multiple of `granule`, that covers `extent` in as few tiles as `most` would.
+int64_t balanced_tile(int64_t extent, int64_t most, int64_t granule) {
+  most = std::max(most / granule, int64_t{1}) * granule;
+  return round_up(ceil_div(extent, ceil_div(extent, most)), granule);
+}
+
+// The depth loops after tiling: `outer` count tiles, and `inner` run through one.
+struct DepthTiles {
+  std::vector<std::string> outer, inner;
+  int64_t size = 1;
+};
+
+// A tile gets about `wanted` terms, from the densest loops first.
+DepthTiles tile_depth(Scheduler& scheduler, const ContractionNest& nest, int64_t wanted, int64_t lanes) {
+  DepthTiles tiles;
+  for (auto dimension = nest.depth.rbegin(); dimension != nest.depth.rend(); ++dimension) {
+    const int64_t room = wanted / tiles.size;
+    if (room < 2 && !tiles.inner.empty()) {
+      tiles.outer.insert(tiles.outer.begin(), dimension->loop);
+      continue;
+    }
+    const int64_t size =
+        balanced_tile(dimension->extent, room, tiles.inner.empty() && dimension->extent > room ? lanes : 1);
+    const std::vector<std::string> parts = scheduler.split(nest.statement, dimension->loop, {size});
+    tiles.outer.insert(tiles.outer.begin(), parts[0]);
+    tiles.inner.insert(tiles.inner.begin(), parts[1]);
+    tiles.size *= size;
+  }
+  return tiles;
+}
+
 // Vectorizes a copy along the loop in which its buffer is dense.
 void vectorize_copy(Scheduler& scheduler, const std::string& copy, int64_t lanes) {
   const Site site = scheduler.site(copy);
@@ -116,8 +147,8 @@ void schedule_cpu_contraction(Scheduler& scheduler, const ContractionNest& nest)
   const auto terms = static_cast<int64_t>(std::min(nest.terms(), static_cast<double>(depth)));
   const int64_t panel_rows = round_up(scheduler.knob("panel_rows", rectangle.rows), tile.rows);
   const int64_t block_columns = round_up(
-      scheduler.knob("block_columns", balanced_tile({.extent = rectangle.columns},
-                                                    machine.l2_bytes / 2 / (terms * bytes), tile.columns)),
+      scheduler.knob("block_columns",
+                     balanced_tile(rectangle.columns, machine.l2_bytes / 2 / (terms * bytes), tile.columns)),
       tile.columns);
   const int64_t panel_columns = round_up(scheduler.knob("panel_columns", rectangle.columns), tile.columns);
 
@@ -132,10 +163,8 @@ void schedule_cpu_contraction(Scheduler& scheduler, const ContractionNest& nest)
       id, strips[0], {panel_columns / tile.columns, std::min(block_columns, panel_columns) / tile.columns},
       {column + "0", column + "1", column + "2"});
   j.push_back(strips[1]);
-  const DepthTiles k = tile_depth(scheduler, nest, depth, 1);
-  std::vector<std::string> shared_out;
-  for (const Dimension& batch : nest.batch) shared_out.push_back(batch.loop);
-  append(shared_out, {i[0], j[0]});
+  const DepthTiles k = tile_depth(scheduler, nest, depth, lanes);
+  const std::vector<std::string> shared_out = concat(loops_of(nest.batch), {i[0], j[0]});
   scheduler.add("reorder {}", join(concat(concat(shared_out, k.outer),
                                           concat(concat({j[1], i[1], j[2]}, k.inner), {i[2], j[3]})),
                                    " "));
@@ -170,7 +199,7 @@ void schedule_cpu_contraction(Scheduler& scheduler, const ContractionNest& nest)
   }
   scheduler.add("unroll {} {}", scheduler.reference(id, k.inner.back()), scheduler.knob("unroll", 4));
   for (const std::string& copy : copies) vectorize_copy(scheduler, copy, lanes);
-  if (scheduler.knob("prefetch", 1) != 0)
+  if (scheduler.knob("prefetch", 1, 0) != 0)
     scheduler.add("prefetch {} at {}", result, scheduler.reference(id, j[2]));
   if (threads > 1) scheduler.add("parallel {}", join(shared_out, " "));
 }

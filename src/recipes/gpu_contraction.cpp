@@ -8,6 +8,8 @@
 // A thread's elements come in runs of one 16-byte read, interleaved with its neighbours' runs, so a warp
 // reads consecutive words of shared memory. A prologue runs first as a kernel of its own: cp.async cannot
 // apply it, and one more pass over an operand costs little beside the product.
+#include <numeric>
+
 #include "analysis/footprint.h"
 #include "recipes/gpu_tiles.h"
 #include "support/algorithm.h"
@@ -16,9 +18,13 @@
 namespace tw {
 namespace {
 
-// The loops that one side of a block's tile is cut into, outermost first.
+// The loops that a block's tile is cut into, outermost first. One of a single iteration is left out: its name
+// is empty.
 struct SideLoops {
   std::string warp, run, lane, element;
+};
+struct DepthLoops {
+  std::string group, step, element;
 };
 
 std::vector<std::string> present(std::vector<std::string> loops) {
@@ -29,11 +35,7 @@ std::vector<std::string> present(std::vector<std::string> loops) {
 class GpuContraction {
  public:
   GpuContraction(Scheduler& scheduler, const ContractionNest& nest)
-      : scheduler_(scheduler),
-        nest_(nest),
-        id_(nest.statement),
-        tiles_(choose_gpu_tiles(scheduler, nest)),
-        vector_(std::min(scheduler.target().gpu.vector_bytes / bytes_of(nest.type), 4)) {}
+      : scheduler_(scheduler), nest_(nest), id_(nest.statement), tiles_(choose_gpu_tiles(scheduler, nest)) {}
 
   void schedule() {
     tile_for_blocks();
@@ -54,15 +56,11 @@ class GpuContraction {
                                    tiles_.rows.block(), tiles_.columns.block(), tiles_.depth));
     i_ = scheduler_.split(id_, nest_.row.loop, {tiles_.rows.block()});
     j_ = scheduler_.split(id_, nest_.column.loop, {tiles_.columns.block()});
-    k_ = tile_depth(
-        scheduler_, nest_, tiles_.depth,
-        std::min(tiles_.depth,
-                 tiles_.groups *
-                     std::max<int64_t>(vector_, std::min(nest_.depth.back().extent / 4 * 4, int64_t{8}))));
-    for (const Dimension& batch : nest_.batch) grid_.push_back(batch.loop);
-    append(grid_, {i_[0], j_[0]});
-    scheduler_.add("reorder {}",
-                   join(concat(concat(grid_, k_.outer), concat(k_.inner, {i_[1], j_[1]})), " "));
+    k_ = scheduler_.split(id_, nest_.depth.back().loop, {tiles_.depth});
+    grid_ = concat(loops_of(nest_.batch), {i_[0], j_[0]});
+    std::vector<std::string> depth = loops_of(nest_.depth);
+    depth.pop_back();
+    scheduler_.add("reorder {}", join(concat(concat(grid_, depth), {k_[0], k_[1], i_[1], j_[1]}), " "));
   }
 
   void stage_in_shared() {
@@ -74,15 +72,14 @@ class GpuContraction {
       const bool padded =
           depth_last || !is_contiguous(operand.cell, (operand.is_column ? nest_.column : nest_.row).loop);
       const std::string& name = shared_.emplace_back(scheduler_.unused_name(operand.array + "_shared"));
-      scheduler_.add("stage {} at {} as {} shared{}", operand.array, k_.outer.back(),
+      scheduler_.add("stage {} at {} as {} shared{}", operand.array, k_[0],
                      buffer_layout(scheduler_, id_, operand.array, name,
-                                   depth_last ? concat({own}, k_.inner) : concat(k_.inner, {own})),
-                     padded ? fmt::format(" pad={}", vector_) : "");
+                                   depth_last ? std::vector{own, k_[1]} : std::vector{k_[1], own}),
+                     padded ? fmt::format(" pad={}", tiles_.vector) : "");
     }
   }
 
-  // Cuts a loop into levels of the given names and lengths, outermost first. A level of one iteration is
-  // left out, and its name comes back empty.
+  // Cuts a loop into levels of the given names and lengths, outermost first, and gives their names.
   std::vector<std::string> cut(const std::string& loop, const std::string& base,
                                const std::vector<std::pair<std::string, int64_t>>& levels,
                                bool keep_first = false) {
@@ -103,27 +100,20 @@ class GpuContraction {
   }
 
   void share_out_depth() {
-    const int64_t each = scheduler_.likely_extent(scheduler_.site(id_), k_.inner.back()) / tiles_.groups;
-    const int64_t together = tiles_.rows.depth_last || tiles_.columns.depth_last ? vector_ : 1;
-    const int64_t most_unrolled =
-        scheduler_.knob("unroll", tiles_.rows.elements * tiles_.columns.elements > 128 ? 8 : 16);
-    int64_t steps = std::clamp<int64_t>(most_unrolled / together, 2, each / together);
-    while (each / together % steps != 0) --steps;
-    const bool through_shared =
-        tiles_.groups > 1 || scheduler_.knob("store_through_shared", tiles_.columns.depth_last ? 1 : 0) != 0;
-    scheduler_.explain(
-        tiles_.groups > 1 ? fmt::format("{} groups of warps share each tile's terms.", tiles_.groups) : "");
-    const std::vector<std::string> names = cut(
-        k_.inner.back(), nest_.depth.back().loop,
-        {{"group", tiles_.groups}, {"run", each / together / steps}, {"step", steps}, {"element", together}},
-        through_shared);
-    depth_ = {.warp = names[0], .run = names[1], .lane = names[2], .element = names[3]};
-    k_.inner.pop_back();
-    if (!through_shared) return;
+    const int64_t together = tiles_.rows.depth_last || tiles_.columns.depth_last ? tiles_.vector : 1;
+    if (tiles_.groups > 1)
+      scheduler_.explain(fmt::format("{} groups of warps share each tile's terms.", tiles_.groups));
+    const auto names = cut(k_[1], nest_.depth.back().loop,
+                           {{"group", tiles_.groups},
+                            {"step", ceil_div(tiles_.depth / tiles_.groups, together)},
+                            {"element", together}},
+                           tiles_.merges());
+    depth_ = {names[0], names[1], names[2]};
+    if (!tiles_.merges()) return;
 
     merge_ = fresh_name(id_ + "_merge", statement_ids(scheduler_.program()));
-    scheduler_.add("rfactor {} {} as {}[{},{},{}] shared", id_, names[0], scheduler_.unused_name("partial"),
-                   names[0], i_[1], j_[1]);
+    scheduler_.add("rfactor {} {} as {}[{},{},{}] shared", id_, depth_.group,
+                   scheduler_.unused_name("partial"), depth_.group, i_[1], j_[1]);
     if (sink_epilogue(scheduler_, nest_, merge_, j_[1]).empty()) {
       scheduler_.add("stage {} at {} as {} register", scheduler_.site(merge_).statement->array,
                      scheduler_.reference(merge_, j_[1]), scheduler_.unused_name("total"));
@@ -131,7 +121,7 @@ class GpuContraction {
   }
 
   SideLoops cut_side(const std::string& loop, const std::string& base, const GpuSide& side) {
-    const int64_t run = side.depth_last ? 1 : std::min(vector_, side.elements);
+    const int64_t run = side.depth_last ? 1 : std::gcd(tiles_.vector, side.elements);
     const auto names =
         cut(loop, base,
             {{"warp", side.warps}, {"run", side.elements / run}, {"lane", side.lanes}, {"element", run}});
@@ -143,14 +133,14 @@ class GpuContraction {
         fmt::format("A thread computes {} x {} of them.", tiles_.rows.elements, tiles_.columns.elements));
     rows_ = cut_side(i_[1], nest_.row.loop, tiles_.rows);
     columns_ = cut_side(j_[1], nest_.column.loop, tiles_.columns);
-    threads_ = present({depth_.warp, rows_.warp, columns_.warp, rows_.lane, columns_.lane});
-    const std::vector<std::string> elements =
-        scheduler_.knob("columns_outermost", 0) != 0
-            ? std::vector{columns_.run, columns_.element, rows_.run, rows_.element}
-            : std::vector{rows_.run, rows_.element, columns_.run, columns_.element};
-    const std::vector<std::string> terms = concat(k_.inner, {depth_.run, depth_.lane, depth_.element});
-    scheduler_.add("reorder {}",
-                   scheduler_.references(id_, present(concat(concat(threads_, terms), elements))));
+    threads_ = present({depth_.group, rows_.warp, columns_.warp, rows_.lane, columns_.lane});
+    // The order of the multiply-adds sways ptxas's choice of register banks, by a few percent either way.
+    const bool by_columns = scheduler_.knob("columns_outermost", tiles_.rows.depth_last ? 0 : 1, 0) != 0;
+    const SideLoops& outer = by_columns ? columns_ : rows_;
+    const SideLoops& inner = by_columns ? rows_ : columns_;
+    const std::vector<std::string> serial{depth_.step,   depth_.element, outer.run,
+                                          outer.element, inner.run,      inner.element};
+    scheduler_.add("reorder {}", scheduler_.references(id_, concat(threads_, present(serial))));
   }
 
   void stage_in_registers() {
@@ -163,7 +153,7 @@ class GpuContraction {
     for (size_t number = 0; number < shared_.size(); ++number) {
       const Operand& operand = nest_.operands[number];
       const std::string& loop =
-          side_of(operand).depth_last || depth_.element.empty() ? depth_.lane : depth_.element;
+          side_of(operand).depth_last || depth_.element.empty() ? depth_.step : depth_.element;
       const std::string& name = fragments_.emplace_back(scheduler_.unused_name(operand.array + "_fragment"));
       scheduler_.add("stage {} at {} as {} register", shared_[number], scheduler_.reference(id_, loop), name);
       scheduler_.try_add("vectorize {}",
@@ -173,34 +163,37 @@ class GpuContraction {
 
   void mark() {
     scheduler_.explain("Blocks, threads and unrolling; the next tiles arrive while this one is used.");
-    scheduler_.add("grid {} group={}", join(grid_, " "), scheduler_.knob("band", 8));
+    scheduler_.add("grid {} group={}", scheduler_.references(id_, grid_), scheduler_.knob("band", 8));
     scheduler_.add("bind {}", join(threads_, " "));
     for (const std::string& loop :
          present({rows_.run, rows_.element, columns_.run, columns_.element, depth_.element})) {
       scheduler_.add("unroll {}", loop);
     }
-    scheduler_.add("unroll {}", scheduler_.reference(id_, depth_.lane));
+    scheduler_.add("unroll {}", scheduler_.reference(id_, depth_.step));
     if (!merge_.empty()) {
       scheduler_.add("parallel {}", scheduler_.references(merge_, {i_[1], j_[1]}));
-      scheduler_.add("vectorize {} {}", scheduler_.reference(merge_, j_[1]), vector_);
-      scheduler_.add("unroll {}", scheduler_.reference(merge_, depth_.warp));
+      scheduler_.add("vectorize {} {}", scheduler_.reference(merge_, j_[1]), tiles_.vector);
+      scheduler_.add("unroll {}", scheduler_.reference(merge_, depth_.group));
     }
-    if (scheduler_.knob("wide_stores", 1) != 0 && !columns_.element.empty()) {
+    if (!columns_.element.empty())
       scheduler_.try_add("vectorize {}", scheduler_.reference(write_back_, columns_.element));
-    }
-    if (!shared_.empty()) scheduler_.add("ring {} {}", join(shared_, " "), tiles_.stages);
-    if (scheduler_.knob("fragments_ahead", 0) != 0) scheduler_.add("ring {} 2", join(fragments_, " "));
+    if (shared_.empty()) return;
+    scheduler_.add("ring {} {}", join(shared_, " "), tiles_.stages);
+    // A second set of fragments hides their latency, where there are registers to spare for it.
+    const bool has_room =
+        tiles_.elements() * bytes_of(nest_.type) <= 256 && depth_.element.empty() && shared_.size() <= 2;
+    if (scheduler_.knob("fragments_ahead", has_room ? 1 : 0, 0) != 0)
+      scheduler_.add("ring {} 2", join(fragments_, " "));
   }
 
   Scheduler& scheduler_;
   const ContractionNest& nest_;
   const std::string& id_;
   const GpuTiles tiles_;
-  const int64_t vector_;
 
-  std::vector<std::string> i_, j_, grid_, threads_;
-  DepthTiles k_;
-  SideLoops rows_, columns_, depth_;
+  std::vector<std::string> i_, j_, k_, grid_, threads_;
+  SideLoops rows_, columns_;
+  DepthLoops depth_;
   std::vector<std::string> shared_, fragments_;
   std::string merge_, write_back_;
 };

@@ -18,10 +18,14 @@ struct GpuSide {
 
 struct GpuTiles {
   GpuSide rows, columns;
+  int64_t vector = 1;  // elements in the widest read
   int64_t depth = 1;   // of the tile that one stage of the ring holds
   int64_t groups = 1;  // of warps, which share out that depth
   int64_t stages = 2;
 
+  [[nodiscard]] int64_t elements() const { return rows.elements * columns.elements; }
+  /// Whether the sums go through shared memory: to be added up, or to be stored by rows.
+  [[nodiscard]] bool merges() const { return groups > 1 || columns.depth_last; }
   [[nodiscard]] int64_t warps() const { return rows.warps * columns.warps * groups; }
 };
 

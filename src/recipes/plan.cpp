@@ -11,10 +11,7 @@ namespace {
 
 std::string describe(const ContractionNest& nest) {
   const auto names = [](const std::vector<Dimension>& dimensions) {
-    std::vector<std::string> loops;
-    loops.reserve(dimensions.size());
-    for (const Dimension& dimension : dimensions) loops.push_back(dimension.loop);
-    return listing(loops, "and");
+    return listing(loops_of(dimensions), "and");
   };
   return fmt::format("{}: a contraction with rows {}, columns {} and depth {}{}.", nest.statement,
                      nest.row.loop, nest.column.loop, names(nest.depth),
@@ -64,11 +61,6 @@ void schedule_the_rest(Scheduler& scheduler, const std::vector<std::string>& don
 }  // namespace
 
 Plan plan(const Program& program, const Target& target, const SizeHints& hints, const Knobs& knobs) {
-  constexpr int64_t kLargestKnob = 1 << 20;
-  for (const auto& [name, value] : knobs) {
-    if (value < 0 || value > kLargestKnob)
-      fail("knob {} = {} is not between 0 and {}", name, value, kLargestKnob);
-  }
   Scheduler scheduler(program, target, hints, knobs);
   if (target.backend != Backend::Interp) schedule_the_rest(scheduler, schedule_contractions(scheduler));
   Plan made = std::move(scheduler).finish();

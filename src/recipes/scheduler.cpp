@@ -15,6 +15,8 @@ constexpr int64_t kUnknownSize = 2048;
 // And a range that data decides, such as a sparse row, to be short.
 constexpr int64_t kUnknownRange = 16;
 
+constexpr int64_t kLargestKnob = 1 << 15;
+
 struct Abandoned {
   std::string reason;
 };
@@ -64,13 +66,17 @@ void Scheduler::abandon(std::string reason) {
   throw Abandoned{std::move(reason)};
 }
 
-std::optional<int64_t> Scheduler::given(const std::string& name) const {
+std::optional<int64_t> Scheduler::given(const std::string& name, int64_t least) const {
   const auto found = overrides_.find(name);
-  return found == overrides_.end() ? std::nullopt : std::optional(found->second);
+  if (found == overrides_.end()) return std::nullopt;
+  if (found->second < least || found->second > kLargestKnob) {
+    fail("knob {} = {} is not between {} and {}", name, found->second, least, kLargestKnob);
+  }
+  return found->second;
 }
 
-int64_t Scheduler::knob(const std::string& name, int64_t chosen) {
-  return plan_.knobs[name] = given(name).value_or(chosen);
+int64_t Scheduler::knob(const std::string& name, int64_t chosen, int64_t least) {
+  return plan_.knobs[name] = given(name, least).value_or(chosen);
 }
 
 std::string Scheduler::reference(const std::string& statement, const std::string& loop) const {

@@ -33,10 +33,10 @@ class Scheduler {
   void explain(std::string comment) { comment_ = std::move(comment); }
   void note(std::string text) { plan_.notes.push_back(std::move(text)); }
 
-  /// The user's value for a knob, if there is one.
-  [[nodiscard]] std::optional<int64_t> given(const std::string& name) const;
+  /// The user's value for a knob, if there is one. Throws an Error if it is below `least`, or absurd.
+  [[nodiscard]] std::optional<int64_t> given(const std::string& name, int64_t least = 1) const;
   /// The user's value, else `chosen`; either way it is recorded in the plan.
-  int64_t knob(const std::string& name, int64_t chosen);
+  int64_t knob(const std::string& name, int64_t chosen, int64_t least = 1);
 
   /// How a step has to name the loop around a statement: `i`, or `mm.i` if other loops have that name.
   [[nodiscard]] std::string reference(const std::string& statement, const std::string& loop) const;
