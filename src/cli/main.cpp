@@ -36,7 +36,7 @@ CLI::App& add_kernel_command(CLI::App& app, const std::string& name, const std::
       ->type_name("K.tw")
       ->required();
   add_repeatable(command, "-D", assignments.numbers, "NAME=VALUE", "A size or a scalar");
-  add_repeatable(command, "--schedule", options.schedules, "auto|recipe|none|FILE",
+  add_repeatable(command, "--schedule", options.schedules, "auto|recipe[:KNOB=N,...]|none|FILE",
                  name == "bench" ? "The steps to apply (default: auto); give several to compare them"
                                  : "The steps to apply (default: auto)");
   command

@@ -94,7 +94,10 @@ class Edge {
 
  private:
   void collect(const Instruction& instruction) {
-    if (instruction.as<Barrier>() != nullptr || instruction.as<Launch>() != nullptr) possible_ = false;
+    if (instruction.as<Barrier>() != nullptr || instruction.as<Launch>() != nullptr ||
+        instruction.as<Let>() != nullptr) {
+      possible_ = false;
+    }
     if (const auto* store = instruction.as<Store>()) {
       // Filling shared memory may be dealt out over a block's work, of which two versions would thrash the
       // cache.

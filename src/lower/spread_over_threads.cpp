@@ -82,29 +82,32 @@ class Spreader {
   Spreader(Context& context, int64_t threads)
       : context_(context), threads_(threads), names_(names_in(context.program)) {}
 
-  void spread_in(Body& body) {
+  void spread_in(Body& body, const Nest& outer) {
     for (Node& node : body) {
       Loop* loop = node.loop();
       if (loop == nullptr || is_thread(*loop)) continue;
       const Statement* copy = shared_copy(context_.program, *loop);
-      if (copy != nullptr && is_injective(*loop, *copy)) {
+      if (copy != nullptr && is_injective(*loop, outer)) {
         spread_copy(*loop, *copy);
       } else if (loop->marks.mapping == Mapping::Parallel) {
         spread(*loop, threads_);
       } else {
-        spread_in(loop->body);
+        spread_in(loop->body, concat(outer, {loop}));
       }
     }
   }
 
  private:
-  // A copy's own loops are independent; one that only repeats it, as a reduced loop does, is not.
-  static bool is_injective(const Loop& first, const Statement& copy) {
-    const auto repeats = [&](const Loop& loop) {
-      return !mentions(target_of(copy), loop.name) && constant_extent(loop) != 1;
-    };
-    return !repeats(first) && !has_loop(first.body, repeats) &&
-           chain_of(first).back()->body.front().statement() != nullptr;
+  // A copy's own loops are independent; those that it has gained from other steps may not be.
+  [[nodiscard]] bool is_injective(const Loop& first, Nest outer) const {
+    const Nest chain = chain_of(first);
+    const Statement* copy = chain.back()->body.front().statement();
+    return copy != nullptr && std::ranges::none_of(chain, [&](const Loop* loop) {
+             const bool repeats = !mentions(target_of(*copy), loop->name) && constant_extent(*loop) != 1;
+             const bool conflicts = repeats || carried_conflict(context_.program, *loop, outer);
+             outer.push_back(loop);
+             return conflicts;
+           });
   }
 
   void spread_copy(Loop& first, const Statement& copy) {
@@ -176,10 +179,10 @@ class Spreader {
 
 void spread_over_threads(Context& context) {
   if (!context.target.is_gpu) return;
-  for_each_kernel(context.program.body, [&](Loop& kernel, const Nest&) {
+  for_each_kernel(context.program.body, [&](Loop& kernel, const Nest& outer) {
     if (kernel.marks.mapping != Mapping::Grid) return;
     Spreader(context, has_loop(kernel.body, is_thread) ? bound_threads(kernel) : kDefaultThreads)
-        .spread_in(kernel.body);
+        .spread_in(kernel.body, concat(outer, {&kernel}));
   });
 }
 

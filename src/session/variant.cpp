@@ -1,6 +1,7 @@
 #include "session/variant.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "codegen/codegen.h"
 #include "ir/tree.h"
@@ -16,9 +17,26 @@ Plan plan_for(const Program& program, const Target& target, const ScheduleChoice
   if (choice.kind == ScheduleChoice::Kind::None) {
     return {.notes = {"No schedule: the loops run as they are written."}, .program = program};
   }
-  if (!choice.text) return plan(program, target, hints);
+  if (!choice.text) return plan(program, target, hints, choice.knobs);
   const Schedule schedule = parse_schedule(*choice.text);
   return {.schedule = schedule, .program = apply_schedule(program, schedule, &*choice.text)};
+}
+
+// "a=1,b=2".
+Knobs parse_knobs(std::string_view text) {
+  Knobs knobs;
+  while (!text.empty()) {
+    const std::string_view item = text.substr(0, text.find(','));
+    text.remove_prefix(std::min(item.size() + 1, text.size()));
+    const size_t equals = std::min(item.find('='), item.size() - 1);
+    int64_t value = 0;
+    const auto [end, error] = std::from_chars(item.data() + equals + 1, item.data() + item.size(), value);
+    if (item.empty() || error != std::errc() || end != item.data() + item.size()) {
+      fail("a knob is set as NAME=NUMBER, not `{}`", item);
+    }
+    knobs[std::string(item.substr(0, equals))] = value;
+  }
+  return knobs;
 }
 
 }  // namespace
@@ -32,6 +50,9 @@ ScheduleChoice choose_schedule(const std::string& word) {
   const std::vector<std::string> words{"auto", "recipe", "none"};  // in the order of Kind
   if (const auto found = std::ranges::find(words, word); found != words.end()) {
     return {.kind = static_cast<Kind>(found - words.begin())};
+  }
+  if (constexpr std::string_view kWithKnobs = "recipe:"; word.starts_with(kWithKnobs)) {
+    return {.kind = Kind::Recipe, .knobs = parse_knobs(word.substr(kWithKnobs.size()))};
   }
   if (std::error_code error; !std::filesystem::exists(word, error) && !error) {
     fail("the schedule `{}` is no file, and is not {}.{}", word, listing(words, "or"),

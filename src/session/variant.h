@@ -20,9 +20,10 @@ struct ScheduleChoice {
 
   Kind kind = Kind::Auto;
   std::optional<Source> text;  // if Written
+  Knobs knobs;                 // if Recipe
 };
 
-/// Reads "auto", "recipe", "none" or the name of a .sched file.
+/// Reads "auto", "recipe", "recipe:KNOB=N,KNOB=N", "none" or the name of a .sched file.
 ScheduleChoice choose_schedule(const std::string& word);
 
 struct Variant {
