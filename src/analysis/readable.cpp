@@ -58,4 +58,18 @@ std::optional<std::vector<Expr>> missing_writes(const Program& program, const Ex
   return std::nullopt;
 }
 
+std::optional<std::vector<Expr>> conditions_to_read(const Program& program, const Expr& expr,
+                                                    EarlyRead read) {
+  const auto known = std::ssize(read.facts);
+  std::vector<Expr> cells = loads_in(expr);
+  std::ranges::reverse(cells);  // a subscript's own loads come before it
+  for (const Expr& cell : cells) {
+    append(read.facts, missing_bounds(program, cell, read.facts));
+    const auto unwritten = missing_writes(program, cell, read);
+    if (!unwritten) return std::nullopt;
+    append(read.facts, *unwritten);
+  }
+  return std::vector(read.facts.begin() + known, read.facts.end());
+}
+
 }  // namespace tw

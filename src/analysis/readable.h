@@ -18,4 +18,7 @@ struct EarlyRead {
 std::optional<std::vector<Expr>> missing_writes(const Program& program, const Expr& cell,
                                                 const EarlyRead& read);
 
+/// The same for all the loads of `expr`, together with their bounds, in an order in which they can be tested.
+std::optional<std::vector<Expr>> conditions_to_read(const Program& program, const Expr& expr, EarlyRead read);
+
 }  // namespace tw

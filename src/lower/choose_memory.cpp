@@ -140,7 +140,9 @@ class Chooser {
   // A ring in global memory gains nothing, and one in registers has no barrier to wait for what its loop
   // writes.
   [[nodiscard]] bool can_run_ahead() const {
-    if (temporary_.memory != Memory::Register) return temporary_.memory == Memory::Shared;
+    if (temporary_.memory == Memory::Heap || scope_.back()->marks.mapping != Mapping::Sequential)
+      return false;
+    if (temporary_.memory == Memory::Shared) return true;
     const Site& fill = accesses_.front().site;
     return std::ranges::none_of(sites_in(scope_.back()->body),
                                 [&](const Site& site) { return reads(fill, site.statement->array); });

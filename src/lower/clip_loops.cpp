@@ -13,18 +13,22 @@ const std::vector<Expr>& guards_on(const Statement& statement, const Loop& loop)
   return contains(statement.reduced, loop.name) ? statement.term_conditions : statement.conditions;
 }
 
-// Threads that meet at a barrier have to agree on bounds, and a chain has to stay a rectangle.
+// Lanes, and threads that meet at a barrier, have to agree on bounds, and a chain has to stay a rectangle.
 Nest forbidden_in_bounds(const Program& program, const Loop& loop, const Nest& outer) {
-  const auto is_cooperative = [](const Loop& inner) { return inner.marks.mapping != Mapping::Sequential; };
-  const auto has_ring = [&](const Loop& inner) {
-    return std::ranges::any_of(
-        inner.locals, [&](const std::string& name) { return program.temporaries.at(name).ring > 1; });
+  const auto shares_locals = [&](const Loop& owner) {
+    return std::ranges::any_of(owner.locals, [&](const std::string& name) {
+      const Temporary& temporary = program.temporaries.at(name);
+      return temporary.ring > 1 || temporary.memory == Memory::Shared;
+    });
   };
-  const bool may_meet =
-      has_loop(loop.body, is_cooperative) || has_ring(loop) || has_loop(loop.body, has_ring);
+  const bool may_meet = shares_locals(loop) || has_loop(loop.body, [&](const Loop& inner) {
+                          return inner.marks.mapping != Mapping::Sequential || shares_locals(inner);
+                        });
   Nest forbidden;
   std::ranges::copy_if(outer, std::back_inserter(forbidden), [&](const Loop* other) {
-    return is_thread(*other) ? may_meet : is_shared_out(*other) && is_shared_out(loop);
+    const bool gets_threads = is_thread(*other) || other->marks.mapping == Mapping::Parallel;
+    return other->marks.lanes > 1 || (gets_threads && may_meet) ||
+           (is_shared_out(*other) && is_shared_out(loop));
   });
   return forbidden;
 }

@@ -123,6 +123,12 @@ class Placer {
            offsets.at(b) < offsets.at(a) + shared_bytes(context_.program, a);
   }
 
+  // Whether the one thread that runs an instance is the only one to have that copy of `array`.
+  [[nodiscard]] bool keeps_to_itself(const Site& site, const std::string& array) const {
+    return thread_of(site, SIZE_MAX) &&
+           thread_loops(slice(site.loops, scope_depth(array, site.loops))).empty();
+  }
+
   // Whether different buffers, or different lives of one, use the same bytes; subscripts do not show that.
   [[nodiscard]] bool reuse_memory(const Site& earlier, const Site& later, size_t equal_loops) const {
     for (const Access& a : accesses_of(earlier)) {
@@ -133,7 +139,8 @@ class Placer {
           continue;
         if (array != b.cell->name
                 ? share_bytes(array, b.cell->name)
-                : scope_depth(array, earlier.loops) > equal_loops && !contains(covered_, array)) {
+                : scope_depth(array, earlier.loops) > equal_loops && !contains(covered_, array) &&
+                      !(keeps_to_itself(earlier, array) && keeps_to_itself(later, array))) {
           return true;
         }
       }

@@ -250,6 +250,24 @@ void isolate(Program& program, const Path& path, size_t to) {
   }
 }
 
+void require_old_values_unused(const Program& program, const Place& place) {
+  const std::vector<Site> sites = sites_in(place.node(), place.outer);
+  for (const Site& site : sites) {
+    const Statement& reduction = *site.statement;
+    if (!contains(reduction.reduced, place.loop().name)) continue;
+    const Question too_late{.equal_loops = place.outer.size(),
+                            .relation = runs_before(sites, place.outer.size()),
+                            .filter = [&](const Access& a, const Access& b) {
+                              return a.site.statement != &reduction && b.kind == Access::Kind::Update;
+                            }};
+    if (const auto conflict = find_conflict(program, sites, {site}, too_late)) {
+      refuse(fmt::format("{}, but {} would clear that element before loop {} starts", conflict->describe(),
+                         reduction.id, place.loop().name),
+             fmt::format("Keep {} out of loop {}", conflict->first.site.statement->id, place.loop().name));
+    }
+  }
+}
+
 void require_sole_definition(const Program& program, const Site& producer, std::string_view purpose) {
   const Statement& statement = *producer.statement;
   if (!program.temporaries.contains(statement.array)) {

@@ -4,6 +4,8 @@
 // The inverse of inline. With `stage p` and `inline p` after it, a prologue is computed once as its operand
 // is packed, instead of once for every term. The factors of a sum's term may be regrouped.
 #include "analysis/footprint.h"
+#include "analysis/projection.h"
+#include "analysis/readable.h"
 #include "steps/edit.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -37,6 +39,42 @@ Expr regrouped(const Statement& statement, const std::function<bool(const Expr&)
   return product_of(concat({product_of({factors.begin(), rest})}, std::vector<Expr>(rest, factors.end())));
 }
 
+// The other loops may be empty, or other conditions false, exactly where the part would read what is not
+// there.
+std::vector<Expr> conditions_of_part(const Program& program, const Site& site, const Expr& part,
+                                     const Nest& kept, const Nest& others) {
+  std::vector<Expr> conditions = concat(site.statement->conditions, site.statement->term_conditions);
+  std::erase_if(conditions,
+                [&](const Expr& test) { return mentions(test, others) || !loads_in(test).empty(); });
+  if (certain_loads(part).size() == loads_in(part).size()) {
+    if (const auto more = conditions_to_read(program, part, {site, 0, concat(bounds_of(kept), conditions)}))
+      return concat(conditions, *more);
+  }
+  const std::vector<Expr> domain = domain_of(site);
+  if (!std::ranges::all_of(domain, is_understood)) {
+    refuse(fmt::format("{} can be evaluated only where {} runs, which depends on data", to_string(part),
+                       site.statement->id),
+           "Leave it in the statement");
+  }
+  const std::vector<std::string> hidden = names_of(others);
+  return not_implied(program, project(domain, {hidden.begin(), hidden.end()}), bounds_of(kept));
+}
+
+void require_ready(const Program& program, const Site& site, const Expr& needed) {
+  const std::vector<Expr> inputs = loads_in(needed);
+  for (const Site& other : sites_in(program.body)) {
+    const bool feeds =
+        std::ranges::any_of(inputs, [&](const Expr& cell) { return cell->name == other.statement->array; });
+    if (feeds && shared_depth(other.loops, site.loops) > 0) {
+      refuse(fmt::format("{} is written by {} in the same nest, so it is not ready beforehand",
+                         other.statement->array, other.statement->id),
+             other.statement == site.statement
+                 ? "Leave it in the statement"
+                 : fmt::format("Try `fission {}.{}` first", site.statement->id, site.loops.front()->name));
+    }
+  }
+}
+
 }  // namespace
 
 void steps::extract(Program& program, StepArguments& arguments) {
@@ -66,36 +104,16 @@ void steps::extract(Program& program, StepArguments& arguments) {
     refuse(fmt::format("no part of {} depends on exactly {}", to_string(value), listing(names, "and")),
            "List all the loops that the part and their bounds use");
   }
-  for (const Site& other : sites_in(program.body)) {
-    const std::vector<Expr> inputs = loads_in(conjunction(concat(bounds_of(kept), {equal(part, part)})));
-    const bool feeds =
-        std::ranges::any_of(inputs, [&](const Expr& cell) { return cell->name == other.statement->array; });
-    if (feeds && shared_depth(other.loops, site.loops) > 0) {
-      refuse(fmt::format("{} is written by {} in the same nest, so it is not ready beforehand",
-                         other.statement->array, other.statement->id),
-             fmt::format("Try `fission {}.{}` first", id, site.loops.front()->name));
-    }
-  }
+  require_ready(program, site, conjunction(concat(bounds_of(kept), {equal(part, part)})));
+  const std::vector<Expr> conditions = conditions_of_part(program, site, part, kept, others);
 
   const LoopIndexed indexed = index_by_loops(site, arrange(kept, names));
   Statement definition{.id = name,
                        .array = name,
                        .subscripts = indexed.subscripts,
                        .value = part,
+                       .conditions = conditions,
                        .origin = site.statement->origin};
-  std::ranges::copy_if(concat(site.statement->conditions, site.statement->term_conditions),
-                       std::back_inserter(definition.conditions), [&](const Expr& condition) {
-                         return is_free(condition) && loads_in(condition).empty();
-                       });
-  // Other loops may be empty, or other conditions false, where the part would read out of bounds.
-  for (const Expr& cell : loads_in(part)) {
-    const std::vector<Expr> missing =
-        missing_bounds(program, cell, concat(bounds_of(kept), definition.conditions));
-    const bool affine =
-        std::ranges::all_of(missing, [](const Expr& bound) { return loads_in(bound).empty(); });
-    if (!affine || not_implied(program, missing, domain_of(site)).empty())
-      append(definition.conditions, missing);
-  }
   Node nest = wrap(in_memory_order(kept, load(name, part->type, indexed.subscripts)), std::move(definition));
   statement_of(program, id).value = rewrite(value, [&](const Expr& node) {
     return node == part ? load(name, part->type, indexed.subscripts) : node;

@@ -55,6 +55,7 @@ void fuse_pair(Program& program, const Path& one, const Path& other) {
     refuse(conflict->describe({fused.name}) + ", and would now do so first",
            "Keep the loops apart, or try `compute_at`, which recomputes what each iteration needs");
   }
+  require_old_values_unused(program, first);
 }
 
 }  // namespace

@@ -173,6 +173,12 @@ void recheck_marks(const Program& program) {
     for (const Loop* loop : slice(site.loops, depth)) {
       if (!contains(statement.reduced, loop->name)) append(cells, {loop->begin, loop->end});
     }
+    for (const std::string& loop : statement.reduced) {
+      if (std::ranges::none_of(cells, [&](const Expr& expr) { return mentions(expr, loop); })) continue;
+      refuse(fmt::format("which elements {} writes would depend on {}, over which it reduces", statement.id,
+                         loop),
+             "Leave this step out");
+    }
     require_settled(*site.loops[depth], cells, "the elements that " + statement.id + " writes");
   }
 }

@@ -7,6 +7,7 @@
 // reduced loop it waits for the last iteration. There, the partial sums are kept in the reader's own output
 // where that is free for it, so that no second array is needed.
 #include "analysis/footprint.h"
+#include "analysis/readable.h"
 #include "steps/edit.h"
 #include "support/algorithm.h"
 
@@ -50,6 +51,25 @@ void require_one_visit_per_element(const Program& program, const Site& site, siz
   if (const auto conflict = find_conflict(program, {site}, {site}, {common, differ_in(loops)})) {
     refuse(conflict->describe(loops) + ", so the order of its iterations matters", remedy);
   }
+}
+
+// A reduction writes its identity even where it has no terms, and there it reads nothing that would show that
+// the producer gets that far.
+void require_covered(const Program& program, const Site& reader, const Link& link, size_t common) {
+  const Statement& statement = *reader.statement;
+  if (!statement.is_reduction()) return;
+  Nest cells = reader.loops;
+  Nest terms;
+  std::erase_if(cells, [&](const Loop* loop) { return contains(statement.reduced, loop->name); });
+  std::ranges::copy_if(reader.loops, std::back_inserter(terms),
+                       [&](const Loop* loop) { return !contains(cells, loop); });
+  const auto missing =
+      missing_writes(program, link.cell, {reader, common, concat(bounds_of(cells), statement.conditions)});
+  if (missing && std::ranges::all_of(*missing, [&](const Expr& test) { return mentions(test, terms); }))
+    return;
+  refuse(
+      fmt::format("{} also writes elements for which {} may not exist", statement.id, to_string(link.cell)),
+      "Leave it in its own loops");
 }
 
 // A reduction over nothing has no last iteration to wait for, so the loop gets an idle one.
@@ -114,7 +134,7 @@ Node sunk_nest(const Program& program, const Site& reader, const Link& link, siz
   }
   const Nest around = concat(slice(link.producer.loops, 0, depth + 1), nest);
   append(guards, not_implied(program, own_bounds, concat(bounds_of(around), producer.conditions)));
-  statement.conditions = tidy_conditions(concat(guards, statement.conditions));
+  for (const Expr& guard : tidy_conditions(guards)) add_guard(statement, guard);
   for (const Loop& loop : kept) nest.push_back(&loop);
   return wrap(nest, std::move(statement));
 }
@@ -168,6 +188,8 @@ void steps::sink(Program& program, StepArguments& arguments) {
                     producer.array, loop_name),
         "Try `fission` on the loops around both statements first, or `fuse`");
   }
+
+  require_covered(program, reader, link, common);
 
   bool waits = false;
   for (size_t depth = common; depth <= path.depth; ++depth) {

@@ -234,21 +234,20 @@ void divide_reduction(const Region& region, Statement& reduction, Statement& wri
 // The conditions of a copy: the statements' own, and what more it takes to read only cells that exist.
 std::vector<Expr> copy_conditions(const Program& program, const Region& region, const Layout& layout) {
   const Nest around = concat(slice(region.first().site.loops, 0, region.depth), layout.nest());
-  std::vector<Expr> conditions = layout.conditions;
-  std::vector<Expr> cells = loads_in(layout.cell);
-  std::ranges::reverse(cells);  // a subscript's own loads come before it
-  for (const Expr& cell : cells) {
-    append(conditions, missing_bounds(program, cell, concat(bounds_of(around), conditions)));
-    const auto unwritten = missing_writes(
-        program, cell, {region.sites.front(), region.depth, concat(bounds_of(around), conditions)});
-    if (!unwritten || (region.written && !unwritten->empty())) {
-      refuse(fmt::format("the copy would read {} where it may not have been written yet", to_string(cell)),
-             fmt::format("Stage it at a loop further in, or choose the memory of {0} with `storage {0}`",
-                         cell->name));
-    }
-    append(conditions, *unwritten);
+  EarlyRead read{region.sites.front(), region.depth, concat(bounds_of(around), layout.conditions)};
+  const auto more = conditions_to_read(program, layout.cell, read);
+  // The region may write a cell that the fill skips, and the write-back would skip it too.
+  const auto loses_cells = [&] {
+    append(read.facts, missing_bounds(program, layout.cell, read.facts));
+    return missing_writes(program, layout.cell, read) != std::vector<Expr>{};
+  };
+  if (!more || (region.written && loses_cells())) {
+    refuse(
+        fmt::format("the copy would read {} where that may not have been written yet",
+                    to_string(layout.cell)),
+        fmt::format("Stage it at a loop further in, or choose its memory with `storage {}`", region.array));
   }
-  return conditions;
+  return concat(layout.conditions, *more);
 }
 
 }  // namespace
