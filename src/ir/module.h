@@ -111,9 +111,9 @@ struct Instruction {
       std::variant<Let, Declare, Store, For, If, Barrier, AsyncCopy, AsyncCommit, AsyncWait, Touch, Launch>;
   Content content;
 
-  template <typename Kind>
-  requires(!std::is_same_v<Kind, Instruction>) Instruction(Kind kind)
-      : content(std::move(kind)) {}  // NOLINT(google-explicit-constructor)
+  template <std::convertible_to<Content> Kind>
+  // NOLINTNEXTLINE(google-explicit-constructor): blocks are written as lists of any kinds
+  Instruction(Kind kind) : content(std::move(kind)) {}
 
   template <typename Kind>
   Kind* as() {

@@ -29,8 +29,8 @@ Expr combine(Reducer reducer, const Expr& a, const Expr& b);
 ///
 /// A reduction owns its initial value, so its nest stays perfect however it is tiled: the cells that it
 /// will write are set to the identity just before the outermost reduced loop starts. For that to be safe,
-/// it is its array's only writer, no cell is read before its last term is in, and, while the array lives,
-/// different iterations of the loops that are not reduced write different cells.
+/// nothing else touches a cell before its last term is in and, while the array lives, different iterations
+/// of the loops that are not reduced write different cells.
 struct Statement {
   std::string id;  // an identifier, unique among statements
   std::string array;
