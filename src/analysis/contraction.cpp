@@ -22,21 +22,22 @@ void collect_operands(const Expr& expr, const Names& own, const Names& other, st
   }
 }
 
+// A scalar result has no layout of its own: the last statement beside it that has one decides.
+std::vector<Expr> result_layout(const Site& site) {
+  std::vector<Expr> subscripts = site.statement->subscripts;
+  const size_t depth = reduction_depth(site);
+  if (!subscripts.empty() || depth == 0) return subscripts;
+  for (const Site& beside : sites_in(site.loops[depth - 1]->body)) {
+    if (!beside.statement->subscripts.empty()) subscripts = beside.statement->subscripts;
+  }
+  return subscripts;
+}
+
 // The loops that are not reduced, with the one along which the result is stored most densely last.
-Nest free_loops(const Program& program, const Site& site) {
-  Nest loops;
-  for (const Loop* loop : site.loops) {
-    if (!contains(site.statement->reduced, loop->name)) loops.push_back(loop);
-  }
-  // A scalar result has no layout of its own: the statement that stores it decides.
-  std::vector<Expr> cell = site.statement->subscripts;
-  for (const Site& later : sites_in(program.body)) {
-    const bool alongside =
-        shared_depth(later.loops, site.loops) >= loops.size() && later.statement != site.statement;
-    if (site.statement->subscripts.empty() && alongside && !later.statement->subscripts.empty()) {
-      cell = later.statement->subscripts;
-    }
-  }
+Nest free_loops(const Site& site, size_t outer) {
+  Nest loops = slice(site.loops, outer);
+  std::erase_if(loops, [&](const Loop* loop) { return contains(site.statement->reduced, loop->name); });
+  const std::vector<Expr> cell = result_layout(site);
   std::ranges::stable_sort(loops, {}, [&](const Loop* loop) {
     return std::ranges::find_if(cell.rbegin(), cell.rend(),
                                 [&](const Expr& index) { return mentions(index, loop->name); })
@@ -46,13 +47,17 @@ Nest free_loops(const Program& program, const Site& site) {
   return loops;
 }
 
-std::optional<Contraction> classify(const Program& program, const Site& site) {
+}  // namespace
+
+std::optional<Contraction> as_contraction(const Site& site, size_t outer) {
   const Statement& statement = *site.statement;
   if (!statement.is_reduction()) return std::nullopt;
-  const Nest loops = free_loops(program, site);
+  const Nest loops = free_loops(site, outer);
 
-  // Loops that index the same loads play the same role.
-  const std::vector<Expr> loads = loads_in(statement.value);
+  // Loops that index the same loads play the same role. A load that all the terms share has no say.
+  const Names reduced(statement.reduced.begin(), statement.reduced.end());
+  std::vector<Expr> loads = loads_in(statement.value);
+  std::erase_if(loads, [&](const Expr& access) { return !mentions_any(access, reduced); });
   const auto users = [&](const Loop* loop) {
     std::set<Expr> found;
     for (const Expr& access : loads) {
@@ -101,12 +106,10 @@ std::optional<Contraction> classify(const Program& program, const Site& site) {
   return found;
 }
 
-}  // namespace
-
 std::vector<Contraction> find_contractions(const Program& program) {
   std::vector<Contraction> found;
   for (const Site& site : sites_in(program.body)) {
-    if (auto contraction = classify(program, site)) found.push_back(std::move(*contraction));
+    if (auto contraction = as_contraction(site)) found.push_back(std::move(*contraction));
   }
   return found;
 }

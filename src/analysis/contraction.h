@@ -3,7 +3,7 @@
 // row loop, j a column loop and k a depth loop. The reducer and the term may be anything.
 #pragma once
 
-#include "ir/program.h"
+#include "ir/tree.h"
 
 namespace tw {
 
@@ -21,6 +21,9 @@ struct Contraction {
   /// Whether the term is a sum of products of one row operand and one column operand.
   bool is_product = false;
 };
+
+/// The first `outer` loops around the statement are taken to stand still.
+std::optional<Contraction> as_contraction(const Site& site, size_t outer = 0);
 
 /// The contractions of an unscheduled program, in program order.
 std::vector<Contraction> find_contractions(const Program& program);

@@ -1,6 +1,7 @@
 #include "recipes/contraction.h"
 
 #include "analysis/footprint.h"
+#include "ir/reductions.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -13,9 +14,15 @@ constexpr size_t kLargestInlinedValue = 200;
 // Each takes registers and a buffer.
 constexpr size_t kMostOperands = 6;
 
-std::vector<Site> nest_of(const Scheduler& scheduler, const std::string& statement) {
-  const Loop* top = scheduler.site(statement).loops.front();
-  return sites_in(top->body, {top});
+// With fewer rows, columns or terms, a staged element is used too seldom to repay its copy.
+constexpr int64_t kLeastLength = 3;
+// A smaller result would leave most of a CPU's register tile, or of a GPU's smallest block, to padding.
+constexpr int64_t kLeastCpuElements = 81;
+constexpr int64_t kLeastGpuElements = 256;
+
+std::vector<Site> nest_of(const Scheduler& scheduler, const std::string& statement, size_t depth = 0) {
+  const Nest loops = slice(scheduler.site(statement).loops, 0, depth + 1);
+  return sites_in(loops.back()->body, loops);
 }
 
 // Inlines the scalar temporaries of a nest that `wanted` accepts, until none is left.
@@ -36,20 +43,41 @@ void inline_scalars(Scheduler& scheduler, const std::string& anchor,
   }
 }
 
-void give_own_nest(Scheduler& scheduler, const std::string& id) {
+void give_own_nest(Scheduler& scheduler, const std::string& id, size_t depth) {
   std::vector<std::string> ids;
-  for (const Site& site : nest_of(scheduler, id)) ids.push_back(site.statement->id);
-  const std::string top = scheduler.site(id).loops.front()->name;
+  for (const Site& site : nest_of(scheduler, id, depth)) ids.push_back(site.statement->id);
+  const std::string top = scheduler.site(id).loops[depth]->name;
   const auto position = std::ranges::find(ids, id);
   if (position != ids.begin()) scheduler.add("fission {} after {}", top, *(position - 1));
   if (position + 1 != ids.end()) scheduler.add("fission {} after {}", top, id);
 }
 
-Contraction classify(const Scheduler& scheduler, const std::string& id) {
-  const std::vector<Contraction> all = find_contractions(scheduler.program());
-  const auto found = std::ranges::find(all, id, &Contraction::statement);
-  if (found == all.end()) Scheduler::abandon("");
-  return *found;
+// Gives the reduction as many loops of its own as it can have. Those that it has to go on sharing, such as
+// one over time, are counted.
+size_t take_loops(Scheduler& scheduler, const std::string& id) {
+  const size_t deepest = reduction_depth(scheduler.site(id)) - 2;
+  for (size_t depth = 0; depth < deepest; ++depth) {
+    if (!scheduler.attempt([&] { give_own_nest(scheduler, id, depth); })) return depth;
+  }
+  give_own_nest(scheduler, id, deepest);
+  return deepest;
+}
+
+void require_reuse(const ContractionNest& nest, const Target& target) {
+  const auto require_length = [](double length, std::string_view noun) {
+    if (length < kLeastLength) {
+      Scheduler::abandon(fmt::format("it has only {} {}{}, and staging its operands pays from {} on", length,
+                                     noun, length == 1 ? "" : "s", kLeastLength));
+    }
+  };
+  require_length(static_cast<double>(nest.row.extent), "row");
+  require_length(static_cast<double>(nest.column.extent), "column");
+  require_length(nest.terms(), "term");
+  const int64_t least = target.is_gpu ? kLeastGpuElements : kLeastCpuElements;
+  if (nest.row.extent * nest.column.extent < least) {
+    Scheduler::abandon(fmt::format("its {} x {} elements are too few to fill a tile, which takes {}",
+                                   nest.row.extent, nest.column.extent, least));
+  }
 }
 
 // Makes one plain access out of `parts` of the term, all of one side.
@@ -189,8 +217,10 @@ double ContractionNest::terms() const {
 ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id) {
   inline_scalars(scheduler, id,
                  [&](const Site& site) { return reads(scheduler.site(id), site.statement->array); });
-  give_own_nest(scheduler, id);
-  const Contraction contraction = classify(scheduler, id);
+  const size_t outer = take_loops(scheduler, id);
+  const std::optional<Contraction> found = as_contraction(scheduler.site(id), outer);
+  if (!found) Scheduler::abandon("");
+  const Contraction& contraction = *found;
   const auto measure = [&](const std::vector<Axis>& axes) {
     const Site site = scheduler.site(id);
     std::vector<Dimension> dimensions;
@@ -203,6 +233,7 @@ ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id)
   };
   ContractionNest nest{.statement = id,
                        .type = scheduler.site(id).statement->value->type,
+                       .outer_loops = outer,
                        .batch = measure(contraction.batch),
                        .depth = measure(contraction.depth)};
 
@@ -219,6 +250,7 @@ ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id)
   };
   nest.row = take_tiled(measure(contraction.rows));
   nest.column = take_tiled(measure(contraction.columns));
+  require_reuse(nest, scheduler.target());
   nest.operands = make_operands(scheduler, contraction);
   keep_stageable_operands(nest, scheduler.site(id).statement->value);
   std::ranges::stable_sort(nest.depth, {}, [&](const Dimension& dimension) {

@@ -29,6 +29,8 @@ std::vector<std::string> loops_of(const std::vector<Dimension>& dimensions);
 struct ContractionNest {
   std::string statement;
   Type type = Type::F32;
+  /// How many loops, from the outermost on, it shares with other statements. The recipes leave those alone.
+  size_t outer_loops = 0;
   /// The row and the column loop that get tiles. Other row and column loops count as batch loops.
   Dimension row, column;
   std::vector<Dimension> batch;
@@ -43,7 +45,7 @@ struct ContractionNest {
   [[nodiscard]] double terms() const;
 };
 
-/// Does the groundwork for a reduction. Abandons if it is no contraction.
+/// Does the groundwork for a reduction. Abandons if it is no contraction, or one too small for tiles.
 ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& statement);
 
 /// "name[a,b]": those of `loops` that the statement's access to `array` uses.

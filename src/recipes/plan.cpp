@@ -1,6 +1,7 @@
 // Tries the recipes in order of speed: contractions first, then the plain one for every nest that is left.
 #include "recipes/plan.h"
 
+#include "ir/reductions.h"
 #include "recipes/contraction.h"
 #include "recipes/plain.h"
 #include "support/algorithm.h"
@@ -18,43 +19,52 @@ std::string describe(const ContractionNest& nest) {
                      nest.batch.empty() ? "" : ", for each " + names(nest.batch));
 }
 
-// Gives the reductions that got the recipe.
-std::vector<std::string> schedule_contractions(Scheduler& scheduler) {
+// For each reduction that got the recipe, the depth at which its own loops start.
+using Contractions = std::map<std::string, size_t>;
+
+Contractions schedule_contractions(Scheduler& scheduler) {
   std::vector<std::string> candidates;
   for (const Site& site : sites_in(scheduler.program().body)) {
     const Statement& statement = *site.statement;
     const bool has_vectors = bytes_of(statement.value->type) >= 4;
-    if (statement.is_reduction() && has_vectors && site.loops.size() >= statement.reduced.size() + 2)
+    if (statement.is_reduction() && has_vectors && reduction_depth(site) >= 2)
       candidates.push_back(statement.id);
   }
-  std::erase_if(candidates, [&](const std::string& id) {
+  Contractions done;
+  for (const std::string& id : candidates) {
+    bool is_prepared = false;
     const auto abandoned = scheduler.attempt([&] {
       const ContractionNest nest = prepare_contraction(scheduler, id);
+      is_prepared = true;
       scheduler.note(describe(nest));
       if (scheduler.target().is_gpu) {
         schedule_gpu_contraction(scheduler, nest);
       } else {
         schedule_cpu_contraction(scheduler, nest);
       }
+      done[id] = nest.outer_loops;
     });
+    if (abandoned && is_prepared && scheduler.has_given_knobs())
+      fail("the knobs do not suit {}: {}", id, *abandoned);
     if (abandoned && !abandoned->empty())
       scheduler.note(fmt::format("{}: not scheduled as a contraction, since {}.", id, *abandoned));
-    return abandoned.has_value();
-  });
-  return candidates;
+  }
+  return done;
 }
 
-void schedule_the_rest(Scheduler& scheduler, const std::vector<std::string>& done) {
-  std::vector<std::vector<std::string>> nests;
-  for (const Node& node : scheduler.program().body) {
+void schedule_the_rest(Scheduler& scheduler, const std::vector<Path>& loops, const Contractions& done) {
+  for (const Path& path : loops) {
+    const LoopView view(scheduler, path);
     std::vector<std::string> ids;
-    for (const Site& site : sites_in(node)) ids.push_back(site.statement->id);
-    if (node.loop() != nullptr && std::ranges::find_first_of(ids, done) == ids.end())
-      nests.push_back(std::move(ids));
-  }
-  for (const std::vector<std::string>& ids : nests) {
-    scheduler.note(
-        fmt::format("{}: the plain recipe; {}.", join(ids, ", "), schedule_plainly(scheduler, ids.front())));
+    for (const Site& site : view.sites()) ids.push_back(site.statement->id);
+    const auto contraction =
+        std::ranges::find_if(ids, [&](const std::string& id) { return done.contains(id); });
+    if (contraction == ids.end()) {
+      scheduler.note(
+          fmt::format("{}: the plain recipe; {}.", join(ids, ", "), schedule_plainly(scheduler, path)));
+    } else if (done.at(*contraction) > path.depth) {
+      schedule_the_rest(scheduler, view.children(), done);
+    }
   }
 }
 
@@ -62,13 +72,16 @@ void schedule_the_rest(Scheduler& scheduler, const std::vector<std::string>& don
 
 Plan plan(const Program& program, const Target& target, const SizeHints& hints, const Knobs& knobs) {
   Scheduler scheduler(program, target, hints, knobs);
-  if (target.backend != Backend::Interp) schedule_the_rest(scheduler, schedule_contractions(scheduler));
+  if (target.backend != Backend::Interp) {
+    const Contractions done = schedule_contractions(scheduler);
+    schedule_the_rest(scheduler, loops_in(scheduler.program().body, 0), done);
+  }
   Plan made = std::move(scheduler).finish();
   std::vector<std::string> known;
   for (const auto& [name, value] : made.knobs) known.push_back(name);
   for (const auto& [name, value] : knobs) {
     if (!contains(known, name))
-      fail("no recipe for this kernel used a knob `{}`.{} {}", name, did_you_mean(name, known),
+      fail("no recipe for this kernel has a knob `{}`.{} {}", name, did_you_mean(name, known),
            join(made.notes, " "));
   }
   return made;

@@ -12,6 +12,7 @@ namespace {
 
 // Someone who keeps a size symbolic and says no more about it is taken to have large arrays in mind.
 constexpr int64_t kUnknownSize = 2048;
+constexpr int64_t kUnknownVectorLength = 1 << 20;
 // And a range that data decides, such as a sparse row, to be short.
 constexpr int64_t kUnknownRange = 16;
 
@@ -21,13 +22,23 @@ struct Abandoned {
   std::string reason;
 };
 
+int64_t guess_at(const Signature& signature, const std::string& size) {
+  size_t rank = 0;
+  for (const ArrayArgument& array : signature.arrays) {
+    if (std::ranges::any_of(array.shape, [&](const Expr& length) { return mentions(length, size); }))
+      rank = std::max(rank, array.shape.size());
+  }
+  return rank == 1 ? kUnknownVectorLength : kUnknownSize;
+}
+
 }  // namespace
 
 Scheduler::Scheduler(const Program& program, const Target& target, const SizeHints& hints,
                      const Knobs& overrides)
     : plan_{.program = program}, target_(target), overrides_(overrides) {
   for (const Size& size : program.signature.sizes) {
-    likely_sizes_[size.name] = integer(hints.contains(size.name) ? hints.at(size.name) : kUnknownSize);
+    likely_sizes_[size.name] =
+        integer(hints.contains(size.name) ? hints.at(size.name) : guess_at(program.signature, size.name));
   }
 }
 

@@ -35,6 +35,7 @@ class Scheduler {
 
   /// The user's value for a knob, if there is one. Throws an Error if it is below `least`, or absurd.
   [[nodiscard]] std::optional<int64_t> given(const std::string& name, int64_t least = 1) const;
+  [[nodiscard]] bool has_given_knobs() const { return !overrides_.empty(); }
   /// The user's value, else `chosen`; either way it is recorded in the plan.
   int64_t knob(const std::string& name, int64_t chosen, int64_t least = 1);
 
