@@ -133,16 +133,18 @@ std::string Conflict::describe(const std::vector<std::string>& loops) const {
   const std::string one = name_instance(first.site, loops, example, "");
   const std::string other = name_instance(second.site, loops, example, kPrime);
   const std::string& id = first.site.statement->id;
+  const bool depends_on_data = loads_in(first.cell).size() + loads_in(second.cell).size() > 2;
   if (first.site.statement == second.site.statement && first.kind == second.kind) {
-    return fmt::format("iterations {} and {} both {} {} in statement {}", one, other, verb_of(first), cell,
-                       id);
+    return fmt::format("iterations {} and {} {}both {} {} in statement {}", one, other,
+                       depends_on_data ? "may " : "", verb_of(first), cell, id);
   }
   const auto who = [](const std::string& iteration, const std::string& statement) {
     return iteration == "()" ? "statement " + statement
                              : fmt::format("iteration {} of {}", iteration, statement);
   };
-  return fmt::format("{} {}s {}, which {} {}s", who(one, id), verb_of(first), cell,
-                     who(other, second.site.statement->id), verb_of(second));
+  return fmt::format("{} {}s {}, which {} {}{}{}", who(one, id), verb_of(first), cell,
+                     who(other, second.site.statement->id), depends_on_data ? "may " : "", verb_of(second),
+                     depends_on_data ? "" : "s");
 }
 
 bool Conflict::commutes() const {

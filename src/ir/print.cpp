@@ -149,8 +149,8 @@ void print_body(const Program& program, const Body& body, const std::string& ind
       text += indent + to_string(*node.statement()) + "\n";
       continue;
     }
-    text += fmt::format("{}for {} in {}..{}{}\n", indent, loop->name, to_string(loop->begin),
-                        to_string(loop->end), print_marks(loop->marks));
+    text += fmt::format("{}for {} in {}..{}{}\n", indent, loop->name, print(loop->begin, kOr),
+                        print(loop->end, kOr), print_marks(loop->marks));
     for (const std::string& local : loop->locals) {
       text += indent + "  " + print_temporary(local, program.temporaries.at(local)) + "\n";
       locals.insert(local);
@@ -181,8 +181,8 @@ std::string print_block(const Module& module, const Block& block, const std::str
       },
       [&](const For& loop) {
         constexpr std::array<std::string_view, 3> kSharings{"", " @parallel", " @parallel(dynamic)"};
-        return fmt::format("for {} in {}..{}{}{}{}\n{}", loop.name, to_string(loop.begin),
-                           to_string(loop.end), loop.step != 1 ? fmt::format(" by {}", loop.step) : "",
+        return fmt::format("for {} in {}..{}{}{}{}\n{}", loop.name, print(loop.begin, kOr),
+                           print(loop.end, kOr), loop.step != 1 ? fmt::format(" by {}", loop.step) : "",
                            kSharings.at(static_cast<size_t>(loop.sharing)),
                            loop.unroll > 1 ? fmt::format(" @unroll({})", loop.unroll) : "",
                            nested(loop.body));

@@ -23,17 +23,25 @@ void require_all_inside(const std::vector<Site>& readers, const Site& producer, 
   if (readers.empty()) refuse("nothing reads " + array, "Leave this step out");
   Nest around = readers.front().loops;
   for (const Site& reader : readers) around.resize(shared_depth(around, reader.loops));
+  // A loop reads its bounds before its body.
+  around.erase(std::ranges::find_if(around,
+                                    [&](const Loop* loop) {
+                                      return std::ranges::any_of(
+                                          loads_in(less(loop->begin, loop->end)),
+                                          [&](const Expr& cell) { return cell->name == array; });
+                                    }),
+               around.end());
   const Nest choices = slice(around, shared_depth(around, producer.loops));
-  const auto bounded_by_it = [&](const Expr& bound) {
-    return std::ranges::any_of(loads_in(bound), [&](const Expr& cell) { return cell->name == array; });
-  };
-  if (contains(choices, &target.loop()) && std::ranges::none_of(bounds_of(target.inner()), bounded_by_it))
-    return;
-  refuse(producer.is_inside(target.loop())
-             ? fmt::format("{} is inside loop {} already", producer.statement->id, target.loop().name)
-             : fmt::format("{} is also read outside the body of loop {}", array, target.loop().name),
-         choices.empty() ? "Fuse the loops of its readers first"
-                         : "The loops that hold all its readers are " + listing(names_of(choices), "and"));
+  if (contains(choices, &target.loop())) return;
+  const std::string others = choices.empty() ? "" : "Choose from " + listing(names_of(choices), "and");
+  if (producer.is_inside(target.loop())) {
+    refuse(fmt::format("{} is inside loop {} already", producer.statement->id, target.loop().name),
+           others.empty() ? "Leave this step out" : others);
+  }
+  refuse(fmt::format("{} is also read outside the body of loop {}", array, target.loop().name),
+         !others.empty()      ? others
+         : readers.size() > 1 ? "Fuse the loops of its readers first"
+                              : "Leave it where it is");
 }
 
 // The producer's nest, moved so that it covers `box` from 0.

@@ -87,7 +87,7 @@ void add_temporary(Program& program, const std::string& name, Temporary temporar
     if (symbolic != temporary.shape.end()) {
       refuse(fmt::format("{} would have the length {}, but registers and shared memory need a constant one",
                          name, to_string(*symbolic)),
-             "Split that loop first, fix the size with -D, or use `heap`");
+             "Work on a tile that `split` has made, fix the size with -D, or use `heap`");
     }
   }
   program.temporaries[name] = std::move(temporary);
@@ -247,24 +247,6 @@ void isolate(Program& program, const Path& path, size_t to) {
     const size_t position = place_of(program, {path.statement, depth + 1}).index;
     cut_loop(program, {path.statement, depth}, position + 1);
     cut_loop(program, {path.statement, depth}, position);
-  }
-}
-
-void require_old_values_unused(const Program& program, const Place& place) {
-  const std::vector<Site> sites = sites_in(place.node(), place.outer);
-  for (const Site& site : sites) {
-    const Statement& reduction = *site.statement;
-    if (!contains(reduction.reduced, place.loop().name)) continue;
-    const Question too_late{.equal_loops = place.outer.size(),
-                            .relation = runs_before(sites, place.outer.size()),
-                            .filter = [&](const Access& a, const Access& b) {
-                              return a.site.statement != &reduction && b.kind == Access::Kind::Update;
-                            }};
-    if (const auto conflict = find_conflict(program, sites, {site}, too_late)) {
-      refuse(fmt::format("{}, but {} would clear that element before loop {} starts", conflict->describe(),
-                         reduction.id, place.loop().name),
-             fmt::format("Keep {} out of loop {}", conflict->first.site.statement->id, place.loop().name));
-    }
   }
 }
 

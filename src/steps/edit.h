@@ -59,10 +59,6 @@ void cut_loop(Program& program, const Path& path, size_t position);
 /// `to`.
 void isolate(Program& program, const Path& path, size_t to = SIZE_MAX);
 
-/// Refuses if the loop at `place`, which has gained statements or loops, holds a reduction over it and
-/// something that needs an element from before that reduction. The identity is stored before the loop starts.
-void require_old_values_unused(const Program& program, const Place& place);
-
 /// Refuses unless `producer` is the only writer of a temporary and does not read it. `purpose` ends the
 /// message.
 void require_sole_definition(const Program& program, const Site& producer, std::string_view purpose);

@@ -52,10 +52,9 @@ void fuse_pair(Program& program, const Path& one, const Path& other) {
   append(fused.locals, std::move(moved.locals));
   append(fused.body, std::move(moved.body));
   if (const auto conflict = backward_conflict(program, first, seam)) {
-    refuse(conflict->describe({fused.name}) + ", and would now do so first",
+    refuse(conflict->describe({fused.name}) + ", and fusing would swap the two",
            "Keep the loops apart, or try `compute_at`, which recomputes what each iteration needs");
   }
-  require_old_values_unused(program, first);
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "steps/marks.h"
 
+#include <array>
+
+#include "analysis/footprint.h"
 #include "ir/reductions.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -7,23 +10,42 @@
 namespace tw {
 namespace {
 
-std::string remedy_for(const Program& program, const Conflict& conflict, const Loop& loop) {
+bool is_freed_by_fission(const Program& program, const Conflict& conflict, const std::string& loop) {
+  const std::string& id = conflict.first.site.statement->id;
+  const auto parted = try_schedule(program, {{.words = {"fission", id + "." + loop}}});
+  const Program* result = std::get_if<Program>(&parted);
+  return result != nullptr &&
+         std::ranges::none_of(std::array{&conflict.first, &conflict.second}, [&](const Access* access) {
+           const Site site = site_of(*result, access->site.statement->id);
+           const size_t depth = site.depth_of(loop).value_or(0);
+           return carried_conflict(*result, *site.loops[depth], slice(site.loops, 0, depth)).has_value();
+         });
+}
+
+std::string remedy_for(const Program& program, const Conflict& conflict, const Loop& loop,
+                       const Nest& outer) {
   const Site& site = conflict.first.site;
+  const std::string& id = site.statement->id;
   std::vector<std::string> independent;
   for (size_t depth = 0; depth < site.loops.size(); ++depth) {
     const Loop& other = *site.loops[depth];
-    if (&other != &loop && !carried_conflict(program, other, slice(site.loops, 0, depth)))
+    if (&other != &loop && constant_extent(other) != 1 &&
+        !carried_conflict(program, other, slice(site.loops, 0, depth)))
       independent.push_back(other.name);
   }
-  const std::string others = "use " + listing(independent, "or") + " instead";
+  const auto or_others = [&](std::string_view link) {
+    return independent.empty() ? "" : fmt::format(", {} use {} instead", link, listing(independent, "or"));
+  };
   if (conflict.commutes() && contains(site.statement->reduced, loop.name)) {
-    return fmt::format("Try `rfactor {} {}` first{}", site.statement->id, loop.name,
-                       independent.empty() ? "" : ", or " + others);
+    const bool is_tile =
+        constant_extent(loop) || (largest_extent(loop, outer) && site.statement->reduced.size() > 1);
+    return fmt::format("Try `{0}rfactor {1} {2}` first and name the loop `{1}.{2}`{3}",
+                       is_tile ? "" : fmt::format("split {} 8; ", loop.name), id,
+                       loop.name + (is_tile ? "" : "1"), or_others("or"));
   }
-  if (site.statement != conflict.second.site.statement) {
-    return fmt::format("Try `fission {}` first{}", loop.name, independent.empty() ? "" : ", or " + others);
-  }
-  return fmt::format("Leave {} sequential{}", loop.name, independent.empty() ? "" : ", and " + others);
+  if (site.statement != conflict.second.site.statement && is_freed_by_fission(program, conflict, loop.name))
+    return fmt::format("Try `fission {}.{}` first{}", id, loop.name, or_others("or"));
+  return fmt::format("Leave {} sequential{}", loop.name, or_others("and"));
 }
 
 // Bounds, and the cells of a reduction, are worked out before their loop starts.
@@ -45,10 +67,9 @@ void recheck_loop(const Program& program, const Loop& loop, const Nest& outer) {
   if (loop.marks.mapping == Mapping::Thread) require_constant_extent(loop, "bound to threads");
   if (loop.marks.unroll == Marks::kWhole) require_constant_extent(loop, "unrolled");
   if (loop.marks.mapping != Mapping::Sequential || loop.marks.lanes > 1) {
-    try {
-      require_independent(program, loop, outer);
-    } catch (Refused& refused) {
-      refuse(fmt::format("loop {} would no longer be free to run in parallel: {}", loop.name, refused.reason),
+    if (const auto conflict = carried_conflict(program, loop, outer)) {
+      refuse(fmt::format("loop {} would no longer be free to run in parallel: {}", loop.name,
+                         conflict->describe({loop.name})),
              fmt::format("Leave loop {} unmarked, or leave this step out", loop.name));
     }
   }
@@ -61,7 +82,7 @@ void recheck_loop(const Program& program, const Loop& loop, const Nest& outer) {
 
 void require_independent(const Program& program, const Loop& loop, const Nest& outer) {
   if (const auto conflict = carried_conflict(program, loop, outer)) {
-    refuse(conflict->describe({loop.name}), remedy_for(program, *conflict, loop));
+    refuse(conflict->describe({loop.name}), remedy_for(program, *conflict, loop, outer));
   }
 }
 

@@ -44,7 +44,6 @@ void swap_loops(Program& program, const Path& path) {
   std::swap(outer.begin, inner.begin);
   std::swap(outer.end, inner.end);
   std::swap(outer.marks, inner.marks);
-  require_old_values_unused(program, place);
 }
 
 }  // namespace

@@ -146,7 +146,8 @@ void require_order_kept(const Program& program, const std::string& id, const std
   std::erase_if(others, [&](const Site& site) { return !contains(passed, site.statement->id); });
   const Question too_early{.equal_loops = common, .relation = runs_before(all, common)};
   if (const auto conflict = find_conflict(program, {site_of(program, id)}, others, too_early)) {
-    refuse(conflict->describe() + ", and would now do so first", "Sink it into a loop further out");
+    refuse(conflict->describe() + ", and sinking would swap the two",
+           "Sink it into a loop further out, or leave it in its own loops");
   }
 }
 

@@ -64,8 +64,9 @@ Region find_region(Program& program, const std::string& array, const Path& path,
     if (holds_one) append(region.bystanders, std::exchange(pending, {}));
   }
   if (region.sites.empty()) {
-    refuse(fmt::format("{} in loop {} uses {}", only.empty() ? "nothing" : "no statement " + only,
-                       place.loop().name, array),
+    refuse(only.empty()
+               ? fmt::format("nothing in loop {} uses {}", place.loop().name, array)
+               : fmt::format("statement {} does not use {} in loop {}", only, array, place.loop().name),
            "Name a loop around an access to it");
   }
   region.accesses = accesses_to(array, region.sites);
@@ -179,8 +180,9 @@ Layout layout_by_box(const Program& program, const Region& region, const BufferN
   if (region.written || buffer.layout) {
     refuse(fmt::format("the accesses to {} in this loop have no common subscripts and loops, which {} needs",
                        region.array, region.written ? "writing a buffer back" : "a layout"),
-           region.written ? "Add `in STATEMENT`, or stage it at a loop further in"
-                          : "Leave the layout out, to stage the box around them");
+           !region.written           ? "Leave the layout out, to stage the box around them"
+           : region.sites.size() > 1 ? "Add `in STATEMENT`, or stage it at a loop further in"
+                                     : "Leave it unstaged");
   }
   const Box box = footprint(program, region.accesses, region.depth);
   Layout layout{.shape = box.extent,
@@ -274,6 +276,8 @@ void steps::stage(Program& program, StepArguments& arguments) {
     return is_available(region, region.sites.front(), layout.nest(), condition);
   };
   if (reduces && !(defined && std::ranges::all_of(leader.conditions, tested_later))) {
+    if (region.sites.size() == 1)
+      refuse(fmt::format("which elements of {} are written depends on data", array), "Leave it unstaged");
     refuse(fmt::format("the statements that use {} in this loop run under different conditions", array),
            fmt::format("Add `in {}`", leader.id));
   }

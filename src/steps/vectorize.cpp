@@ -13,7 +13,12 @@ void steps::vectorize(Program& program, StepArguments& arguments) {
   for (const Path& path : paths) {
     const Place place = place_of(program, path);
     Loop& loop = place.loop();
-    const int64_t lanes = asked > 0 ? asked : require_constant_extent(loop, "the number of lanes");
+    if (asked == 0 && !constant_extent(loop)) {
+      refuse(fmt::format("loop {} has {} iterations, which is no number of lanes", loop.name,
+                         to_string(extent_of(loop))),
+             fmt::format("Try `vectorize {} 8`", loop.name));
+    }
+    const int64_t lanes = asked > 0 ? asked : constant_extent(loop).value_or(0);
     if (lanes > kMostLanes || !std::has_single_bit(static_cast<uint64_t>(lanes))) {
       refuse(fmt::format("a vector has a power of two of lanes, up to {}, not {}", kMostLanes, lanes),
              fmt::format("Try `vectorize {} 4`; the length of the loop need not be a multiple", loop.name));
