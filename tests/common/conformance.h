@@ -37,6 +37,10 @@ inline std::string kernel_text(const Json& spec) {
   return text + spec.at("instructions").get<std::string>();
 }
 
+inline double tolerance_of(const std::string& name) {
+  return Json::parse(read_file(folder() / (name + ".json"))).at("rtol").get<double>();
+}
+
 inline Type type_of(const Json& array) {
   return type_named(array.at("dtype").get<std::string>()).value();
 }

@@ -1,0 +1,299 @@
+// Every schedule that is accepted has to compute what the kernel says, on every target.
+//
+// TILEWRIGHT_FUZZ_ROUNDS=20 runs twenty times as many cases, and TILEWRIGHT_FUZZ_SEED starts from another
+// seed. A failure is shrunk, and printed with the seed that replays it as the first case.
+#include <gtest/gtest.h>
+
+#include "codegen/tools.h"
+#include "common/conformance.h"
+#include "common/corpus.h"
+#include "fuzz/random_steps.h"
+#include "recipes/plan.h"
+#include "runtime/nvrtc.h"
+
+namespace tw {
+namespace {
+
+using Kinds = std::vector<std::string_view>;
+
+const Kinds kFixedSpellings{"split", "reorder", "parallel", "vectorize", "unroll"};
+// The stages of a schedule for a GPU, as a person would write it.
+const std::vector<Kinds> kGpuPhases{{"split"},
+                                    {"split", "reorder"},
+                                    {"reorder", "compute_at", "sink", "rfactor"},
+                                    {"grid"},
+                                    {"stage"},
+                                    {"stage", "split", "storage"},
+                                    {"bind", "bind", "parallel"},
+                                    {"ring", "ring", "vectorize", "unroll"}};
+
+const Kinds kMoves{"split", "reorder", "fuse",   "fission", "compute_at", "compute_at",
+                   "sink",  "sink",    "inline", "extract", "rfactor"};
+
+Kinds all_kinds() {
+  Kinds kinds{"split", "split", "reorder", "stage", "stage"};
+  for (const StepHelp& help : step_help()) kinds.push_back(help.name);
+  return kinds;
+}
+
+uint64_t setting(const char* name, uint64_t fallback) {
+  const auto text = environment(name);
+  return text ? std::stoull(*text) : fallback;
+}
+
+bool is_a_limit_of_the_target(const std::string& message) {
+  const std::vector<std::string> limits{"bytes of shared memory",
+                                        "bytes of each thread's registers",
+                                        "may be read by another",
+                                        "used by several blocks or kernels",
+                                        "a barrier",
+                                        "whose length depends on data"};
+  return std::ranges::any_of(
+      limits, [&](const std::string& limit) { return message.find(limit) != std::string::npos; });
+}
+
+// A kernel, its samples, and a schedule that grows.
+class Case {
+ public:
+  Case(std::string name, const Program& program, std::vector<Sample> samples, Dice& dice)
+      : name_(std::move(name)), samples_(std::move(samples)), dice_(dice) {
+    if (dice.one_in(3)) {
+      samples_.erase(samples_.begin() + 1, samples_.end());
+      fixed_ = samples_.front().input.sizes;
+    }
+    start_ = current_ = specialize(program, fixed_);
+    options_.aligned_arguments = !dice.one_in(8);
+  }
+
+  [[nodiscard]] const Program& program() const { return current_; }
+  [[nodiscard]] const Schedule& schedule() const { return schedule_; }
+
+  // Keeps the step unless it is refused. One that breaks the compiler is kept, to be reported.
+  bool offer(const Step& step) {
+    if (broken_) return false;
+    try {
+      auto result = try_schedule(current_, {step});
+      if (std::holds_alternative<Refusal>(result)) return false;
+      current_ = std::get<Program>(std::move(result));
+      verify(current_);
+    } catch (const std::exception&) {
+      broken_ = true;
+    }
+    schedule_.push_back(step);
+    return true;
+  }
+
+  void grow(const Kinds& kinds, size_t steps) {
+    for (size_t tries = 0, goal = schedule_.size() + steps; schedule_.size() < goal && tries < 6 * steps;
+         ++tries) {
+      const std::string_view kind = dice_.pick(kinds);
+      for (int again = 0; again < 8 && !broken_ && !current_.body.empty(); ++again) {
+        const Schedule written = schedule_from(StepWriter(current_, dice_).write(kind));
+        if (!written.empty() && offer(written.front())) break;
+      }
+    }
+  }
+
+  // The smallest schedule that still fails, described; or nothing.
+  std::string failure(const Targets& targets, bool must_fit = false) {
+    const auto fault_of = [&](const Schedule& schedule) {
+      const Outcome outcome = try_out(start_, schedule, samples_, targets, options_);
+      for (const std::string& misfit : outcome.misfits) {
+        if (must_fit || !is_a_limit_of_the_target(misfit)) return misfit;
+      }
+      return outcome.fault;
+    };
+    std::string fault = fault_of(schedule_);
+    if (fault.empty()) return "";
+    for (size_t before = SIZE_MAX; std::exchange(before, schedule_.size()) != schedule_.size();) {
+      for (size_t dropped = schedule_.size(); dropped-- > 0;) {
+        Schedule shorter = schedule_;
+        shorter.erase(shorter.begin() + static_cast<ptrdiff_t>(dropped));
+        const std::string still = fault_of(shorter);
+        if (still.empty()) continue;
+        fault = still;
+        schedule_ = std::move(shorter);
+      }
+    }
+    return describe() + "\n" + fault;
+  }
+
+  [[nodiscard]] std::string describe() const {
+    std::vector<std::string> steps;
+    for (const Step& step : schedule_) steps.push_back(to_string(step));
+    return fmt::format("{}{}{}: {}", name_, fixed_.empty() ? "" : " fixed at " + to_string(fixed_),
+                       options_.aligned_arguments ? "" : ", unaligned", join(steps, "; "));
+  }
+
+ private:
+  std::string name_;
+  std::vector<Sample> samples_;
+  Dice& dice_;
+  Sizes fixed_;
+  LowerOptions options_;
+  Program start_;
+  Program current_;
+  Schedule schedule_;
+  bool broken_ = false;
+};
+
+// The first sample is of a fair size, and the later ones are more and more degenerate.
+std::vector<Sample> draw_samples(const Program& program, Dice& dice, const std::vector<int64_t>& fair) {
+  const std::vector<std::vector<int64_t>> choices{
+      fair, {1, 2, 3, 4, 5, 8, 9}, {0, 0, 1, 2, 3, 4, 5}, {-1, 0, 1, 3, 4}};
+  std::vector<Sample> samples;
+  for (size_t level = dice.one_in(8) ? 2 : 0; level < choices.size() || samples.empty(); ++level) {
+    Sizes sizes;
+    for (const Size& size : program.signature.sizes)
+      sizes[size.name] = dice.pick(choices[level % choices.size()]);
+    if (auto sample = sample_if_valid(program, sizes)) samples.push_back(std::move(*sample));
+  }
+  return samples;
+}
+
+Case draw_case(Dice& dice, size_t among_first = SIZE_MAX,
+               const std::vector<int64_t>& fair_sizes = {3, 4, 5, 7, 8, 9, 11, 12, 16, 17}) {
+  static const std::vector<CorpusKernel> kernels = corpus();
+  static std::map<size_t, Program> parsed;
+  const size_t number = dice.below(std::min(among_first, kernels.size()));
+  if (!parsed.contains(number)) parsed[number] = kernel_from(kernels[number].text);
+  return {kernels[number].name, parsed[number], draw_samples(parsed[number], dice, fair_sizes), dice};
+}
+
+void grow_for_gpu(Case& drawn, Dice& dice) {
+  for (const Kinds& phase : kGpuPhases) drawn.grow(phase, 1 + dice.below(2));
+}
+
+void grow_freely(Case& drawn, Dice& dice) {
+  dice.one_in(2) ? drawn.grow(all_kinds(), 2 + dice.below(12)) : grow_for_gpu(drawn, dice);
+}
+
+// Drops a step, changes a number in one, or puts a random one before it.
+void follow_loosely(Case& drawn, Schedule schedule, Dice& dice) {
+  if (dice.one_in(3)) schedule.resize(dice.below(schedule.size() + 1));
+  const size_t odds = dice.pick({4, 8, 16, 1000});
+  for (Step& step : schedule) {
+    const size_t change = dice.one_in(odds) ? dice.below(3) : SIZE_MAX;
+    if (change == 0) continue;
+    if (change == 1) drawn.grow(all_kinds(), 1);
+    std::string& word = step.words[dice.below(step.words.size())];
+    if (change == 2 && std::isdigit(word.front()) != 0) word = dice.pick({"1", "2", "3", "4", "8"});
+    drawn.offer(step);
+  }
+  drawn.grow(all_kinds(), dice.below(3));
+}
+
+class Fuzz : public CompilingTest {
+ protected:
+  // `run` gives a description of what went wrong, or nothing.
+  static void repeat(uint64_t cases, const std::function<std::string(Dice&)>& run) {
+    const uint64_t first = setting("TILEWRIGHT_FUZZ_SEED", 1);
+    for (uint64_t seed = first; seed < first + cases * setting("TILEWRIGHT_FUZZ_ROUNDS", 1); ++seed) {
+      Dice dice(seed);
+      const std::string failure = run(dice);
+      if (!failure.empty()) ADD_FAILURE() << "seed " << seed << ", " << failure;
+    }
+  }
+};
+
+TEST_F(Fuzz, TheFixedSpellingsFitEveryTarget) {
+  repeat(200, [](Dice& dice) {
+    Case drawn = draw_case(dice);
+    drawn.grow(kFixedSpellings, 1 + dice.below(7));
+    return drawn.failure(kEmulated, true);
+  });
+}
+
+TEST_F(Fuzz, StepsOfEveryKind) {
+  repeat(200, [](Dice& dice) {
+    Case drawn = draw_case(dice);
+    drawn.grow(all_kinds(), 2 + dice.below(12));
+    return drawn.failure(kEmulated);
+  });
+}
+
+TEST_F(Fuzz, MovingStatements) {
+  repeat(150, [](Dice& dice) {
+    Case drawn = draw_case(dice);
+    drawn.grow(kMoves, 2 + dice.below(7));
+    drawn.grow(all_kinds(), dice.below(4));
+    return drawn.failure({"interp", dice.pick(kEmulated)});
+  });
+}
+
+TEST_F(Fuzz, SchedulesForGpus) {
+  repeat(100, [](Dice& dice) {
+    Case drawn = draw_case(dice);
+    grow_for_gpu(drawn, dice);
+    return drawn.failure(kEmulated);
+  });
+}
+
+TEST_F(Fuzz, VariationsOnTheRecipes) {
+  constexpr size_t kContractions = 11;  // they lead the corpus
+  repeat(30, [](Dice& dice) {
+    Case drawn = draw_case(dice, dice.one_in(4) ? SIZE_MAX : kContractions, {7, 16, 31, 32, 33, 40, 65});
+    const std::string target = dice.pick({"sim:sm_80", "sim:sm_75", "sim:avx2", "sim:avx512"});
+    Target machine = parse_target(target);
+    machine.threads = 4;
+    SizeHints hints;
+    for (const Size& size : drawn.program().signature.sizes)
+      hints[size.name] = dice.pick({8, 24, 40, machine.is_gpu ? 2048 : 64});
+
+    follow_loosely(drawn, plan(drawn.program(), machine, hints).schedule, dice);
+    return drawn.failure({target, dice.pick({"sim:sm_80", "sim:avx2"})});
+  });
+}
+
+TEST_F(Fuzz, ConformanceKernels) {
+  const std::vector<std::string> names = conformance_cases();
+  repeat(60, [&](Dice& dice) {
+    const std::string name = dice.pick(names);
+    std::string failure;
+    check_conformance(name, [&](const Program& program, const Arguments& arguments) {
+      const Signature& signature = program.signature;
+      Data data{.scalars = arguments.scalars};
+      for (size_t i = 0; i < signature.sizes.size(); ++i)
+        data.sizes[signature.sizes[i].name] = arguments.sizes[i];
+      for (size_t i = 0; i < signature.arrays.size(); ++i) {
+        const auto* bytes = static_cast<const std::byte*>(arguments.arrays[i]);
+        const ArrayArgument& array = signature.arrays[i];
+        data.arrays.emplace_back(bytes, bytes + elements_of(array, data.sizes) * bytes_of(array.type));
+      }
+      Case drawn(name, program, {Sample(program, data, conformance::tolerance_of(name))}, dice);
+      grow_freely(drawn, dice);
+      failure = drawn.failure(kEmulated);
+      interpret(program, arguments);
+    });
+    return failure;
+  });
+}
+
+TEST_F(Fuzz, OnThisProcessor) {
+  repeat(12, [](Dice& dice) {
+    Case drawn = draw_case(dice);
+    drawn.grow(dice.one_in(2) ? kFixedSpellings : all_kinds(), 2 + dice.below(8));
+    drawn.grow({"vectorize"}, 1);
+    return drawn.failure({dice.pick({"cpu", "cpu", "cpu:portable"})});
+  });
+}
+
+TEST_F(Fuzz, CudaSourceCompiles) {
+  REQUIRE_TOOL(cuda_toolkit(), "NVRTC");
+  const Target target = parse_target("cuda:sm_80");
+  repeat(6, [&](Dice& dice) -> std::string {
+    Case drawn = draw_case(dice);
+    grow_freely(drawn, dice);
+    std::optional<Module> module;
+    try {
+      module = lower(drawn.program(), target);
+      compile_cuda(*module, target);
+    } catch (const std::exception& error) {
+      if (module) return drawn.describe() + "\n" + error.what();
+    }
+    return "";
+  });
+}
+
+}  // namespace
+}  // namespace tw
