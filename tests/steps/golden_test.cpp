@@ -1,0 +1,79 @@
+// For each step, the trees that it makes, and that they compute what the kernel says.
+#include "common/expectations.h"
+
+namespace tw {
+namespace {
+
+struct Example {
+  std::string kernel;
+  std::string schedule;  // ends with the step in question
+};
+
+const std::map<std::string, std::vector<Example>> kExamples{
+    {"split",
+     {{"scale", "split i 4"},
+      {"matrix_vector", "split j 8 4 -> far near lane"},
+      {"multiple_of_four", "split j 4"},
+      {"stencil", "parallel i; split i 2"},
+      {"csr", "split i 4"}}},
+    {"reorder",
+     {{"product", "reorder k j i"},
+      {"dense_layer", "reorder i k j"},
+      {"lower_triangle", "reorder j i"},
+      {"diagonal_sums", "reorder j i"}}},
+    {"fuse",
+     {{"pipeline", "fuse i p; fuse i q"}, {"shifted_loops", "fuse i p"}, {"swap", "fission i; fuse i"}}},
+    {"fission", {{"swap", "fission j"}, {"dense_layer", "fission i after c_sum"}}},
+    {"compute_at",
+     {{"two_stencils", "split p 4; compute_at t p0"},
+      {"blur", "split p 2; split q 4; reorder q0 p1; compute_at t q0"},
+      {"pipeline", "compute_at t s q"},
+      {"chained_products", "compute_at t p"}}},
+    {"sink",
+     {{"sum_and_consumer", "split i 4; sink y into i0"},
+      {"dense_layer", "split k 4; reorder k0 i j k1; sink c into c_sum.j"},
+      {"two_consumers", "sink y into j"}}},
+    {"inline", {{"two_stencils", "inline t"}, {"csr", "inline first; inline last"}}},
+    {"extract",
+     {{"product_with_prologue", "extract c over k i as left"}, {"padded_convolution", "extract c over i k"}}},
+    {"stage",
+     {{"product", "split i 4; split k 2; reorder i0 k0 j i1 k1; stage a at k0 as packed[k1,i1] heap pad=1"},
+      {"product", "split j 4; split k 2; reorder j0 k0 k1 j1; stage c at k0 as sums register"},
+      {"stencil", "split i 2; split j 4; reorder j0 i1; stage u at j0"},
+      {"product_by_updates", "split j 4; reorder k j1; stage c at j0"},
+      {"row_centring", "stage x at i in y"}}},
+    {"rfactor", {{"matrix_vector", "split j 4; rfactor y j1 register"}, {"total", "rfactor s i as rows"}}},
+    {"storage", {{"dense_layer", "split j 4; reorder k j1; storage c_sum heap pad=4"}}},
+    {"unroll", {{"convolution", "unroll k; unroll i 2"}}},
+    {"vectorize", {{"scale", "vectorize i 8"}, {"product", "split j 4; reorder k j1; vectorize j1"}}},
+    {"parallel", {{"product", "parallel i j"}, {"lower_triangle", "parallel i dynamic"}}},
+    {"grid", {{"product", "grid i j group=2"}}},
+    {"bind", {{"transpose", "split i 2; split j 4; reorder j0 i1; grid i0 j0; bind j1 i1"}}},
+    {"prefetch", {{"matrix_vector", "split j 16; prefetch a at j0 distance=2"}}},
+    {"ring", {{"matrix_vector", "split j 4; stage x at j0 as next; ring next 3"}}},
+};
+
+std::vector<std::string> step_names() {
+  std::vector<std::string> names;
+  for (const StepHelp& help : step_help()) names.emplace_back(help.name);
+  return names;
+}
+
+class EachStep : public testing::TestWithParam<std::string> {};
+
+TEST_P(EachStep, MakesTheGoldenTrees) {
+  std::vector<std::string> trees;
+  for (const auto& [kernel, schedule] : kExamples.at(GetParam()))
+    trees.push_back(fmt::format("# {}: {}\n{}", kernel, schedule, to_string(scheduled(kernel, schedule))));
+  expect_golden("steps/" + GetParam(), join(trees, "\n"));
+}
+
+TEST_P(EachStep, KeepsTheResultsAtAwkwardSizes) {
+  for (const auto& [kernel, schedule] : kExamples.at(GetParam())) EXPECT_TRUE(is_right(kernel, schedule));
+}
+
+INSTANTIATE_TEST_SUITE_P(Steps, EachStep, testing::ValuesIn(step_names()),
+                         [](const auto& tested) { return tested.param; });
+
+}  // namespace
+}  // namespace tw
