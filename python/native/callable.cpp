@@ -30,16 +30,6 @@ std::optional<size_t> place_of(std::string_view name, const std::vector<Argument
        did_you_mean(name, names));
 }
 
-/// One of Python's own numbers goes along with the arrays, as it does in NumPy.
-Type weak_type(const Number& number, Type default_type, const std::vector<Type>& array_types) {
-  const bool meets_floats = std::ranges::any_of(array_types, is_float);
-  if (is_float(default_type) && (meets_floats || std::holds_alternative<double>(number))) {
-    return contains(array_types, Type::F64) ? Type::F64 : default_type;
-  }
-  const auto is_wide = [](Type type) { return type == Type::I64 || type == Type::U32 || type == Type::U64; };
-  return std::ranges::any_of(array_types, is_wide) ? Type::I64 : Type::I32;
-}
-
 /// Explains an error that may come from the types of other arguments than the one that it names.
 std::string describe_changes(const Types& types, const Program& untyped) {
   std::vector<std::string> parts;

@@ -8,10 +8,16 @@ int emit_command(const Options& options) {
   fix_given_sizes(job);
   const Variant variant = make_variant(job.program, job.target, choose_schedule(options.schedules.front()));
   const std::string source = options.shows_ir ? to_string(lower(variant)) : source_of(variant);
-  if (options.output_file) write_file(*options.output_file, source);
+  const bool to_file = options.output_file && *options.output_file != "-";
+  if (to_file) write_file(*options.output_file, source);
+  if (to_file && options.output_file->extension() == (job.target.is_gpu ? ".c" : ".cu")) {
+    warn(fmt::format("{} holds code for {}; `--target {}` gives the other language",
+                     options.output_file->string(), to_string(job.target),
+                     job.target.is_gpu ? "cpu" : "cuda"));
+  }
   if (options.json) {
     print(emit_json(job, options, source));
-  } else if (!options.output_file) {
+  } else if (!to_file) {
     print(source);
   }
   return kSuccess;

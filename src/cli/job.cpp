@@ -5,9 +5,11 @@
 #include <cstring>
 #include <iostream>
 
+#include "analysis/solver.h"
 #include "frontend/frontend.h"
 #include "ir/value.h"
 #include "runtime/devices.h"
+#include "support/algorithm.h"
 #include "support/text.h"
 
 namespace tw::cli {
@@ -29,6 +31,24 @@ Number number_in(const std::string& name, const HostArray& array) {
   return value.integer;
 }
 
+/// Gives the undeclared scalars that -D sets the types that suit the arrays. False if none changes.
+bool type_given_scalars(const ParsedKernel& parsed, const Options& options,
+                        std::map<std::string, Type>& types) {
+  std::vector<Type> array_types;
+  for (const ArrayArgument& array : parsed.program.signature.arrays) {
+    if (array.read || array.type == Type::F64) array_types.push_back(array.type);
+  }
+  if (array_types.empty()) return false;
+  bool changed = false;
+  for (const ScalarArgument& scalar : parsed.program.signature.scalars) {
+    const auto given = options.numbers.find(scalar.name);
+    if (given == options.numbers.end() || !contains(parsed.untyped_inputs, scalar.name)) continue;
+    types[scalar.name] = weak_type(given->second, scalar.type, array_types);
+    changed = changed || types[scalar.name] != scalar.type;
+  }
+  return changed;
+}
+
 }  // namespace
 
 Job load_job(const Options& options) {
@@ -39,6 +59,7 @@ Job load_job(const Options& options) {
     types[name] = job.arrays.emplace(name, read_npy(path)).first->second.type();
   }
   ParsedKernel parsed = parse_kernel(source, types);
+  if (type_given_scalars(parsed, options, types)) parsed = parse_kernel(source, types);
   for (const std::string& warning : parsed.warnings) std::cerr << warning << '\n';
   job.program = std::move(parsed.program);
 
@@ -54,7 +75,17 @@ Job load_job(const Options& options) {
 }
 
 void fix_given_sizes(Job& job) {
-  job.program = specialize(job.program, given_sizes(job.program.signature, job.call.numbers));
+  const Signature signature = job.program.signature;
+  job.program = specialize(job.program, given_sizes(signature, job.call.numbers));
+  if (!is_satisfiable(job.program.signature.assumptions)) {
+    fail("the kernel assumes {}, which no values of the other sizes meet with those given",
+         to_string(conjunction(signature.assumptions)));
+  }
+  for (const ScalarArgument& scalar : signature.scalars) {
+    if (job.call.numbers.contains(scalar.name)) {
+      warn(fmt::format("`{}` is a scalar, so it stays a parameter; only sizes are built in", scalar.name));
+    }
+  }
 }
 
 std::string describe(const Job& job) {

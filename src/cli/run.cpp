@@ -1,3 +1,7 @@
+#include <unistd.h>
+
+#include <csignal>
+
 #include "cli/json.h"
 #include "runtime/gpu.h"
 #include "support/algorithm.h"
@@ -45,6 +49,21 @@ void run_on_gpu(Executable& executable, const Signature& signature, const Bindin
   }
 }
 
+/// Compiled code does not check subscripts that come from data, so a bad one ends as a fault of the process.
+void run_on_cpu(Executable& executable, const Arguments& arguments) {
+  const auto explain = [](int /*signal*/) {
+    constexpr std::string_view kMessage =
+        "error: the kernel touched memory outside its arrays, as it does when a subscript that comes from "
+        "data is "
+        "out of range. `--target interp` names the element.\n";
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+    _exit(kFailure);
+  };
+  const auto before = std::signal(SIGSEGV, explain);
+  executable.run(arguments, nullptr);
+  std::signal(SIGSEGV, before);
+}
+
 /// Returns a line for each file.
 std::string save_outputs(const Job& job, const Options& options) {
   std::string lines;
@@ -77,6 +96,8 @@ int run_command(const Options& options) {
       build(make_variant(job.program, job.target, choose_schedule(options.schedules.front())));
   if (job.target.backend == Backend::Cuda) {
     run_on_gpu(*executable, job.program.signature, binding);
+  } else if (job.target.backend == Backend::Cpu) {
+    run_on_cpu(*executable, binding.arguments);
   } else {
     executable->run(binding.arguments, nullptr);
   }

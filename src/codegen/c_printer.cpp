@@ -248,11 +248,12 @@ std::pair<Lines, Lines> CPrinter::instruction_set_pragmas() const {
   const std::string opening = fmt::format(R"(#ifdef __clang__
 #pragma clang attribute push(__attribute__((target("{0}"))), apply_to = function)
 #else
+#pragma GCC push_options
 #pragma GCC target("{0}")
 #endif)",
                                           join(target_.cpu.features, ","));
   return {concat(lines_of(opening), quiet),
-          lines_of("#ifdef __clang__\n#pragma clang attribute pop\n#endif")};
+          lines_of("#ifdef __clang__\n#pragma clang attribute pop\n#else\n#pragma GCC pop_options\n#endif")};
 }
 
 SourceCode CPrinter::print_file(bool loadable) {

@@ -25,7 +25,7 @@ bool is_storage_float(Type type) {
   return type == Type::F16 || type == Type::BF16;
 }
 
-const Expr& without_broadcast(const Expr& expr) {
+Expr without_broadcast(const Expr& expr) {
   return expr->op == Op::Broadcast ? expr[0] : expr;
 }
 

@@ -34,7 +34,7 @@ std::string suggest_iname(const Kernel& kernel, const Access& access) {
   for (const Expr& subscript : access.subscripts) {
     for (const std::string& name : variables_in(subscript)) {
       if (!kernel.is(Role::Size, name) || declared.contains(name)) continue;
-      return fmt::format(" No domain defines `{}`, so it is taken as a size.{}", name,
+      return fmt::format("no domain defines `{}`, so it is taken as a size.{} Then ", name,
                          did_you_mean(name, kernel.names_with(Role::Iname)));
     }
   }
@@ -67,11 +67,11 @@ std::string suggest_iname(const Kernel& kernel, const Access& access) {
   }
   refuse(
       access.at,
-      "`{}` is out of bounds: {}it is {}, but the shape is {}.{} Narrow the domain, add a condition, or rule "
+      "{}`{}` is out of bounds: {}it is {}, but the shape is {}. Narrow the domain, add a condition, or rule "
       "out such sizes with `assume`.",
-      to_string(access.array, access.subscripts),
+      suggest_iname(kernel, access), to_string(access.array, access.subscripts),
       settings.empty() ? "" : "with " + listing(settings, "and") + " ", element,
-      formulas == lengths ? lengths : formulas + " = " + lengths, suggest_iname(kernel, access));
+      formulas == lengths ? lengths : formulas + " = " + lengths);
 }
 
 /// As `prove_in_bounds`, for one access.

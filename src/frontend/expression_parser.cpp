@@ -215,8 +215,7 @@ class ExpressionParser {
     if (const auto whole = has_suffix ? std::nullopt : whole_value(number))
       return whole_literal(number.at, *whole);
     double value = 0;
-    const char* const end = number.text.data() + number.text.size();
-    const bool fits = std::from_chars(number.text.data(), end, value).ec == std::errc();
+    const bool fits = std::from_chars(number.text.begin(), number.text.end(), value).ec == std::errc();
     const Expr rounded = real(value, suffix == "f" ? Type::F32 : Type::F64);
     if (!fits || std::isinf(rounded->real)) {
       refuse(number.at, "this number is out of the range of {}", name_of(rounded->type));

@@ -154,10 +154,10 @@ Tokens::Descent::Descent(Tokens& tokens) : tokens_(tokens) {
 std::optional<uint64_t> whole_value(const Token& number) {
   const bool hexadecimal = is_hexadecimal(number.text);
   const std::string_view digits = number.text.substr(hexadecimal ? 2 : 0);
-  const char* const end = digits.data() + digits.size();
   uint64_t value = 0;
-  const std::from_chars_result result = std::from_chars(digits.data(), end, value, hexadecimal ? 16 : 10);
-  if (result.ptr != end) return std::nullopt;
+  const std::from_chars_result result =
+      std::from_chars(digits.begin(), digits.end(), value, hexadecimal ? 16 : 10);
+  if (result.ptr != digits.end()) return std::nullopt;
   if (result.ec != std::errc()) refuse(number.at, "this integer does not fit in 64 bits");
   return value;
 }

@@ -47,7 +47,8 @@ class HomeFinder {
     const auto is_carried = [&](const Use& write) {
       return overlaps_across(write, read, untouched, read.space().loops[untouched].iname);
     };
-    if (writes.size() > 1 && (pairs_ += writes.size()) > kMostPairs) return 0;
+    if (writes.size() > 1) pairs_ += writes.size();
+    if (writes.size() > 1 && pairs_ > kMostPairs) return 0;
     while (untouched < most && std::ranges::none_of(writes, is_carried)) ++untouched;
     size_t depth = most;
     while (depth > untouched && !blaming(read.access->at, [&] { return is_covered(read, writes, depth); }))

@@ -30,6 +30,7 @@ class Resolver {
     for (const ArgumentDeclaration& declaration : kernel_.declarations) apply(declaration);
     for (const Instruction& instruction : kernel_.instructions) find_sizes_in_subscripts(instruction);
     for (const Domain& domain : kernel_.domains) check_bounds_from_data(domain);
+    check_assumed_sizes();
     for (const auto& [name, rule] : kernel_.rules) {
       const auto clash = kernel_.symbols.find(name);
       if (clash == kernel_.symbols.end()) continue;
@@ -90,6 +91,23 @@ class Resolver {
     define_sizes(kernel_.assumptions, "an assumption");
     for (const ArgumentDeclaration& declaration : kernel_.declarations) {
       if (declaration.shape) define_sizes(*declaration.shape, "a shape");
+    }
+  }
+
+  // A size that only an assumption names can have no effect, and is most likely a slip of the keys.
+  void check_assumed_sizes() const {
+    std::set<std::string> used;
+    for (const Domain& domain : kernel_.domains) {
+      for (const Word& name : domain.constraints.parameters) used.insert(name.text);
+    }
+    for (const ArgumentDeclaration& declaration : kernel_.declarations) {
+      if (!declaration.shape) continue;
+      for (const Word& name : declaration.shape->parameters) used.insert(name.text);
+    }
+    for (const Word& name : kernel_.assumptions.parameters) {
+      if (used.contains(name.text) || first_uses_.contains(name.text)) continue;
+      refuse(name.at, "the size `{}` is used by no domain, shape or statement.{}", name.text,
+             did_you_mean(name.text, {used.begin(), used.end()}));
     }
   }
 

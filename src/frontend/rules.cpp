@@ -153,8 +153,9 @@ class Expander {
     for (const Builtin& builtin : builtins_) known.emplace_back(builtin.name);
     for (const auto& [rule_name, rule] : rules_) known.push_back(rule_name);
     const std::string hint = did_you_mean(name, known);
-    refuse(use.at, "there is no function or rule `{}`.{}", name,
-           hint.empty() ? " Calls to other kernels are not supported." : hint);
+    refuse(
+        use.at, "there is no function or rule `{}`.{}", name,
+        hint.empty() ? " Subscripts go in square brackets. Calls to other kernels are not supported." : hint);
   }
 
   const std::map<std::string, Rule>& rules_;

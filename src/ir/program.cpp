@@ -78,7 +78,7 @@ Program specialize(Program program, const std::map<std::string, int64_t>& sizes)
     for (const auto& [name, value] : sizes) {
       if (mentions(assumption, name)) given.push_back(fmt::format("{} = {}", name, value));
     }
-    fail("kernel {} assumes {}, but {}", signature.name, to_string(assumption), listing(given, "and"));
+    fail("the kernel assumes {}, but {}", to_string(assumption), listing(given, "and"));
   }
   fix(signature.assumptions);
   signature.assumptions = tidy_conditions(signature.assumptions);

@@ -104,7 +104,7 @@ class Bench {
   void load_peer() {
     const std::optional<Product> product = find_library_product(request_.program);
     if (!is_timed_) return drop_peer("this target is not timed");
-    if (!product) return drop_peer("the kernel is not built around one matrix product");
+    if (!product) return drop_peer("the kernel is not built around one matrix product, or that is empty");
     try {
       report_.peer = {is_on_gpu_ ? load_cublas(stopwatch_.stream()) : load_openblas(request_.target),
                       *product};

@@ -141,9 +141,13 @@ class Model {
     const auto fragments = [&](const GpuSide& side, const SideFacts& facts) {
       return facts.operands * side.elements * (side.depth_last ? 8 : 3);
     };
+    // With symbolic sizes each copy has its own address, and the kernel for any size copies single elements.
+    const int64_t elements =
+        (rows_.operands * tiles.rows.block() + columns_.operands * tiles.columns.block()) * tiles.depth;
+    const int64_t addresses = has_constant_strides() ? 10 : 24 + 2 * elements / threads(tiles);
     return (tiles.elements() + fragments(tiles.rows, rows_) + fragments(tiles.columns, columns_)) * bytes_ /
                4 +
-           (has_constant_strides() ? 10 : 40);
+           addresses;
   }
 
   [[nodiscard]] int64_t register_limit(const GpuTiles& tiles) const {

@@ -41,7 +41,7 @@ DynamicLibrary load(const CacheEntry& library) {
   if (library.file) {
     try {
       return DynamicLibrary(library.file->string());
-    } catch (const Error&) {
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a private copy is tried below
       // The cache may be mounted noexec, or may have just been cleared.
     }
   }

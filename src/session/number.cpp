@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "support/algorithm.h"
 #include "support/error.h"
 
 namespace tw {
@@ -56,9 +57,23 @@ std::optional<Number> parse_number(std::string_view text) {
   return parse_as<double>(text);
 }
 
+Type weak_type(const Number& number, Type default_type, const std::vector<Type>& array_types) {
+  const bool meets_floats = std::ranges::any_of(array_types, is_float);
+  if (is_float(default_type) && (meets_floats || std::holds_alternative<double>(number))) {
+    return contains(array_types, Type::F64) ? Type::F64 : default_type;
+  }
+  const auto is_wide = [](Type type) { return type == Type::I64 || type == Type::U32 || type == Type::U64; };
+  return std::ranges::any_of(array_types, is_wide) ? Type::I64 : Type::I32;
+}
+
 ScalarValue convert_number(const std::string& name, const Number& number, Type type) {
   const double approximation = std::visit([](auto value) { return static_cast<double>(value); }, number);
-  if (is_float(type)) return constant(approximation, type)->real;
+  if (is_float(type)) {
+    const double rounded = constant(approximation, type)->real;
+    if (std::isinf(rounded) && !std::isinf(approximation))
+      fail("{} = {} is out of the range of {}", name, approximation, name_of(type));
+    return rounded;
+  }
 
   const auto text = [&] { return std::visit([](auto value) { return fmt::format("{}", value); }, number); };
   if (std::floor(approximation) != approximation) fail("{} = {} must be a whole number", name, text());

@@ -11,7 +11,11 @@ using Number = std::variant<int64_t, uint64_t, double>;
 /// Reads "12", "-0.5", "1e-3", "inf", "true" and the like.
 std::optional<Number> parse_number(std::string_view text);
 
-/// Floats are rounded. Throws an Error about `name` if the type is an integer's and cannot hold the value.
+/// A number has no type of its own, and goes along with the arrays of its call, as Python's do in NumPy.
+/// `default_type` is the one that the scalar has with no data.
+Type weak_type(const Number& number, Type default_type, const std::vector<Type>& array_types);
+
+/// Floats are rounded. Throws an Error about `name` if the type cannot hold the value.
 ScalarValue convert_number(const std::string& name, const Number& number, Type type);
 
 }  // namespace tw

@@ -49,7 +49,7 @@ Target parse_target(std::string_view text) {
   const auto found = std::ranges::find(backend_names(), backend);
   if (found == backend_names().end()) {
     fail("unknown target `{}`: the targets are {}.{}", backend, listing(backend_names(), "and"),
-         did_you_mean(backend, backend_names()));
+         did_you_mean(backend == "gpu" ? "CUDA" : backend, backend_names()));
   }
   Target target{.backend = static_cast<Backend>(found - backend_names().begin()),
                 .cpu = cpu_machines().front(),

@@ -74,3 +74,22 @@ def test_help_lists_commands_and_steps(tw):
 )
 def test_a_wrong_command_line_exits_with_2(tw, line, reason):
     assert reason in tw.error(line, status=2)
+
+
+def test_given_sizes_have_to_leave_room_for_the_others(tw):
+    tw.write("wide.tw", "domain {[i,j]: 0<=i<n and 0<=j<m}\nassume m>=n and n>=8\ny[i,j] = 1")
+    assert "no values of the other sizes" in tw.error("plan wide.tw -D m=3")
+
+
+def test_a_misspelt_size_in_an_assumption_is_refused(tw):
+    tw.write("slip.tw", "domain {[i]: 0<=i<rows}\nassume rosw mod 4 = 0\ny[i] = x[i]")
+    message = tw.error("plan slip.tw")
+    assert "slip.tw:2:8" in message
+    assert "Did you mean `rows`?" in message
+
+
+def test_emit_says_what_it_does_not_do_as_asked(tw):
+    tw.write("scale.tw", "domain {[i]: 0<=i<n}\ny[i] = alpha*x[i]")
+    assert "`alpha` is a scalar, so it stays a parameter" in tw("emit scale.tw -D alpha=2").stderr
+    assert "--target cuda" in tw("emit scale.tw --target cpu -o scale.cu").stderr
+    assert "void scale(" in tw("emit scale.tw --target cpu -o -").stdout

@@ -104,3 +104,28 @@ def test_refuses_what_cannot_be_made(tw):
     assert "but n = 3" in tw.error("run ones.tw -D n=3 --out y=y.npy")
     assert "of memory, but this machine has" in tw.error("run ones.tw -D n=100000000 --out y=y.npy")
     assert "directory does not exist" in tw.error("run ones.tw -D n=2 --out y=nowhere/y.npy")
+
+
+@pytest.mark.parametrize(
+    ("data", "value", "factor"),
+    [(np.float64, "0.1", 0.1), (np.float32, "3", 3), (np.int64, "16777217", 16777217)],
+)
+def test_a_given_scalar_goes_along_with_the_arrays(tw, data, value, factor):
+    x = np.arange(5, dtype=data)
+    tw.write("scale.tw", LINE + "y[i] = alpha*x[i]")
+    tw.save(x=x)
+    tw(f"run scale.tw --in x=x.npy --out y=y.npy -D alpha={value} --target interp")
+    assert tw.load("y").dtype == data
+    np.testing.assert_array_equal(tw.load("y"), factor * x)
+
+
+def test_a_scalar_beyond_its_type_is_refused(tw):
+    tw.write("scale.tw", LINE + "y[i] = alpha*x[i]")
+    tw.save(x=np.ones(3, np.float32))
+    assert "alpha = 1e+60 is out of the range of f32" in tw.error("run scale.tw --in x=x.npy -D alpha=1e60")
+
+
+def test_a_wild_subscript_on_the_cpu_is_explained(tw):
+    tw.write("gather.tw", LINE + "y[i] = x[p[i]]")
+    tw.save(x=np.ones(3, np.float32), p=np.array([1 << 44], np.int64))
+    assert "--target interp" in tw.error("run gather.tw --in x=x.npy --in p=p.npy --out y=y.npy --target cpu")
