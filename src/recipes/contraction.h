@@ -46,7 +46,7 @@ struct ContractionNest {
 };
 
 /// Does the groundwork for a reduction. Abandons if it is no contraction, or one too small for tiles.
-ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& statement);
+ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id);
 
 /// "name[a,b]": those of `loops` that the statement's access to `array` uses.
 std::string buffer_layout(const Scheduler& scheduler, const std::string& statement, const std::string& array,

@@ -15,7 +15,8 @@ DynamicLibrary load_mock() {
   const std::string library = (directory.path() / "mock.so").string();
   EXPECT_TRUE(succeeds_silently({"cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-isystem",
                                  (*cuda_toolkit() / "include").string(),
-                                 TILEWRIGHT_SOURCE_DIR "/tests/cuda_driver/mock_driver.c", "-o", library}));
+                                 std::string(TILEWRIGHT_SOURCE_DIR) + "/tests/cuda_driver/mock_driver.c",
+                                 "-o", library}));
   return DynamicLibrary(library);
 }
 
