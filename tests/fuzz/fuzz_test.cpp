@@ -30,6 +30,26 @@ const std::vector<Kinds> kGpuPhases{{"split"},
 const Kinds kMoves{"split", "reorder", "fuse",   "fission", "compute_at", "compute_at",
                    "sink",  "sink",    "inline", "extract", "rfactor"};
 
+constexpr size_t kContractions = 11;  // they lead the corpus
+
+// The shapes of the fast schedules, with tiles small enough that a sample has several. `?` is a tile size.
+const std::vector<std::string> kTiledProducts{
+    "split i 8 ?; split j 8 ?; split k ?; reorder i0 j0 k0 i1 j1 k1 i2 j2; grid i0 j0 group=?; stage a at k0 "
+    "as sa shared;"
+    "stage b at k0 as sb shared; stage c at j0 as sums register; stage c_sum at j0 in c_sum as sums "
+    "register; bind i1 j1;"
+    "stage sb at k1 as fb register; vectorize j2; unroll i2; unroll k1; ring sa ?; ring sb ?; ring fb 2",
+    "split i ?; split j 8; split k 16 8; reorder i0 j0 k0 k1 i1 j1 k2; grid i0 j0; stage a at k0 as "
+    "sa[k1,k2,i1] shared pad=?;"
+    "stage b at k0 as sb shared; rfactor c k1 as part shared; stage part at j0 in c register; bind c.k1 i1 "
+    "j1; unroll k2;"
+    "parallel c_merge.i1 j1; ring sa sb ?",
+    "split i 8 ?; split j 16 8; split k ?; reorder j0 k0 i0 j1 i1 k1 i2 j2; sink c into c_sum.i1; stage b at "
+    "k0 as pb[j1,k1,j2] heap;"
+    "stage a at i0 as pa[i1,k1,i2]; stage c at i1 in c register; stage c at i1 in c_sum register; vectorize "
+    "j2 ?; unroll i2;"
+    "parallel pb.j1; parallel i0; prefetch c at i1"};
+
 Kinds all_kinds() {
   Kinds kinds{"split", "split", "reorder", "stage", "stage"};
   for (const StepHelp& help : step_help()) kinds.push_back(help.name);
@@ -230,8 +250,7 @@ TEST_F(Fuzz, SchedulesForGpus) {
 }
 
 TEST_F(Fuzz, VariationsOnTheRecipes) {
-  constexpr size_t kContractions = 11;  // they lead the corpus
-  repeat(30, [](Dice& dice) {
+  repeat(20, [](Dice& dice) {
     Case drawn = draw_case(dice, dice.one_in(4) ? SIZE_MAX : kContractions, {7, 16, 31, 32, 33, 40, 65});
     const std::string target = dice.pick({"sim:sm_80", "sim:sm_75", "sim:avx2", "sim:avx512"});
     Target machine = parse_target(target);
@@ -242,6 +261,16 @@ TEST_F(Fuzz, VariationsOnTheRecipes) {
 
     follow_loosely(drawn, plan(drawn.program(), machine, hints).schedule, dice);
     return drawn.failure({target, dice.pick({"sim:sm_80", "sim:avx2"})});
+  });
+}
+
+TEST_F(Fuzz, VariationsOnTiledProducts) {
+  repeat(60, [](Dice& dice) {
+    Case drawn = draw_case(dice, dice.one_in(4) ? SIZE_MAX : kContractions, {8, 9, 15, 16, 17, 33});
+    std::string text = dice.pick(kTiledProducts);
+    for (char& c : text) c = c == '?' ? dice.pick({'1', '2', '2', '3', '4', '4', '8'}) : c;
+    follow_loosely(drawn, schedule_from(text), dice);
+    return drawn.failure({"sim:sm_80", dice.pick(kEmulated)});
   });
 }
 
