@@ -167,7 +167,6 @@ std::vector<std::string> readers_of(const Scheduler& scheduler, const std::strin
 
 // The statements that take the result element for element, with the scalars between them inlined.
 std::vector<std::string> find_epilogue(Scheduler& scheduler, const std::string& id) {
-  const std::string array = scheduler.site(id).statement->array;
   for (std::set<std::string> seen;;) {
     const std::vector<std::string> readers = readers_of(scheduler, id);
     const auto next =

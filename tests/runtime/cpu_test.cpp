@@ -10,25 +10,28 @@ namespace {
 std::atomic<int64_t> allocations = 0;
 }  // namespace
 
-// These stand in for the C library's, so they also count what OpenMP allocates.
+// These stand in for the C library's, so they also count what OpenMP allocates. ASan has stand-ins of its
+// own.
+#ifndef __SANITIZE_ADDRESS__
 extern "C" {
-void* __libc_malloc(size_t bytes);
-void* __libc_memalign(size_t alignment, size_t bytes);
-void* __mmap(void* address, size_t bytes, int protection, int flags, int file, off_t offset);
+void* real_malloc(size_t) asm("__libc_malloc");
+void* real_memalign(size_t, size_t) asm("__libc_memalign");
+void* real_mmap(void*, size_t, int, int, int, off_t) asm("__mmap");
 
-void* malloc(size_t bytes) noexcept {
+void* malloc(size_t size) noexcept {
   ++allocations;
-  return __libc_malloc(bytes);
+  return real_malloc(size);
 }
-void* memalign(size_t alignment, size_t bytes) noexcept {
+void* memalign(size_t alignment, size_t size) noexcept {
   ++allocations;
-  return __libc_memalign(alignment, bytes);
+  return real_memalign(alignment, size);
 }
-void* mmap(void* address, size_t bytes, int protection, int flags, int file, off_t offset) noexcept {
+void* mmap(void* addr, size_t len, int prot, int flags, int fd, off_t offset) noexcept {
   ++allocations;
-  return __mmap(address, bytes, protection, flags, file, offset);
+  return real_mmap(addr, len, prot, flags, fd, offset);
 }
 }
+#endif
 
 namespace tw {
 namespace {
@@ -86,6 +89,9 @@ TEST_F(CpuRuntime, ScratchMemoryFollowsTheSizes) {
 }
 
 TEST_F(CpuRuntime, RepeatedCallsDoNotAllocate) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "allocations are not counted under ASan";
+#endif
   Product smaller(2, 3, 1);
   for (const int threads : {1, 2}) {
     const auto executable = build_product(threads);
