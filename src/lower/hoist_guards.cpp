@@ -80,10 +80,7 @@ class Edge {
   [[nodiscard]] const std::vector<Expr>& whole() const { return whole_; }
 
   [[nodiscard]] Block without_guards(Block block) const {
-    change_expressions(block, [&](const Expr& expr) {
-      return simplify(
-          rewrite(expr, [&](const Expr& node) { return tests_.contains(node) ? boolean(true) : node; }));
-    });
+    settle_tests(block, {});
     rewrite(block, [](Instruction instruction) {
       If* branch = plain_if(instruction);
       return branch != nullptr ? guarded(branch->condition, std::move(branch->then))
@@ -118,13 +115,32 @@ class Edge {
     }
   }
 
+  // The test at the worst corner of the tile; false if it has none.
+  static Expr at_corner(const Expr& test, const Nest& tile) {
+    const auto slack = slack_of(test);
+    const Expr worst =
+        slack && is_movable(test) && mentions(test, tile) ? lower_bound(slack->expr(), tile) : Expr();
+    return worst && is_movable(worst) ? simplify(less_equal(integer(0), worst)) : boolean(false);
+  }
+
+  // Neighbouring loops may share a name, so one test can have another corner in each.
+  void settle_tests(Block& block, const Nest& tile) const {
+    const auto settled = [&](const Expr& node) {
+      return tests_.contains(node) && contains(whole_, at_corner(node, tile)) ? boolean(true) : node;
+    };
+    for (Instruction& instruction : block) {
+      change_expressions(instruction, [&](const Expr& expr) { return simplify(rewrite(expr, settled)); });
+      if (If* branch = instruction.as<If>()) settle_tests(branch->then, tile);
+      if (For* loop = instruction.as<For>()) {
+        const Loop bounds{.name = loop->name, .begin = loop->begin, .end = loop->end};
+        settle_tests(loop->body, is_unrolled_whole(*loop) ? concat(tile, {&bounds}) : tile);
+      }
+    }
+  }
+
   void add(const Expr& condition) {
     for (const Expr& test : conjuncts(condition)) {
-      const auto slack = slack_of(test);
-      if (!slack || !is_movable(test) || !mentions(test, unrolled_)) continue;
-      const Expr worst = lower_bound(slack->expr(), unrolled_);
-      if (!worst || !is_movable(worst)) continue;
-      const Expr holds = simplify(less_equal(integer(0), worst));
+      const Expr holds = at_corner(test, unrolled_);
       if (is_integer(holds, 0)) continue;
       if (mentions(holds, rolled_)) possible_ = false;
       tests_.insert(test);

@@ -219,6 +219,12 @@ TEST(HoistGuards, WholeTilesRunWithoutTests) {
       Lowered("scale", "split i 4; unroll i1", kCpu).has("n // 4)\n    for i1 in 0..4 @unroll(4)\n      y["));
 }
 
+TEST(HoistGuards, ATestIsDroppedOnlyInTheLoopThatWasUnrolled) {
+  EXPECT_TRUE(is_right(
+      "scale",
+      "split i 5; split i0 1; reorder i1 i01 i00; parallel i01; stage y at i00 as next; ring next 3"));
+}
+
 TEST(FuseMultiplyAdds, OnlyWhereAllowedAndAvailable) {
   EXPECT_TRUE(Lowered("product", "", kCpu).has("fma("));
   EXPECT_FALSE(Lowered("product", "", "sim:portable").has("fma("));
