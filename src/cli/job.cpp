@@ -34,9 +34,13 @@ Number number_in(const std::string& name, const HostArray& array) {
 /// Gives the undeclared scalars that -D sets the types that suit the arrays. False if none changes.
 bool type_given_scalars(const ParsedKernel& parsed, const Options& options,
                         std::map<std::string, Type>& types) {
+  const std::vector<ArrayArgument>& arrays = parsed.program.signature.arrays;
+  // An output's f64 counts unless it may only come of integers meeting a scalar that is f32 so far.
+  const bool reads_integers = std::ranges::any_of(
+      arrays, [](const ArrayArgument& array) { return array.read && !is_float(array.type); });
   std::vector<Type> array_types;
-  for (const ArrayArgument& array : parsed.program.signature.arrays) {
-    if (array.read || array.type == Type::F64) array_types.push_back(array.type);
+  for (const ArrayArgument& array : arrays) {
+    if (array.read || (array.type == Type::F64 && !reads_integers)) array_types.push_back(array.type);
   }
   if (array_types.empty()) return false;
   bool changed = false;

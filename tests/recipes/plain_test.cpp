@@ -47,7 +47,7 @@ TEST_F(PlainRecipe, SaysWhatItFound) {
       {"beside_a_recurrence", "separate loops over i, threads over i, vectors along i",
        "separate loops over i, threads over i"},
       {"shifted_reader", "separate loops over i, threads over i", "separate loops over i, threads over i"},
-      {"histogram", "sequential (iterations i=0 and i=1 both update counts[",
+      {"histogram", "sequential (iterations i=0 and i=1 may both update counts[",
        "sequential (iterations i=0 and i=1"},
   };
   for (const auto& [name, on_cpu, on_gpu] : cases) {
