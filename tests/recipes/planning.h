@@ -1,7 +1,7 @@
 // Plans a kernel, and tries the plan out.
 #pragma once
 
-#include "recipes/trial.h"
+#include "common/trial.h"
 #include "ir/tree.h"
 #include "recipes/kernels.h"
 #include "recipes/plan.h"
