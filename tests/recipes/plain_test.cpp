@@ -1,6 +1,7 @@
 // The plain recipe is right on everything, and finds the threads and the vectors that there are.
 #include "codegen/tools.h"
 #include "common/conformance.h"
+#include "common/corpus.h"
 #include "measure/trial.h"
 #include "recipes/planning.h"
 
@@ -105,6 +106,24 @@ TEST_F(PlainRecipe, CompiledCodeIsRight) {
     const bool is_vector = kernel_from(text_of(name)).signature.sizes.size() == 1;
     EXPECT_TRUE(Planned(text_of(name), {"cpu", 3})
                     .is_right_at({mnl(0, 0, 0), is_vector ? mnl(100003, 1, 1) : mnl(131, 263, 1)}));
+  }
+}
+
+// Each hint leads to another plan.
+TEST_F(PlainRecipe, EveryKernelOfTheCorpusIsRight) {
+  for (const CorpusKernel& entry : corpus()) {
+    const Program kernel = kernel_from(entry.text);
+    const auto is_invalid = [&](const Sizes& sizes) { return !sample_if_valid(kernel, sizes); };
+    std::vector<Sizes> sizes;
+    for (const std::array<int64_t, 3>& row : {std::array<int64_t, 3>{7, 68, 5}, {3, 0, 2}}) {
+      Sizes& made = sizes.emplace_back();
+      for (const Size& size : kernel.signature.sizes) made.emplace(size.name, row[made.size() % row.size()]);
+    }
+    std::erase_if(sizes, is_invalid);
+    for (const char* target : {"sim:avx2", "sim:sm_80"}) {
+      for (const SizeHints& hints : {mnl(100, 100, 100), mnl(2, 1 << 20, 2), mnl(1 << 20, 9, 1 << 20)})
+        EXPECT_TRUE(Planned(kernel, {target, 4, {}, hints}).is_right_at(sizes)) << entry.name;
+    }
   }
 }
 

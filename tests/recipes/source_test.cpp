@@ -37,6 +37,18 @@ TEST_P(Registers, NoProductSpills) {
 INSTANTIATE_TEST_SUITE_P(Recipes, Registers, testing::Values("sm_80", "sm_89", "sm_90a"),
                          [](const auto& info) { return info.param; });
 
+using OtherKernels = CompilingTest;
+
+TEST_F(OtherKernels, CompileWithoutSpills) {
+  REQUIRE_TOOL(open_nvidia_library("nvrtc"), "NVRTC");
+  for (const Example& example : kOthers) {
+    const Planned planned(example.text, {"cuda:sm_90a"});
+    const CompileReport report = compile_cuda(planned.lowered(), planned.target).report;
+    EXPECT_FALSE(report.spills()) << example.name;
+    EXPECT_FALSE(has_text(report.messages, "warning"));
+  }
+}
+
 class Standalone : public CompilingTest {
  protected:
   // A product with a prologue and an epilogue, and a reduction in pieces.
