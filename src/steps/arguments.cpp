@@ -117,10 +117,13 @@ std::vector<Path> StepArguments::find_loops(const std::string& reference) const 
   if (!owner.empty()) checked("statement", owner, ids_in_order(program_));
   std::vector<Path> paths;
   std::vector<std::string> known;
+  std::set<std::string_view> seen;
   const Loop* previous = nullptr;
   for (const Site& site : sites_in(program_.body)) {
     if (!owner.empty() && site.statement->id != owner) continue;
-    for (const Loop* loop : site.loops) append_unique(known, loop->name);
+    for (const Loop* loop : site.loops) {
+      if (paths.empty() && seen.insert(loop->name).second) known.push_back(loop->name);
+    }
     const auto depth = site.depth_of(name);
     if (!depth || site.loops[*depth] == previous) continue;
     previous = site.loops[*depth];

@@ -78,6 +78,31 @@ void recheck_loop(const Program& program, const Loop& loop, const Nest& outer) {
   }
 }
 
+// In all that the proofs of marks depend on.
+bool is_same(const Node& a, const Node& b) {
+  if (a.content.index() != b.content.index()) return false;
+  if (a.statement() != nullptr) {
+    const auto parts = [](const Statement& it) {
+      return std::tie(it.array, it.subscripts, it.value, it.reducer, it.reduced, it.conditions,
+                      it.term_conditions);
+    };
+    return parts(*a.statement()) == parts(*b.statement());
+  }
+  const auto parts = [](const Loop& it) {
+    return std::tie(it.name, it.begin, it.end, it.locals, it.marks.mapping, it.marks.lanes, it.marks.unroll);
+  };
+  return parts(*a.loop()) == parts(*b.loop()) && std::ranges::equal(a.loop()->body, b.loop()->body, is_same);
+}
+
+// The nests from the first one that differs to the last.
+Body changed_nests(const Body& before, const Body& after) {
+  const auto [old_first, first] = std::ranges::mismatch(before, after, is_same);
+  const auto last = std::mismatch(before.rbegin(), std::reverse_iterator(old_first), after.rbegin(),
+                                  std::reverse_iterator(first), is_same)
+                        .second.base();
+  return {first, last};
+}
+
 }  // namespace
 
 void require_independent(const Program& program, const Loop& loop, const Nest& outer) {
@@ -182,11 +207,11 @@ void set_mapping(const Program& program, const Place& place, Mapping mapping) {
   }
 }
 
-void recheck_marks(const Program& program) {
-  for_each_loop(program.body,
-                [&](const Loop& loop, const Nest& outer) { recheck_loop(program, loop, outer); });
+void recheck_marks(const Program& program, const Body& before) {
+  const Body changed = changed_nests(before, program.body);
+  for_each_loop(changed, [&](const Loop& loop, const Nest& outer) { recheck_loop(program, loop, outer); });
   require_bounded_unrolling(program);
-  for (const Site& site : sites_in(program.body)) {
+  for (const Site& site : sites_in(changed)) {
     const Statement& statement = *site.statement;
     if (!statement.is_reduction()) continue;
     const size_t depth = reduction_depth(site);

@@ -27,7 +27,8 @@ std::vector<std::vector<Place>> named_nests(Program& program, StepArguments& arg
 /// Gives the loop to threads or blocks, after checking that it is free and independent.
 void set_mapping(const Program& program, const Place& place, Mapping mapping);
 
-/// Checks all marks, and the rules of ir/program.h that a rewrite could break.
-void recheck_marks(const Program& program);
+/// Checks all marks, and the rules of ir/program.h that a rewrite could break. Both concern one nest alone,
+/// so the nests that are as they were `before` the rewrite are skipped.
+void recheck_marks(const Program& program, const Body& before);
 
 }  // namespace tw

@@ -95,9 +95,10 @@ void apply_step(Program& program, const Step& step) {
            near.empty() ? "The steps are " + listing(names, "and") : near.substr(1));
   }
   StepArguments arguments(program, step, entry->help.usage);
+  const Body before = entry->effect == Effect::Rewrite ? program.body : Body{};
   entry->apply(program, arguments);
   arguments.finish();
-  if (entry->effect == Effect::Rewrite) recheck_marks(program);
+  if (entry->effect == Effect::Rewrite) recheck_marks(program, before);
 }
 
 }  // namespace
