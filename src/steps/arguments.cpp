@@ -68,6 +68,10 @@ bool StepArguments::at_number() const {
   return !empty() && words_[next_].find_first_not_of("+-0123456789") == std::string::npos;
 }
 
+bool StepArguments::at_new_name() const {
+  return at("as") && next_ + 2 == words_.size();
+}
+
 bool StepArguments::accept(std::string_view keyword) {
   if (!at(keyword)) return false;
   ++next_;
@@ -107,7 +111,11 @@ int64_t StepArguments::option(const std::string& name, int64_t fallback, int64_t
 
 bool StepArguments::trailing_flag(const std::string& flag) {
   if (words_.size() < 2 || words_.back() != flag) return false;
-  if (has_loop(program_.body, [&](const Loop& loop) { return loop.name == flag; })) return false;
+  const bool is_repeated = std::any_of(words_.begin(), words_.end() - 1, [&](const std::string& word) {
+    return split_reference(word).second == flag;
+  });
+  if (!is_repeated && has_loop(program_.body, [&](const Loop& loop) { return loop.name == flag; }))
+    return false;
   words_.pop_back();
   return true;
 }

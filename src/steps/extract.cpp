@@ -82,7 +82,7 @@ void steps::extract(Program& program, StepArguments& arguments) {
   arguments.expect("over");
   const Site site = site_of(program, id);
   std::vector<std::string> names;
-  while (!arguments.empty() && !arguments.at("as")) names.push_back(arguments.word("a loop"));
+  while (!arguments.empty() && !arguments.at_new_name()) names.push_back(arguments.word("a loop"));
   const std::string name = arguments.new_buffer(id + "_part").name;
 
   Nest kept;

@@ -43,13 +43,15 @@ class StepArguments {
   [[nodiscard]] bool at(std::string_view keyword) const { return !empty() && words_[next_] == keyword; }
   [[nodiscard]] bool at_last() const { return next_ + 1 >= words_.size(); }
   [[nodiscard]] bool at_number() const;
+  /// Whether all that is left is `as NAME`. Elsewhere in a list of loops, `as` is the name of one.
+  [[nodiscard]] bool at_new_name() const;
   /// Skips the next word if it is `keyword`.
   bool accept(std::string_view keyword);
   void expect(std::string_view keyword);
   std::string word(std::string_view what);
   int64_t number(std::string_view what, int64_t least, int64_t most);
   int64_t option(const std::string& name, int64_t fallback, int64_t least, int64_t most);
-  /// Skips the last word if it is `flag`, follows another word and names no loop.
+  /// Skips the last word if it is `flag`, follows another word and names no loop that is not named yet.
   bool trailing_flag(const std::string& flag);
 
   /// `i` is every loop of that name; `mm.i` is the one around statement mm.

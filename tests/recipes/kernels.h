@@ -67,8 +67,8 @@ inline const std::vector<Example> kContractions{
      "item[task,lane,thread] = sum(block, shared[task,lane,block]*workspace[block,thread])",
      1},
     {"names_of_keywords",
-     "domain {[over,as,at,in]: 0<=over<p and 0<=as<m and 0<=at<n and 0<=in<l}\n"
-     "into[over,as,at] = 1 + sum(in, heap[over,as,in]*abs(register[in,at]))",
+     "domain {[dynamic,as,at,in]: 0<=dynamic<p and 0<=as<m and 0<=at<n and 0<=in<l}\n"
+     "into[dynamic,as,at] = 1 + sum(in, abs(heap[dynamic,as,in])*abs(register[in,at]))",
      1},
     // Types.
     {"f64", kMatmul + "\narg a, b: f64", 1},
