@@ -4,14 +4,10 @@
 #include "support/algorithm.h"
 
 namespace tw {
-namespace {
 
-// Regrouping a product of floats could overflow where the kernel as written does not.
 bool may_regroup(const Statement& statement) {
   return statement.reducer != Reducer::Product || !is_float(statement.value->type);
 }
-
-}  // namespace
 
 std::vector<Path> loops_in(const Body& body, size_t depth) {
   std::vector<Path> paths;

@@ -51,6 +51,10 @@ class LoopView {
   Nest loops_;
 };
 
+/// Whether its terms may be taken in any order. A product of floats could overflow where the kernel's does
+/// not.
+bool may_regroup(const Statement& statement);
+
 /// The loops among `body`, whose own depth is `depth`.
 std::vector<Path> loops_in(const Body& body, size_t depth);
 

@@ -4,6 +4,7 @@
 #include "ir/reductions.h"
 #include "recipes/contraction.h"
 #include "recipes/plain.h"
+#include "recipes/updates.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -73,6 +74,7 @@ void schedule_the_rest(Scheduler& scheduler, const std::vector<Path>& loops, con
 Plan plan(const Program& program, const Target& target, const SizeHints& hints, const Knobs& knobs) {
   Scheduler scheduler(program, target, hints, knobs);
   if (target.backend != Backend::Interp) {
+    collect_updates(scheduler);
     const Contractions done = schedule_contractions(scheduler);
     schedule_the_rest(scheduler, loops_in(scheduler.program().body, 0), done);
   }

@@ -95,6 +95,7 @@ void sink(Program& program, StepArguments& arguments);
 void inline_statement(Program& program, StepArguments& arguments);
 void extract(Program& program, StepArguments& arguments);
 void stage(Program& program, StepArguments& arguments);
+void collect(Program& program, StepArguments& arguments);
 void rfactor(Program& program, StepArguments& arguments);
 void storage(Program& program, StepArguments& arguments);
 void unroll(Program& program, StepArguments& arguments);

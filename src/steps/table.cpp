@@ -20,7 +20,7 @@ struct Entry {
   void (*apply)(Program&, StepArguments&);
 };
 
-constexpr std::array<Entry, 18> kSteps{{
+constexpr std::array<Entry, 19> kSteps{{
     {{"split", "split LOOP SIZE... [-> NAME...]", "Cut a loop into tiles of the given sizes, largest first."},
      Effect::Rewrite,
      steps::split},
@@ -53,6 +53,10 @@ constexpr std::array<Entry, 18> kSteps{{
       "Work on a copy of the elements that one iteration uses."},
      Effect::Rewrite,
      steps::stage},
+    {{"collect", "collect STATEMENT over LOOP [as NAME]",
+      "Sum an update's terms by themselves, from this loop inward, and update the element once."},
+     Effect::Rewrite,
+     steps::collect},
     {{"rfactor", "rfactor STATEMENT LOOP [as NAME[LOOP,...]] [register|shared|heap] [pad=N]",
       "Keep a partial result for each iteration of a reduced loop, and merge them afterwards."},
      Effect::Rewrite,

@@ -75,6 +75,9 @@ inline std::vector<CorpusKernel> corpus() {
        "for s\n<> t[i] = u[i-1] - u[i+1] {id=t, dep=*}\nu[p] = t[p] {dep=t}\nend"},
       {"running_scalar", plane + "for i\n<> s = 0.0 {id=zero}\nfor j\ns = s + x[i,j] {id=add, "
                                  "dep=zero}\ny[i,j] = s {dep=add}\nend\nend"},
+      {"accumulator", plane + "for i\n<> s = w[i] {id=start}\nfor j\ns -= x[i,j] {id=add, "
+                              "dep=start}\nend\ny[i] = s {dep=add}\nend"},
+      {"guarded_updates", plane + "arg y: [m]\nif j < i and x[i,j] > 0\ny[i-1] += x[i,j]\nend"},
       {"swap", plane + "<> t = a[i,j] {id=t, dep=*}\na[i,j] = b[i,j] {id=a, dep=*t}\nb[i,j] = t {dep=a}"},
       {"lower_triangle", "domain {[i,j]: 0<=j<=i<n}\ny[i] = sum(j, a[i,j]*x[j])"},
       {"strict_triangle", "domain {[i]: 0<=i<n}\ndomain {[j]: i<j<n}\ny[i] = sum(j, a[i,j]) + 1"},

@@ -75,6 +75,10 @@ class StepWriter {
            return Words{id, "over", join(some_names(1, false), " ")};
          }},
         {"stage", [&] { return stage_arguments(); }},
+        {"collect",
+         [&] {
+           return Words{id, "over", loop()};
+         }},
         {"rfactor",
          [&] {
            return Words{id, reduced_loop(), memory(), padding()};

@@ -101,6 +101,16 @@ inline const std::vector<Example> kContractions{
     {"alpha_and_beta", kIjk + "c[i,j] = alpha*" + kAb + " + beta*c[i,j]", 1},
     {"added_to", kIjk + "c[i,j] += " + kAb, 1},
     {"reduced_again", kIjk + "y[i] = max(j, " + kAb + ")", 1},
+    // Sums that are spelled out.
+    {"update", kIjk + "c[i,j] = c[i,j] + a[i,k]*b[k,j]", 1},
+    {"update_in_any_order", kIjk + "for k, i, j\nc[i,j] -= a[i,k]*b[k,j]\nend", 1},
+    {"cleared_and_updated", kIjk + "c[i,j] = 0 {id=clear}\nc[i,j] += a[i,k]*b[k,j] {dep=clear}", 1},
+    {"scaled_and_updated",
+     kIjk + "c[i,j] = beta*c[i,j] {id=scale}\nc[i,j] += alpha*a[i,k]*b[k,j] {dep=scale}", 1},
+    {"accumulator",
+     kIjk + "for i, j\n<> acc = bias[j] {id=start}\nfor k\n<> x = a[i,k]\nacc += x*b[k,j] {id=add, "
+            "dep=start}\nend\nc[i,j] = acc {dep=add}\nend",
+     1},
     // Several products, and other terms.
     {"chained",
      kIjk + "domain {[h]: 0<=h<l}\n<> t[i,j] = maximum(" + kAb + ", 0)\nc[i,h] = sum(j, t[i,j]*d[j,h])", 2},
@@ -131,6 +141,9 @@ inline const std::vector<Example> kOthers{
     {"triangular_sums", "domain {[i,j]: 0<=j<=i<m and j<n}\narg a: [m,n]\ny[i] = sum(j, a[i,j])"},
     {"beside_a_recurrence", kI + "y[i] = 2*x[i]\ns[i+1] = s[i] + y[i]"},
     {"shifted_reader", kI + "arg y: [m+1]\ny[i+1] = 2*x[i]\nz[i] = y[i] + 1"},
+    {"dot_by_updates", kI + "s += x[i]*y[i]"},
+    {"guarded_updates", kIj + "arg y: [m]\nif j < i and x[i,j] > 0\ny[i-1] += x[i,j]\nend"},
+    {"running_sum", kI + "<> s = 0f {id=start}\ns += x[i] {id=add, dep=start}\ny[i] = s {dep=add}"},
     {"histogram", kI + "arg bin: i32\narg counts: [m]\ncounts[bin[i]] += x[i]"},
 };
 

@@ -48,6 +48,7 @@ TEST_F(PlainRecipe, SaysWhatItFound) {
       {"beside_a_recurrence", "separate loops over i, threads over i, vectors along i",
        "separate loops over i, threads over i"},
       {"shifted_reader", "separate loops over i, threads over i", "separate loops over i, threads over i"},
+      {"dot_by_updates", "threads over i_piece", "blocks over i_piece"},
       {"histogram", "sequential (iterations i=0 and i=1 may both update counts[",
        "sequential (iterations i=0 and i=1"},
   };

@@ -210,6 +210,12 @@ TEST(Refusal, OfStage) {
                  "stage w at i");
 }
 
+TEST(Refusal, OfCollect) {
+  expect_refusal("product", "collect c over k", "c is no update inside loop k");
+  expect_refusal("product_by_updates", "collect c over j", "c[i,j] is not one element throughout loop j");
+  expect_refusal("running_scalar", "collect add over j", "needs or changes s inside loop j");
+}
+
 TEST(Refusal, OfRfactor) {
   expect_refusal("product", "rfactor c j", "c is no reduction over j.\nIt reduces over k.", "rfactor c k");
   expect_refusal("product_by_updates", "rfactor c k", "Write it with `sum`");
