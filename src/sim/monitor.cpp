@@ -174,8 +174,9 @@ Span Monitor::locate(const Thread& thread, int site, const char* verb) const {
 void Monitor::check_alignment(const Thread& thread, int site, int64_t address, const char* verb) const {
   const Region& region = region_of(site);
   const int64_t bytes = std::ssize(bytecode_.sites[site].lanes) * region.element_bytes;
-  if (address % bytes != 0 || region.memory->alignment < bytes)
-    report_misaligned(thread, site, verb, address);
+  // An array of vectors is aligned by its type.
+  const bool starts_aligned = region.buffer->lanes > 1 || region.memory->alignment >= bytes;
+  if (address % bytes != 0 || !starts_aligned) report_misaligned(thread, site, verb, address);
 }
 
 void Monitor::record_read(const Thread& thread, int site, Span span) {

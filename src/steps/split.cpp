@@ -13,6 +13,23 @@
 namespace tw {
 namespace {
 
+// A guard is evaluated up to a tile beyond the end, which kLargestSize leaves room for in 32 bits.
+constexpr int64_t kLargestTile = int64_t{1} << 22;
+
+// Tiles of tiles multiply.
+void require_small_overhang(const Loop& loop, int64_t size) {
+  for (const Site& site : sites_in(loop.body)) {
+    for (const Expr& guard : concat(site.statement->conditions, site.statement->term_conditions)) {
+      const auto slack = slack_of(guard);
+      const int64_t stride = slack ? std::abs(slack->coefficient(loop.name)) : 0;
+      if (stride <= kLargestTile / size) continue;
+      refuse(fmt::format("an iteration of {} covers {} elements, and a tile covers at most {}", loop.name,
+                         stride, kLargestTile),
+             "Use smaller tiles");
+    }
+  }
+}
+
 void require_free_names(const Program& program, const Place& place, const std::vector<std::string>& names) {
   std::set<std::string> taken = names_in(program);
   for_each_loop(program.body, [&](const Loop& loop, const Nest&) { taken.erase(loop.name); });
@@ -53,7 +70,6 @@ void split_loop(Loop& loop, int64_t size, const std::string& outer_name, const s
 }
 
 void steps::split(Program& program, StepArguments& arguments) {
-  constexpr int64_t kLargestTile = int64_t{1} << 22;
   constexpr size_t kDeepestNest = 64;
   const std::vector<Path> paths = arguments.loops();
   std::vector<int64_t> sizes;
@@ -71,6 +87,7 @@ void steps::split(Program& program, StepArguments& arguments) {
   for (const Path& path : paths) {
     const Place place = place_of(program, path);
     require_free_names(program, place, names);
+    require_small_overhang(place.loop(), sizes.front());
     const Marks marks = place.loop().marks;
     if (marks.mapping == Mapping::Thread || marks.lanes > 1 || marks.unroll != 1 ||
         !marks.prefetches.empty()) {

@@ -236,6 +236,10 @@ TEST(VectorizeStatements, ACpuMasksTheEdgeAndKeepsTilesInVectors) {
   EXPECT_EQ(Lowered("product", kPacked + "vectorize sums_out.j1 8", kCpu).module.buffers.at("sums").lanes, 8);
 }
 
+TEST(VectorizeStatements, VectorsMayBeWiderThanTheMachines) {
+  EXPECT_EQ(Lowered("dense_layer", "vectorize j 64", kCpu).module.buffers.at("c_sum").lanes, 64);
+}
+
 TEST(VectorizeStatements, AGpuLoadsWideOnlyFromAlignedArguments) {
   const std::string schedule = "parallel i; vectorize i 8";
   const Lowered aligned("scale", schedule, kGpu);

@@ -45,6 +45,8 @@ TEST(Refusal, OfMalformedSteps) {
 TEST(Refusal, OfSplit) {
   expect_refusal("scale", "split i 0", "a tile size must be a whole number from 1 to 4194304, not `0`");
   expect_refusal("scale", "split i 99999999999999999999", "a tile size must be a whole number");
+  expect_refusal("scale", "split i 65536; split i0 65536",
+                 "an iteration of i0 covers 65536 elements, and a tile covers at most 4194304");
   expect_refusal("scale", "split i 4 8", "from 1 to 4, not `8`");
   expect_refusal("scale", "split i 4 -> outer", "a name for each new loop is missing");
   expect_refusal("scale", "split i 4 -> a+b c", "`a+b` is not a name");
