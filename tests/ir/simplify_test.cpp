@@ -48,7 +48,8 @@ TEST(Simplify, BalancesComparisons) {
 TEST(Simplify, LeavesOtherTypesAsWritten) {
   const Expr x = var("x", Type::F32);
   const Expr k = var("k", Type::I8);
-  for (const Expr& expr : {x - x, x * real(0, Type::F32), negation(less(x, x)), floor_div(k * 2, 2)})
+  for (const Expr& expr :
+       {binary(Op::Sub, x, x), x * real(0, Type::F32), negation(less(x, x)), floor_div(k * 2, 2)})
     EXPECT_EQ(simplify(expr), expr);
 }
 
