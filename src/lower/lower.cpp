@@ -42,6 +42,7 @@ constexpr std::array kModulePasses{
     Pass{"specialise on alignment", specialise_on_alignment},  // one kernel for round sizes, one for any
     Pass{"start copies early", start_copies_early},            // cp.async
     Pass{"tidy", tidy},
+    Pass{"hoist arrays", hoist_arrays},  // for C compilers, a thread's arrays live as long as it does
 };
 
 }  // namespace

@@ -44,5 +44,6 @@ void vectorize_statements(Context& context);
 void specialise_on_alignment(Context& context);
 void start_copies_early(Context& context);
 void tidy(Context& context);
+void hoist_arrays(Context& context);
 
 }  // namespace tw::lowering

@@ -256,6 +256,22 @@ TEST(SpecialiseOnAlignment, TheHostChoosesBetweenTwoKernels) {
   EXPECT_EQ(Lowered("gather", schedule, kGpu, {{"n", 8}}).module.kernels.size(), 1);
 }
 
+class HoistArrays : public CompilingTest {};
+
+TEST_F(HoistArrays, ArraysInAnUnrolledLoopKeepTheirValuesOnThisProcessor) {
+  const Program program =
+      specialize(kernel_from(corpus_kernel("gathered_product")), {{"l", 12}, {"m", 9}, {"n", 8}});
+  const Schedule schedule = schedule_from(
+      "split k 4; stage c at k0 pad=4; vectorize c_tile_out.i 4; fission j; split j 8; stage c_tile at c.j1 "
+      "in c");
+  const Outcome outcome =
+      try_out(program, schedule, {Sample(program, Sizes{{"l", 12}, {"m", 9}, {"n", 8}})}, {"cpu"});
+  EXPECT_FALSE(outcome.refusal);
+  EXPECT_EQ(outcome.fault, "");
+  const Module module = lower(apply_schedule(program, schedule), parse_target("cpu:avx2"));
+  EXPECT_NE(module.host.at(1).as<Declare>(), nullptr) << to_string(module);
+}
+
 TEST(Tidy, DropsWhatTheSizesRuleOut) {
   EXPECT_TRUE(Lowered("scale", "", kCpu, {{"n", 0}}).module.host.empty());
   EXPECT_TRUE(Lowered("transpose", "", kCpu, {{"m", 1}, {"n", 1}}).has("host\n  y[0,0] = x[0,0]\n"));
