@@ -11,9 +11,10 @@ namespace tw {
 namespace {
 
 // In the order of the enumeration.
-constexpr std::array<std::string_view, 24> kFunctionNames{
-    "abs",  "sqrt", "rsqrt", "exp",  "exp2", "log",  "log2", "log10", "sin",   "cos",  "tan", "asin",
-    "acos", "atan", "atan2", "sinh", "cosh", "tanh", "erf",  "erfc",  "floor", "ceil", "pow", "fma"};
+constexpr std::array<std::string_view, 26> kFunctionNames{
+    "abs", "sqrt", "rsqrt", "exp",  "exp2", "log",   "log2",         "log10",       "sin",
+    "cos", "tan",  "asin",  "acos", "atan", "atan2", "sinh",         "cosh",        "tanh",
+    "erf", "erfc", "floor", "ceil", "pow",  "fma",   "exp2_flushed", "quick_divide"};
 
 std::strong_ordering compare(const Expr& a, const Expr& b) {
   if (a.operator->() == b.operator->()) return std::strong_ordering::equal;
@@ -43,13 +44,14 @@ std::string_view name_of(Function function) {
 
 std::optional<Function> function_named(std::string_view name) {
   const auto* found = std::ranges::find(kFunctionNames, name);
-  if (found == kFunctionNames.end()) return std::nullopt;
+  if (found > kFunctionNames.begin() + static_cast<int>(Function::Fma)) return std::nullopt;
   return static_cast<Function>(found - kFunctionNames.begin());
 }
 
 int arity_of(Function function) {
   if (function == Function::Fma) return 3;
-  return function == Function::Atan2 || function == Function::Pow ? 2 : 1;
+  return function == Function::Atan2 || function == Function::Pow || function == Function::QuickDivide ? 2
+                                                                                                       : 1;
 }
 
 Expr::Expr(ExprNode node) : node_(std::make_shared<const ExprNode>(std::move(node))) {}
@@ -151,6 +153,30 @@ Expr thread_index() {
 
 Expr block_index() {
   return Expr({.op = Op::BlockIndex});
+}
+
+Expr block_count() {
+  return Expr({.op = Op::BlockCount});
+}
+
+Expr warp_index() {
+  return Expr({.op = Op::WarpIndex});
+}
+
+Expr address_of(const Expr& cell) {
+  return Expr({.op = Op::Address, .type = Type::U32, .operands = {cell}});
+}
+
+Expr elected() {
+  return Expr({.op = Op::Elected, .type = Type::Bool});
+}
+
+Expr any_thread(const Expr& condition) {
+  return unary(Op::AnyThread, condition);
+}
+
+Expr shuffle(const Expr& value, const Expr& mask) {
+  return Expr({.op = Op::Shuffle, .type = value->type, .operands = {value, mask}});
 }
 
 Expr operator+(const Expr& a, const Expr& b) {

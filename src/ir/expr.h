@@ -58,6 +58,14 @@ enum class Op : uint8_t {
   Broadcast,    // a scalar in every lane
   Pack,         // one scalar operand a lane
   Lane,         // lane number `integer` of the operand
+  BlockCount,   // of the grid
+  WarpIndex,    // ThreadIndex / 32, in a form that the compiler knows to be the same throughout a warp
+  Address,      // of a shared cell, given as a Load that is not made: a U32, in the block's shared window
+
+  // All 32 threads of a warp evaluate these together.
+  Elected,    // true in one of them, always the same
+  AnyThread,  // whether the operand is true in any of them
+  Shuffle,    // the first operand, of 4 or 8 bytes, in the thread whose number is this one's XOR the second
 };
 
 /// Operands and result have one type. Abs and Pow also take integers (a negative power of an integer
@@ -87,9 +95,14 @@ enum class Function : uint8_t {
   Ceil,
   Pow,
   Fma,
+
+  // Only steps and lowering write these, on f32.
+  Exp2Flushed,  // Exp2, but a result below the normal numbers may be 0
+  QuickDivide,  // within 2 ulp, and exact for a divisor of 1
 };
 
 std::string_view name_of(Function function);
+/// Among those that a kernel may call.
 std::optional<Function> function_named(std::string_view name);
 int arity_of(Function function);
 
@@ -143,6 +156,12 @@ Expr pack(std::vector<Expr> lanes);
 Expr lane(const Expr& vector, int number);
 Expr thread_index();
 Expr block_index();
+Expr block_count();
+Expr warp_index();
+Expr address_of(const Expr& cell);
+Expr elected();
+Expr any_thread(const Expr& condition);
+Expr shuffle(const Expr& value, const Expr& mask);
 
 Expr operator+(const Expr& a, const Expr& b);
 Expr operator-(const Expr& a, const Expr& b);

@@ -26,6 +26,29 @@ void for_each_expression(AnyInstruction& instruction, const Visitor& visitor) {
     each(touch->subscripts);
   } else if (auto* launch = instruction.template as<Launch>()) {
     all(launch->blocks);
+  } else if (auto* barrier = instruction.template as<Barrier>()) {
+    all(barrier->number);
+  } else if (auto* init = instruction.template as<SignalInit>()) {
+    all(init->signal);
+  } else if (auto* arrive = instruction.template as<SignalArrive>()) {
+    all(arrive->signal, arrive->rank);
+  } else if (auto* hold = instruction.template as<SignalHold>()) {
+    all(hold->signal);
+  } else if (auto* wait = instruction.template as<SignalWait>()) {
+    all(wait->signal, wait->parity);
+  } else if (auto* fill = instruction.template as<TensorLoad>()) {
+    each(fill->coordinates);
+    all(fill->target, fill->signal, fill->ranks);
+  } else if (auto* drain = instruction.template as<TensorStore>()) {
+    each(drain->coordinates);
+    all(drain->source);
+  } else if (auto* fragments = instruction.template as<MatrixLoad>()) {
+    each(fragments->targets);
+    all(fragments->row);
+  } else if (auto* product = instruction.template as<MatrixMultiply>()) {
+    each(product->a);
+    each(product->b);
+    all(product->upper, product->lower, product->accumulates);
   }
 }
 

@@ -4,6 +4,7 @@
 // whole computation. For a GPU, it holds only loops, conditions and launches of the module's kernels.
 #pragma once
 
+#include "ir/gpu_instructions.h"
 #include "ir/signature.h"
 #include "support/source.h"
 
@@ -22,11 +23,15 @@ struct Buffer {
   Type type = Type::F32;
   std::vector<Expr> shape;
   Space space = Space::Argument;
-  Expr offset;    // in bytes
-  int lanes = 1;  // Private: if more than 1, every access is a whole, aligned vector of this many lanes
+  Expr offset;  // in bytes
+  /// Private: it is kept as vectors of this many lanes. On a CPU every access is a whole, aligned one. On a
+  /// GPU they are pairs of f16 or bf16 in one register, and single elements may be used too.
+  int lanes = 1;
 };
 
 constexpr int64_t kBufferAlignment = 128;
+/// Of a block's shared memory as a whole, and of the swizzled buffers in it.
+constexpr int64_t kSharedAlignment = 1024;
 
 struct Instruction;
 using Block = std::vector<Instruction>;
@@ -72,43 +77,23 @@ struct If {
   Block otherwise;
 };
 
-/// Every thread of the block waits for all the others, and then sees what they stored.
-struct Barrier {};
-
-/// Starts copying `source`, a Load of 4, 8 or 16 bytes of global memory, to a shared buffer (cp.async).
-/// The thread sees the data after an AsyncWait that covers it; other threads also need a Barrier after that.
-struct AsyncCopy {
-  std::string buffer;
-  std::vector<Expr> subscripts;
-  Expr source;
-  Expr lane_count;  // if present, between 0 and the lanes: the others are not read, and are filled with 0
-  std::string statement;
-  Position origin;
-};
-
-/// Closes a group, which may be empty, of this thread's AsyncCopies.
-struct AsyncCommit {};
-
-/// Waits until at most the newest `pending` groups of this thread are unfinished.
-struct AsyncWait {
-  int pending = 0;
-};
-
 /// Asks for the cache line of an element. The subscripts may be out of bounds.
 struct Touch {
   std::string buffer;
   std::vector<Expr> subscripts;
 };
 
-/// Runs a kernel after all earlier ones have finished. Does nothing unless `blocks` is positive.
+/// Runs a kernel after all earlier ones have finished. Does nothing unless `blocks` is positive. A persistent
+/// kernel gets fewer if the device cannot hold them all at once, but always whole clusters.
 struct Launch {
   std::string kernel;
   Expr blocks;
 };
 
 struct Instruction {
-  using Content =
-      std::variant<Let, Declare, Store, For, If, Barrier, AsyncCopy, AsyncCommit, AsyncWait, Touch, Launch>;
+  using Content = std::variant<Let, Declare, Store, For, If, Barrier, AsyncCopy, AsyncCommit, AsyncWait,
+                               Touch, Launch, Fence, SignalInit, SignalArrive, SignalHold, SignalWait,
+                               TensorLoad, TensorStore, MatrixLoad, MatrixMultiply, SetRegisters>;
   Content content;
 
   template <std::convertible_to<Content> Kind>
@@ -132,6 +117,9 @@ struct Kernel {
   int64_t shared_bytes = 0;
   std::vector<std::string> captures;  // Index variables of the host loops around its Launch
   Block body;
+  int cluster = 1;  // this many consecutive blocks run at once, and reach one another's shared memory
+  bool persistent = false;
+  std::vector<TensorMap> maps;  // made at each launch
 };
 
 struct Module {

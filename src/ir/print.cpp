@@ -1,7 +1,6 @@
-// The text forms of expressions, loop trees and thread-level IR.
+// The text forms of expressions and loop trees.
 #include <array>
 
-#include "ir/module.h"
 #include "ir/program.h"
 #include "support/algorithm.h"
 #include "support/error.h"
@@ -106,6 +105,12 @@ std::string print(const Expr& expr, int context) {
     case Op::Call: return function(name_of(expr->function));
     case Op::ThreadIndex: return "thread";
     case Op::BlockIndex: return "block";
+    case Op::BlockCount: return "blocks";
+    case Op::WarpIndex: return "warp";
+    case Op::Address: return function("address");
+    case Op::Elected: return "elected";
+    case Op::AnyThread: return function("any_thread");
+    case Op::Shuffle: return function("shuffle");
     case Op::Broadcast: return function(fmt::format("x{}", expr->lanes));
     case Op::Pack: return function("pack");
     case Op::Lane: return fmt::format("lane({}, {})", to_string(expr[0]), expr->integer);
@@ -122,6 +127,9 @@ std::string print_marks(const Marks& marks) {
   if (marks.mapping == Mapping::Parallel) text += marks.dynamic ? " @parallel(dynamic)" : " @parallel";
   if (marks.mapping == Mapping::Grid)
     text += marks.group > 0 ? fmt::format(" @grid(group={})", marks.group) : " @grid";
+  if (marks.persistent) text += " @persistent";
+  if (marks.cluster) text += " @cluster";
+  if (marks.descending) text += " @descending";
   if (marks.mapping == Mapping::Thread) text += fmt::format(" @thread(stride={})", marks.thread_stride);
   if (marks.lanes > 1) text += fmt::format(" @vector({})", marks.lanes);
   if (marks.unroll != 1)
@@ -138,6 +146,9 @@ std::string print_temporary(const std::string& name, const Temporary& temporary)
                                  kMemories.at(static_cast<size_t>(temporary.memory)));
   if (temporary.padding > 0) text += fmt::format(" @pad({})", temporary.padding);
   if (temporary.ring > 1) text += fmt::format(" @ring({})", temporary.ring);
+  if (temporary.swizzle > 0) text += fmt::format(" @swizzle({})", temporary.swizzle);
+  if (temporary.by_tma) text += " @tma";
+  if (temporary.by_loader) text += " @load";
   return text;
 }
 
@@ -157,55 +168,6 @@ void print_body(const Program& program, const Body& body, const std::string& ind
     }
     print_body(program, loop->body, indent + "  ", text, locals);
   }
-}
-
-std::string print_buffer(const std::string& name, const Buffer& buffer) {
-  constexpr std::array<std::string_view, 5> kSpaces{"argument", "workspace", "worker", "shared", "private"};
-  return fmt::format("{} {}: {}{}{}", kSpaces.at(static_cast<size_t>(buffer.space)), name,
-                     print_type(buffer.type, buffer.shape),
-                     buffer.offset ? " at " + to_string(buffer.offset) : "",
-                     buffer.lanes > 1 ? fmt::format(" in vectors of {}", buffer.lanes) : "");
-}
-
-std::string print_block(const Module& module, const Block& block, const std::string& indent) {
-  const auto nested = [&](const Block& inner) { return print_block(module, inner, indent + "  "); };
-  const auto part = [](const Expr& count) { return count ? " (first " + to_string(count) + ")\n" : "\n"; };
-  const Overloaded printer{
-      [&](const Let& let) { return fmt::format("let {} = {}\n", let.name, to_string(let.value)); },
-      [&](const Declare& declare) {
-        return print_buffer(declare.buffer, module.buffers.at(declare.buffer)) + "\n";
-      },
-      [&](const Store& store) {
-        return to_string(store.buffer, store.subscripts) + " = " + to_string(store.value) +
-               part(store.lane_count);
-      },
-      [&](const For& loop) {
-        constexpr std::array<std::string_view, 3> kSharings{"", " @parallel", " @parallel(dynamic)"};
-        return fmt::format("for {} in {}..{}{}{}{}\n{}", loop.name, print(loop.begin, kOr),
-                           print(loop.end, kOr), loop.step != 1 ? fmt::format(" by {}", loop.step) : "",
-                           kSharings.at(static_cast<size_t>(loop.sharing)),
-                           loop.unroll > 1 ? fmt::format(" @unroll({})", loop.unroll) : "",
-                           nested(loop.body));
-      },
-      [&](const If& branch) {
-        return "if " + to_string(branch.condition) + "\n" + nested(branch.then) +
-               (branch.otherwise.empty() ? "" : indent + "else\n" + nested(branch.otherwise));
-      },
-      [&](const Barrier&) { return std::string("barrier\n"); },
-      [&](const AsyncCopy& copy) {
-        return "async " + to_string(copy.buffer, copy.subscripts) + " = " + to_string(copy.source) +
-               part(copy.lane_count);
-      },
-      [&](const AsyncCommit&) { return std::string("async commit\n"); },
-      [&](const AsyncWait& wait) { return fmt::format("async wait {}\n", wait.pending); },
-      [&](const Touch& touch) { return "touch " + to_string(touch.buffer, touch.subscripts) + "\n"; },
-      [&](const Launch& launch) {
-        return fmt::format("launch {} on {} blocks\n", launch.kernel, to_string(launch.blocks));
-      },
-  };
-  std::string text;
-  for (const Instruction& instruction : block) text += indent + std::visit(printer, instruction.content);
-  return text;
 }
 
 }  // namespace
@@ -233,6 +195,10 @@ std::string to_string(const Statement& statement) {
         fmt::format(" {}= {}", statement.reducer == Reducer::Sum ? "+" : name_of(statement.reducer), value);
   }
   if (!statement.conditions.empty()) text += " where " + to_string(conjunction(statement.conditions));
+  if (const auto& mark = statement.tensorized)
+    text += fmt::format(" @{}({}x{} warps)", mark->atom, mark->row_warps, mark->column_warps);
+  if (!statement.lags_after.empty()) text += fmt::format(" @lag({})", statement.lags_after);
+  if (statement.takes_turn) text += " @turn";
   return text;
 }
 
@@ -245,20 +211,6 @@ std::string to_string(const Program& program) {
     if (!locals.contains(name)) text += print_temporary(name, temporary) + "\n";
   }
   return text + body;
-}
-
-std::string to_string(const Module& module) {
-  std::string text;
-  for (const auto& [name, buffer] : module.buffers) {
-    if (buffer.space == Space::Argument || buffer.space == Space::Workspace)
-      text += print_buffer(name, buffer) + "\n";
-  }
-  for (const Kernel& kernel : module.kernels) {
-    text += fmt::format("kernel {}({}), {} threads, {} bytes shared\n", kernel.name,
-                        join(kernel.captures, ", "), kernel.threads, kernel.shared_bytes);
-    text += print_block(module, kernel.body, "  ");
-  }
-  return text + "host\n" + print_block(module, module.host, "  ");
 }
 
 }  // namespace tw

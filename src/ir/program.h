@@ -22,6 +22,15 @@ std::string_view name_of(Reducer reducer);
 Expr identity_of(Reducer reducer, Type type);
 Expr combine(Reducer reducer, const Expr& a, const Expr& b);
 
+/// Says that a statement's innermost loops run on tensor cores.
+struct Tensorized {
+  std::string atom;       // a name from targets/atoms.h
+  int64_t row_warps = 1;  // how many warps share the rows of the result
+  int64_t column_warps = 1;
+
+  bool operator==(const Tensorized&) const = default;
+};
+
 /// One of three things, where `conditions` hold:
 ///   an assignment   array[subscripts] = value                  reducer is None
 ///   an update       array[subscripts] += value                 a reducer, and `reduced` is empty
@@ -42,6 +51,9 @@ struct Statement {
   std::vector<Expr> term_conditions;  // of a reduction: where one fails, the cell exists but gets no term
   bool is_copy = false;               // made by `stage`: it fills or empties a buffer, one loop an axis
   Position origin;
+  std::optional<Tensorized> tensorized;
+  std::string lags_after;   // it runs an iteration late, right after the statement of this id
+  bool takes_turn = false;  // the groups of warps start it one after another
 
   [[nodiscard]] bool is_reduction() const { return !reduced.empty(); }
 };
@@ -70,6 +82,10 @@ struct Marks {
   int lanes = 1;              // more than 1: vectorized
   int64_t unroll = 1;         // a factor, or kWhole
   std::vector<Prefetch> prefetches;
+  bool persistent =
+      false;             // Grid: only as many blocks start as fit the device, and each takes many iterations
+  bool cluster = false;  // Grid: its iterations run at the same time, and can share their loads
+  bool descending = false;  // Grid: the last iteration starts first
 };
 
 struct Node;
@@ -107,6 +123,18 @@ struct Temporary {
   Memory memory = Memory::Automatic;
   int64_t padding = 0;  // unused elements at the end of each row
   int ring = 1;         // how many iterations' versions exist at once
+  int swizzle =
+      0;  // Shared: if not 0, rows lie in panels this many bytes wide, in an order that spares banks
+  bool by_tma = false;  // Shared: the tensor memory accelerator fills or empties it, where the array allows
+  bool by_loader = false;    // Shared: warps that do nothing else fill it
+  int loader_registers = 0;  // what each of their threads keeps; 0 leaves it to lowering
+};
+
+/// What a schedule may do to f32 products, beyond what it always may.
+enum class Precision : uint8_t {
+  Default,
+  Split,  // take them as several products of 16-bit parts
+  Tf32,   // cut their operands to 11 significant bits
 };
 
 /// Sizes, scalars, arrays and loops share one name space. Statement ids have their own.
@@ -114,6 +142,7 @@ struct Program {
   Signature signature;
   std::map<std::string, Temporary> temporaries;
   Body body;
+  Precision precision = Precision::Default;
 
   /// Of an argument or a temporary.
   [[nodiscard]] Type type_of(const std::string& array) const;

@@ -216,6 +216,7 @@ Expr simplify_index(const Expr& expr, const Ranges& ranges) {
   switch (expr->op) {
     case Op::Var:
     case Op::ThreadIndex:
+    case Op::WarpIndex:
     case Op::BlockIndex: {
       const Interval range = interval_of_atom(expr, ranges);
       return range.low == range.high ? integer(range.low) : expr;

@@ -36,7 +36,7 @@ struct Interval {
   int64_t high = kUnbounded;
 };
 
-/// What is known of variables. The keys are Var, ThreadIndex and BlockIndex nodes.
+/// What is known of variables. The keys are Var nodes, and the numbers of threads, warps and blocks.
 using Ranges = std::map<Expr, Interval>;
 
 Interval interval_of(const Expr& index, const Ranges& ranges);

@@ -19,6 +19,10 @@ int bytes_of(Type type);
 constexpr bool is_float(Type type) {
   return type >= Type::F16 && type <= Type::F64;
 }
+/// f16 and bf16.
+constexpr bool is_half(Type type) {
+  return type == Type::F16 || type == Type::BF16;
+}
 constexpr bool is_unsigned(Type type) {
   return type >= Type::U8 && type <= Type::U64;
 }

@@ -255,6 +255,8 @@ Operation float_function(Function function) {
     case Function::Ceil: return TW_OPERATION(T, std::ceil(a));
     case Function::Pow: return TW_OPERATION(T, std::pow(a, b));
     case Function::Fma: return TW_OPERATION(T, std::fma(a, b, c));
+    case Function::Exp2Flushed: return TW_OPERATION(T, a < -126 ? 0 : std::exp2(a));
+    case Function::QuickDivide: return TW_OPERATION(T, a / b);
   }
   return nullptr;
 }

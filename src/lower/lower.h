@@ -12,6 +12,8 @@ struct LowerOptions {
   bool fuse_multiply_add = true;
   /// Whether a GPU's array arguments start at multiples of its widest load.
   bool aligned_arguments = true;
+  /// If they do not: whether they start at multiples of 4 bytes, which is what cp.async needs.
+  bool word_aligned_arguments = false;
 };
 
 /// Told the name of each pass and its result, which is either a loop tree or a module.

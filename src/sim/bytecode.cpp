@@ -111,6 +111,11 @@ class Assembler {
   void add(const AsyncWait& wait) { emit({Kind::Wait, wait.pending}); }
 
   /// The hint itself cannot fault, but a load in its subscripts can.
+  template <typename Other>
+  void add(const Other& /*instruction*/) {
+    bug("the simulator lacks an instruction");
+  }
+
   void add(const Touch& touch) {
     owner_ = "a prefetch of " + touch.buffer;
     for (const Expr& subscript : touch.subscripts) compute(subscript);

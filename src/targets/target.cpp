@@ -33,12 +33,20 @@ const std::vector<CpuMachine>& cpu_machines() {
 // CUDA C++ Programming Guide, "Compute Capabilities" and "Arithmetic Instructions". The multiprocessor counts
 // are those of a T4, A100, RTX 3090, RTX 4070 and H100; a device that is present reports its own.
 const std::vector<GpuMachine>& gpu_machines() {
+  const auto ampere = [](GpuMachine machine) {
+    machine.has_async_copy = machine.has_mma = true;
+    return machine;
+  };
+  const auto hopper = [&](GpuMachine machine) {
+    machine.has_wgmma = machine.has_tma = true;
+    return ampere(std::move(machine));
+  };
   static const std::vector<GpuMachine> machines{
-      {"sm_75", 40, 64 << 10, 64 << 10, 1024, 64, 2, false},
-      {"sm_80", 108, 163 << 10, 164 << 10, 2048, 64, 32, true},
-      {"sm_86", 82, 99 << 10, 100 << 10, 1536, 128, 2, true},
-      {"sm_89", 46, 99 << 10, 100 << 10, 1536, 128, 2, true},
-      {"sm_90a", 132, 227 << 10, 228 << 10, 2048, 128, 64, true},
+      {"sm_75", 40, 64 << 10, 64 << 10, 1024, 64, 2},
+      ampere({"sm_80", 108, 163 << 10, 164 << 10, 2048, 64, 32}),
+      ampere({"sm_86", 82, 99 << 10, 100 << 10, 1536, 128, 2}),
+      ampere({"sm_89", 46, 99 << 10, 100 << 10, 1536, 128, 2}),
+      hopper({"sm_90a", 132, 227 << 10, 228 << 10, 2048, 128, 64}),
   };
   return machines;
 }

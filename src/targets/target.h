@@ -31,7 +31,10 @@ struct GpuMachine {
   int threads_per_block = 1024;
   int registers_per_multiprocessor = 64 << 10;
   int registers_per_thread = 255;
-  int vector_bytes = 16;  // of the widest load
+  int vector_bytes = 16;   // of the widest load
+  bool has_mma = false;    // tensor cores that a warp feeds from its registers
+  bool has_wgmma = false;  // and that four warps feed from shared memory
+  bool has_tma = false;    // with the signals, clusters and register budgets that came with it
 };
 
 enum class Backend : uint8_t { Cpu, Cuda, Sim, Interp };
