@@ -29,7 +29,8 @@ SourceCode emit_source(const Module& module, const Target& target);
 ///
 /// For a CPU it defines kEntryPoint, a CpuEntryPoint. For a GPU it holds the kernels alone and includes no
 /// header. Each is called `kernel_symbol` and takes, in order: the arrays, the scalars, the sizes that are
-/// not fixed (int), the scratch memory if the module `needs_workspace`, and its captures (int).
+/// not fixed (int), the scratch memory if the module `needs_workspace`, its captures (int) and
+/// its tensor maps.
 std::string loadable_source(const Module& module, const Target& target);
 
 constexpr const char* kEntryPoint = "tw_entry";
@@ -37,8 +38,11 @@ constexpr const char* kEntryPoint = "tw_entry";
 using CpuEntryPoint = void(void* const* arrays, const char* scalars, const int64_t* sizes, void* workspace,
                            int threads);
 
+const Kernel& kernel_of(const Module& module, const Launch& launch);
 std::string kernel_symbol(const Module& module, const Kernel& kernel);
 bool needs_workspace(const Module& module);
+/// For each of the map's dimensions, the bytes from one element to the next, over sizes.
+std::vector<Expr> byte_strides(const Module& module, const TensorMap& map);
 
 /// The options that the source needs to mean what the module means, and to be fast. OpenMP's is not among
 /// them.

@@ -1,7 +1,6 @@
 // CudaPrinter: the host code of a standalone file.
 #include "codegen/cuda_printer.h"
 #include "support/algorithm.h"
-#include "support/error.h"
 #include "support/text.h"
 
 namespace tw::codegen {
@@ -12,11 +11,114 @@ constexpr int64_t kSharedBytesWithoutAsking = 48 << 10;
 
 constexpr const char* kReturnOnError = "if (tw_error != cudaSuccess) return tw_error;";
 
+// The driver's function is asked for by name, so that the file links with the CUDA runtime alone.
+constexpr const char* kEncodeMap = R"(struct tw_dimension { long long extent, stride_bytes; unsigned box; };
+
+// The dimensions come innermost first. An empty array needs no map, since nothing is copied from it or to it.
+template <int rank>
+static cudaError_t tw_encode_map(tw_tensor_map& map, const void* array, CUtensorMapDataType type,
+                                 CUtensorMapSwizzle swizzle, const tw_dimension (&dimensions)[rank]) {
+  static void* const encode = [] {
+    void* found = nullptr;
+#if CUDART_VERSION >= 12050
+    cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &found, 12000, cudaEnableDefault);
+#else
+    cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", &found, cudaEnableDefault);
+#endif
+    return found;
+  }();
+  if (encode == nullptr) return cudaErrorInsufficientDriver;
+  cuuint64_t extents[rank], strides[rank];
+  cuuint32_t box[rank], steps[rank];
+  for (int i = 0; i < rank; ++i) {
+    if (dimensions[i].extent <= 0 || dimensions[i].stride_bytes <= 0) return cudaSuccess;
+    if (dimensions[i].extent > 0x7fffffff) return cudaErrorInvalidValue;
+    extents[i] = dimensions[i].extent;
+    strides[i] = dimensions[i].stride_bytes;
+    box[i] = dimensions[i].box;
+    steps[i] = 1;
+  }
+  CUtensorMap encoded;
+  const CUresult result = ((decltype(&cuTensorMapEncodeTiled))encode)(
+      &encoded, type, rank, (void*)array, extents, strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+      swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  for (int i = 0; i < 16; ++i) map.opaque[i] = encoded.opaque[i];
+  return result == CUDA_SUCCESS ? cudaSuccess : cudaErrorInvalidValue;
+})";
+
+constexpr const char* kLimitBlocks = R"(// Lowers `blocks` to the number that the device holds at once.
+static cudaError_t tw_limit_blocks(long long& blocks, const void* kernel, int threads, int shared_bytes) {
+  int device = 0, multiprocessors = 0, each = 0;
+  cudaError_t error = cudaGetDevice(&device);
+  if (!error) error = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device);
+  if (!error) error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, shared_bytes);
+  if (blocks > multiprocessors * each) blocks = multiprocessors * each;
+  return error;
+})";
+
+constexpr const char* kLimitClusters = R"(// Lowers `blocks` to the clusters that the device holds at once.
+static cudaError_t tw_limit_clusters(long long& blocks, const void* kernel, int threads, int shared_bytes,
+                                     int cluster) {
+  cudaLaunchConfig_t launch = {};
+  launch.gridDim = dim3(cluster);
+  launch.blockDim = dim3(threads);
+  launch.dynamicSmemBytes = shared_bytes;
+  int clusters = 0;
+  const cudaError_t error = cudaOccupancyMaxActiveClusters(&clusters, kernel, &launch);
+  if (blocks > clusters * cluster) blocks = clusters * cluster;
+  return error;
+})";
+
+Lines checked_call(const std::string& function, const std::vector<std::string>& arguments) {
+  return concat(parenthesized("tw_error = " + function, arguments, ";"), {{kReturnOnError}});
+}
+
+Lines grid_limit(const Kernel& kernel, const std::string& name) {
+  const std::vector<std::string> arguments{"tw_blocks", "(const void*)" + name,
+                                           std::to_string(kernel.threads),
+                                           std::to_string(kernel.shared_bytes)};
+  return kernel.cluster == 1
+             ? checked_call("tw_limit_blocks", arguments)
+             : checked_call("tw_limit_clusters", concat(arguments, {std::to_string(kernel.cluster)}));
+}
+
 }  // namespace
 
-Lines CudaPrinter::launch(const Launch& launch) {
-  const auto kernel = std::ranges::find(module_.kernels, launch.kernel, &Kernel::name);
-  ensure(kernel != module_.kernels.end(), "a launch names a kernel of the module");
+std::vector<Lines> CudaPrinter::launcher_helpers() {
+  std::vector<const char*> texts;
+  visit(module_.host, [&](const Instruction& instruction) {
+    const auto* request = instruction.as<Launch>();
+    if (request == nullptr) return;
+    const Kernel& kernel = kernel_of(module_, *request);
+    if (!kernel.maps.empty()) append_unique(texts, kEncodeMap);
+    if (kernel.persistent) append_unique(texts, kernel.cluster == 1 ? kLimitBlocks : kLimitClusters);
+  });
+  if (contains(texts, kEncodeMap)) include("cuda.h");
+  std::vector<Lines> helpers(texts.size());
+  std::ranges::transform(texts, helpers.begin(), lines_of);
+  return helpers;
+}
+
+Lines CudaPrinter::map_encoding(const TensorMap& map) {
+  const Buffer& buffer = module_.buffers.at(map.buffer);
+  const std::vector<Expr> strides = byte_strides(module_, map);
+  std::vector<std::string> dimensions;
+  for (size_t i = 0; i < strides.size(); ++i) {
+    dimensions.push_back(fmt::format("{{{}, {}, {}}}", print(map.dimensions[i].extent).text,
+                                     print(strides[i]).text, map.dimensions[i].box));
+  }
+  const std::string array = buffer.space == Space::Workspace
+                                ? infix({"(char*)" + workspace_}, "+", print(buffer.offset)).text
+                                : names_[map.buffer];
+  const std::string swizzle = map.swizzle == 0 ? "NONE" : fmt::format("{}B", map.swizzle);
+  return concat({{fmt::format("{} {} = {{}};", map_type(), names_[map.name])}},
+                checked_call("tw_encode_map",
+                             {names_[map.name], array,
+                              fmt::format("CU_TENSOR_MAP_DATA_TYPE_UINT{}", 8 * bytes_of(buffer.type)),
+                              "CU_TENSOR_MAP_SWIZZLE_" + swizzle, "{" + join(dimensions, ", ") + "}"}));
+}
+
+std::vector<std::string> CudaPrinter::launch_arguments(const Kernel& kernel) {
   const Signature& signature = module_.signature;
   std::vector<std::string> arguments;
   for (const ArrayArgument& array : signature.arrays) arguments.push_back(names_[array.name]);
@@ -25,24 +127,29 @@ Lines CudaPrinter::launch(const Launch& launch) {
     if (!size.fixed) arguments.push_back("(int)" + names_[size.name]);
   }
   if (needs_workspace(module_)) arguments.push_back("(char*)" + workspace_);
-  for (const std::string& capture : kernel->captures) arguments.push_back("(int)" + print(var(capture)).text);
+  for (const std::string& capture : kernel.captures) arguments.push_back("(int)" + print(var(capture)).text);
+  for (const TensorMap& map : kernel.maps) arguments.push_back(names_[map.name]);
+  return arguments;
+}
 
-  const std::string& name = names_.kernel(kernel->name);
-  Lines body{{"if (tw_blocks > 0x7fffffff) return cudaErrorInvalidConfiguration;"}};
-  if (kernel->shared_bytes > kSharedBytesWithoutAsking) {
-    append(body, parenthesized("tw_error = cudaFuncSetAttribute",
-                               {name, "cudaFuncAttributeMaxDynamicSharedMemorySize",
-                                std::to_string(kernel->shared_bytes)},
-                               ";"));
-    body.push_back({kReturnOnError});
+Lines CudaPrinter::launch(const Launch& launch) {
+  const Kernel& kernel = kernel_of(module_, launch);
+  const std::string& name = names_.kernel(kernel.name);
+  Lines body;
+  if (kernel.shared_bytes > kSharedBytesWithoutAsking) {
+    body = checked_call("cudaFuncSetAttribute", {name, "cudaFuncAttributeMaxDynamicSharedMemorySize",
+                                                 std::to_string(kernel.shared_bytes)});
   }
-  const std::string configured = fmt::format("{}<<<(unsigned)tw_blocks, {}, {}, {}>>>", name, kernel->threads,
-                                             kernel->shared_bytes, stream_);
-  append(body, parenthesized(configured, arguments, ";"));
-  append(body, {{"tw_error = cudaGetLastError();"}, {kReturnOnError}});
+  append(body, kernel.persistent
+                   ? grid_limit(kernel, name)
+                   : Lines{{"if (tw_blocks > 0x7fffffff) return cudaErrorInvalidConfiguration;"}});
+  for (const TensorMap& map : kernel.maps) append(body, map_encoding(map));
+  const std::string configured = fmt::format("{}<<<(unsigned)tw_blocks, {}, {}, {}>>>", name, kernel.threads,
+                                             kernel.shared_bytes, stream_);
+  append(body, parenthesized(configured, launch_arguments(kernel), ";"));
+  append(body, checked_call("cudaGetLastError", {}));
   return braced(
-      {line(fmt::format("if (const long long tw_blocks = {}; tw_blocks > 0)", print(launch.blocks).text))},
-      body);
+      {line(fmt::format("if (long long tw_blocks = {}; tw_blocks > 0)", print(launch.blocks).text))}, body);
 }
 
 Lines CudaPrinter::alignment_checks() {
@@ -106,8 +213,11 @@ std::string CudaPrinter::usage() const {
     text += fmt::format("`{}` is device memory of {}_workspace_bytes(...) bytes, aligned to {}.\n",
                         workspace_, names_.function(), kBufferAlignment);
   }
-  return text + fmt::format("\nCompile with: nvcc {} -c {}.cu", join(compiler_options(target_), " "),
-                            module_.signature.name);
+  std::vector<std::string> options = compiler_options(target_);
+  // With -arch=sm_90a, nvcc also makes code for plain sm_90, which lacks wgmma.
+  if (target_.gpu.has_wgmma)
+    options.front() = fmt::format("-gencode=arch=compute_{0},code=sm_{0}", target_.gpu.name.substr(3));
+  return text + fmt::format("\nCompile with: nvcc {} -c {}.cu", join(options, " "), module_.signature.name);
 }
 
 }  // namespace tw::codegen

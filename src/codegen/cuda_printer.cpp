@@ -12,21 +12,6 @@ namespace {
 
 constexpr int64_t kLargestInt = std::numeric_limits<int32_t>::max();
 
-/// float2, float4 or double2.
-bool is_builtin_vector(Type type) {
-  return type == Type::F32 || type == Type::F64;
-}
-
-Code member(const Code& vector, Type type, int64_t lane) {
-  return postfix(vector,
-                 is_builtin_vector(type) ? fmt::format(".{}", "xyzw"[lane]) : fmt::format(".lane[{}]", lane));
-}
-
-std::vector<Expr> advanced(std::vector<Expr> subscripts, int elements) {
-  subscripts.back() = simplify(subscripts.back() + elements);
-  return subscripts;
-}
-
 bool length_fits_int(const Expr& length) {
   return length->op == Op::Var || as_integer(length).value_or(kLargestInt) < kLargestInt;
 }
@@ -44,12 +29,8 @@ bool size_fits_int(const std::vector<Expr>& shape) {
   return true;
 }
 
-bool has_barrier(const Kernel& kernel) {
-  bool found = false;
-  visit(kernel.body,
-        [&](const Instruction& instruction) { found = found || instruction.as<Barrier>() != nullptr; });
-  return found;
-}
+/// The mask of an instruction that all of a warp's threads take part in.
+const Code kWholeWarp{"0xffffffff"};
 
 }  // namespace
 
@@ -65,14 +46,7 @@ std::string CudaPrinter::spell_type(Type type, int lanes) {
                                                  {Type::U64, "unsigned long long"},
                                                  {Type::F32, "float"},
                                                  {Type::F64, "double"}};
-  if (lanes == 1) return names.at(type);
-  const int bytes = bytes_of(type) * lanes;
-  ensure(bytes <= target_.gpu.vector_bytes, "a GPU's vector is no wider than its widest load");
-  if (is_builtin_vector(type)) return names.at(type) + std::to_string(lanes);
-  std::string name = short_name(type, lanes);
-  define_type(
-      name, fmt::format("struct alignas({}) {} {{ {} lane[{}]; }};", bytes, name, storage_name(type), lanes));
-  return name;
+  return lanes == 1 ? names.at(type) : vector_type(type, lanes);
 }
 
 std::string_view CudaPrinter::helper_qualifier(bool is_integer_arithmetic) const {
@@ -85,8 +59,11 @@ Code CudaPrinter::non_finite(double value, Type type) {
   return value < 0 ? prefix("-", magnitude) : magnitude;
 }
 
-const Helper* CudaPrinter::find_helper(std::string_view name, Type type, int /*lanes*/) const {
-  for (const std::span<const Helper> table : {cuda_helpers(), scalar_helpers()}) {
+const Helper* CudaPrinter::find_helper(std::string_view name, Type type, int lanes) const {
+  std::vector<std::span<const Helper>> tables{cuda_helpers(), scalar_helpers()};
+  if (target_.gpu.has_mma) tables.insert(tables.begin(), ampere_helpers());
+  if (lanes > 1) tables = {pair_helpers()};
+  for (const std::span<const Helper> table : tables) {
     for (const Helper& row : table) {
       if (row.name == name && (row.types & types(type)) != 0) return &row;
     }
@@ -95,80 +72,69 @@ const Helper* CudaPrinter::find_helper(std::string_view name, Type type, int /*l
 }
 
 std::optional<Code> CudaPrinter::print_special(const Expr& expr) {
+  if (expr->op == Op::Var) return std::nullopt;
+  if (expr->lanes > 1) return print_vector(expr);
+  if (is_half_of_pair(expr)) return from_pair("lane", expr);
   switch (expr->op) {
-    case Op::Var: return std::nullopt;
-    case Op::ThreadIndex:
-    case Op::BlockIndex: {
-      (expr->op == Op::ThreadIndex ? uses_thread_ : uses_block_) = true;
-      const Code name{expr->op == Op::ThreadIndex ? thread_ : block_};
-      return index_type_ == Type::I32 ? name : converted(type_name(Type::Index), name);
-    }
-    case Op::Lane: {
-      const Code value = member(print(expr[0]), expr->type, expr->integer);
-      return expr->type == Type::Bool ? infix(value, "!=", {"0"}) : value;
-    }
+    case Op::ThreadIndex: return print_place(thread_);
+    case Op::WarpIndex: return print_place(warp_);
+    case Op::BlockIndex: return print_place(block_);
+    case Op::BlockCount: return print_place(blocks_);
+    case Op::Address: return shared_address(pointer_to(SourceMark::Kind::Read, expr[0]));
+    case Op::Elected: return print_elected();
+    case Op::AnyThread: return infix(invocation("__any_sync", {kWholeWarp, print(expr[0])}), "!=", {"0"});
+    case Op::Shuffle: return invocation("__shfl_xor_sync", concat({kWholeWarp}, print_operands(expr)));
+    case Op::Lane: return print_lane(expr);
+    case Op::Real:
+      // The compiler cannot see through a conversion in `asm`, and zeros are what it gains most from seeing.
+      if (!is_half(expr->type) || expr->real != 0 || std::signbit(expr->real)) break;
+      return converted(type_name(expr->type), {"0"});
+    case Op::Cast:
+      if (expr->type != Type::F32 || !is_half_of_pair(expr[0])) break;
+      return from_pair("lane_to_f32", expr[0]);
+    case Op::Call:
+      if (expr->function != Function::Exp2Flushed && expr->function != Function::QuickDivide) break;
+      return invocation(helper(name_of(expr->function), expr->type), print_operands(expr));
+    case Op::Min:
+    case Op::Max:
+      if (!is_float(expr->type)) break;
+      return invocation(
+          fmt::format("{}{}", expr->op == Op::Min ? "fmin" : "fmax", expr->type == Type::F32 ? "f" : ""),
+          print_operands(expr));
     case Op::And:
-      // `&&` is compiled as a branch, which keeps the tests of an unrolled tile from being shared.
-      if (expr->lanes > 1 || !loads_in(expr[1]).empty()) break;
+      // `&&` is compiled as a branch, which keeps the tests of an unrolled tile from being shared. An
+      // election needs its own, for ptxas to know that one thread goes on.
+      if (!loads_in(expr[1]).empty() || expr[1]->op == Op::Elected) break;
       return infix(print(expr[0]), "&", print(expr[1]));
     default: break;
-  }
-  if (expr->lanes > 1) return print_vector(expr);
-  if ((expr->op == Op::Min || expr->op == Op::Max) && is_float(expr->type)) {
-    const std::string name = expr->op == Op::Min ? "fmin" : "fmax";
-    return invocation(expr->type == Type::F32 ? name + "f" : name, print_operands(expr));
   }
   return std::nullopt;
 }
 
-Code CudaPrinter::print_vector(const Expr& expr) {
-  const std::string type = type_name(expr->type, expr->lanes);
-  if (expr->op == Op::Select && expr[0]->lanes == 1)
-    return conditional(print(expr[0]), print(expr[1]), print(expr[2]));
-  if (expr->op == Op::Load && module_.buffers.at(expr->name).space != Space::Private) {
-    const Code address = prefix("&", access(SourceMark::Kind::Read, expr->name, expr->operands));
-    return prefix("*", converted(fmt::format("const {}*", type), address));
-  }
-  ensure(expr->op == Op::Load || expr->op == Op::Pack || expr->op == Op::Broadcast,
-         "a GPU only moves vectors");
-  // A private array is read by element, since taking its address could cost it its registers.
-  std::vector<Code> lanes;
-  for (int i = 0; i < expr->lanes; ++i) {
-    lanes.push_back(print(expr->op == Op::Load ? load(expr->name, expr->type, advanced(expr->operands, i))
-                                               : expr[expr->op == Op::Pack ? i : 0]));
-  }
-  return {is_builtin_vector(expr->type) ? fmt::format("{}{{{}}}", type, comma_separated(lanes))
-                                        : fmt::format("{}{{{{{}}}}}", type, comma_separated(lanes))};
+Code CudaPrinter::print_place(const std::string& name) {
+  used_places_.insert(name);
+  return index_type_ == Type::I32 ? Code{name} : converted(type_name(Type::Index), {name});
 }
 
-Lines CudaPrinter::vector_store(const Store& store) {
-  ensure(!store.lane_count, "a GPU stores whole vectors");
-  const std::string type = type_name(store.value->type, store.value->lanes);
-  const Code value = print(store.value);
-  const auto place = [&](const std::vector<Expr>& subscripts) {
-    return access(SourceMark::Kind::Write, store.buffer, subscripts);
-  };
-  const auto statement = [&](const Code& target, const Code& source) {
-    return line(fmt::format("{} = {};", target.text, source.text), store.statement, store.origin);
-  };
-  if (module_.buffers.at(store.buffer).space != Space::Private) {
-    return {statement(prefix("*", converted(type + "*", prefix("&", place(store.subscripts)))), value)};
-  }
-  const Code vector{"tw_vector"};
-  Lines lines{statement({fmt::format("const {} {}", type, vector.text)}, value)};
-  for (int i = 0; i < store.value->lanes; ++i) {
-    lines.push_back(statement(place(advanced(store.subscripts, i)), member(vector, store.value->type, i)));
-  }
-  return braced({}, std::move(lines));
+// ptxas makes a branch of a test for lane 0, but only a predicate of an election.
+Code CudaPrinter::print_elected() {
+  define_function("tw_elected", "bool tw_elected()",
+                  !target_.gpu.has_tma ? "return threadIdx.x % 32 == 0;" : R"(unsigned is_elected;
+asm volatile("{.reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p;}" : "=r"(is_elected));
+return is_elected != 0;)");
+  return invocation("tw_elected", {});
 }
 
+/// In a buffer of pairs, it is the pair that holds the element.
 Code CudaPrinter::element(const std::string& buffer, const std::vector<Expr>& subscripts) {
   const Space space = module_.buffers.at(buffer).space;
   std::string text = names_[buffer];
   if (space != Space::Private && space != Space::Shared)
     return {fmt::format("{}[{}]", text, global_offset(buffer, subscripts).text)};
   if (space == Space::Shared && subscripts.empty()) return {text + "[0]"};
-  for (const Expr& subscript : subscripts) text += fmt::format("[{}]", print(subscript).text);
+  std::vector<Expr> indices = subscripts;
+  if (is_paired(buffer)) indices.back() = simplify(floor_div(indices.back(), 2));
+  for (const Expr& index : indices) text += fmt::format("[{}]", print(index).text);
   return {text};
 }
 
@@ -203,11 +169,11 @@ Code CudaPrinter::global_offset(const std::string& buffer, const std::vector<Exp
 
 Lines CudaPrinter::declaration(const std::string& buffer) {
   const Buffer& declared = module_.buffers.at(buffer);
-  const std::string type = storage_name(declared.type);
-  const std::string bounds = array_bounds(declared);
+  const std::string type = is_paired(buffer) ? type_name(declared.type, 2) : storage_name(declared.type);
+  const std::string bounds = array_bounds(declared, is_paired(buffer) ? 2 : 1);
   if (declared.space == Space::Private) return {{fmt::format("{} {}{};", type, names_[buffer], bounds)}};
   ensure(declared.space == Space::Shared, "a kernel declares private and shared buffers");
-  uses_shared_ = true;
+  used_places_.insert(shared_);
   const std::string pointer = declared.shape.size() > 1
                                   ? fmt::format("{} (*){}", type, bounds.substr(bounds.find(']') + 1))
                                   : type + "*";
@@ -222,81 +188,37 @@ Lines CudaPrinter::print_loop(const For& loop) {
   return plain_loop(loop, is_whole ? "#pragma unroll" : fmt::format("#pragma unroll {}", loop.unroll));
 }
 
-Lines CudaPrinter::machine_instruction(const Instruction& instruction) {
-  if (instruction.as<Barrier>() != nullptr) return {{"__syncthreads();"}};
-  if (const auto* copy = instruction.as<AsyncCopy>()) return {async_copy(*copy)};
-  if (instruction.as<AsyncCommit>() != nullptr)
-    return {{R"(asm volatile("cp.async.commit_group;" ::: "memory");)"}};
-  if (const auto* wait = instruction.as<AsyncWait>()) {
-    return {{fmt::format(R"(asm volatile("cp.async.wait_group {};" ::: "memory");)", wait->pending)}};
-  }
-  if (const auto* touch = instruction.as<Touch>()) {
-    const Space space = module_.buffers.at(touch->buffer).space;
-    if (space == Space::Private || space == Space::Shared) return {};
-    define_function("tw_prefetch", "void tw_prefetch(const void* address)",
-                    R"(asm volatile("prefetch.global.L2 [%0];" :: "l"(__cvta_generic_to_global(address)));)");
-    const Code address = prefix("&", access(SourceMark::Kind::Read, touch->buffer, touch->subscripts));
-    return {line(invocation("tw_prefetch", {address}).text + ";")};
-  }
-  return launch(std::get<Launch>(instruction.content));
-}
-
-// PTX ISA, "cp.async": only a 16-byte copy may pass by the L1 cache (.cg). All or nothing is said by a
-// predicate, which the instruction takes at no cost; any other part is said in bytes.
-Line CudaPrinter::async_copy(const AsyncCopy& copy) {
-  const int element_bytes = bytes_of(copy.source->type);
-  const int bytes = element_bytes * copy.source->lanes;
-  const Expr& count = copy.lane_count;
-  std::vector<Code> arguments{
-      prefix("&", access(SourceMark::Kind::Write, copy.buffer, copy.subscripts)),
-      prefix("&", access(SourceMark::Kind::Read, copy.source->name, copy.source->operands))};
-  std::string name = fmt::format("tw_copy_async_{}", bytes);
-  std::string text =
-      fmt::format("cp.async.{}.shared.global [%0], [%1], {}", bytes == 16 ? "cg" : "ca", bytes);
-  std::string parameter;
-  if (!count) {
-    text += ";";
-  } else if (count->op == Op::Select && is_integer(count[1], copy.source->lanes) && is_integer(count[2], 0)) {
-    name += "_or_zero";
-    text = "{.reg .pred zero; setp.eq.s32 zero, %2, 0; " + text + ", zero;}";
-    parameter = "wanted";
-    arguments.push_back(print(count[0]));
-  } else {
-    name += "_part";
-    text += ", %2;";
-    parameter = "bytes";
-    arguments.push_back(print(simplify(count * element_bytes)));
-  }
-  define_function(
-      name, fmt::format("void {}(void* to, const void* from{})", name, count ? ", int " + parameter : ""),
-      fmt::format(R"(asm volatile("{}"
-    :: "r"((unsigned)__cvta_generic_to_shared(to)), "l"(__cvta_generic_to_global(from)){}
-    : "memory");)",
-                  text, count ? R"(, "r"()" + parameter + ")" : ""));
-  return line(invocation(name, arguments).text + ";", copy.statement, copy.origin);
-}
-
-std::string CudaPrinter::pointer_type(const std::string& buffer, const Kernel& kernel) {
-  const bool is_written = uses_.written.contains(buffer);
+std::string CudaPrinter::pointer_type(const std::string& buffer) {
   // __restrict__ would let a load move above the barrier behind which another thread stored the value.
-  const bool passes_between_threads = is_written && uses_.read.contains(buffer) && has_barrier(kernel);
-  return fmt::format("{}{}*{}", is_written ? "" : "const ", storage_name(module_.buffers.at(buffer).type),
-                     passes_between_threads ? "" : " __restrict__");
+  return fmt::format("{}{}*{}", traffic_.written.contains(buffer) ? "" : "const ",
+                     storage_name(module_.buffers.at(buffer).type),
+                     traffic_.passed.contains(buffer) ? "" : " __restrict__");
+}
+
+Lines CudaPrinter::place_definitions(const Kernel& kernel) const {
+  const std::pair<const std::string&, std::string> places[] = {
+      {shared_, fmt::format("extern __shared__ __align__({}) char {}[];", kSharedAlignment, shared_)},
+      {thread_, fmt::format("__builtin_assume(threadIdx.x < {});\nconst int {} = threadIdx.x;",
+                            kernel.threads, thread_)},
+      // What comes from a shuffle is known to be the same throughout a warp, and may use uniform registers.
+      {warp_, fmt::format("const int {0} = __shfl_sync({1}, threadIdx.x / {2}, 0);\n"
+                          "__builtin_assume((unsigned){0} < {3});",
+                          warp_, kWholeWarp.text, kWarpThreads, ceil_div(kernel.threads, kWarpThreads))},
+      {block_, fmt::format("const int {} = blockIdx.x;", block_)},
+      {blocks_, fmt::format("const int {} = gridDim.x;", blocks_)}};
+  Lines lines;
+  for (const auto& [name, definition] : places) {
+    if (used_places_.contains(name)) append(lines, lines_of(definition));
+  }
+  return lines;
 }
 
 Lines CudaPrinter::kernel_opening(const Kernel& kernel) {
-  Lines lines;
-  if (uses_shared_)
-    lines.push_back({fmt::format("extern __shared__ __align__({}) char {}[];", kBufferAlignment, shared_)});
-  if (uses_thread_) {
-    lines.push_back({fmt::format("__builtin_assume(threadIdx.x < {});", kernel.threads)});
-    lines.push_back({fmt::format("const int {} = threadIdx.x;", thread_)});
-  }
-  if (uses_block_) lines.push_back({fmt::format("const int {} = blockIdx.x;", block_)});
+  Lines lines = concat(map_prefetches(kernel), place_definitions(kernel));
   for (const auto& [name, buffer] : module_.buffers) {
     if (buffer.space != Space::Workspace || !uses_.has(name)) continue;
     const Code address = infix({workspace_}, "+", print_wide(buffer.offset));
-    lines.push_back({fmt::format("{} {} = {};", pointer_type(name, kernel), names_[name],
+    lines.push_back({fmt::format("{} {} = {};", pointer_type(name), names_[name],
                                  converted(storage_name(buffer.type) + "*", address).text)});
   }
   return lines;
@@ -304,13 +226,15 @@ Lines CudaPrinter::kernel_opening(const Kernel& kernel) {
 
 Lines CudaPrinter::print_kernel(const Kernel& kernel) {
   uses_ = {};
-  uses_shared_ = uses_thread_ = uses_block_ = false;
+  used_places_.clear();
+  kernel_ = &kernel;
+  traffic_ = traffic_of(module_, kernel);
   const Lines body = print(kernel.body);
 
   const Signature& signature = module_.signature;
   std::vector<std::string> parameters;
   for (const ArrayArgument& array : signature.arrays)
-    parameters.push_back(pointer_type(array.name, kernel) + " " + names_[array.name]);
+    parameters.push_back(pointer_type(array.name) + " " + names_[array.name]);
   for (const ScalarArgument& scalar : signature.scalars)
     parameters.push_back(type_name(scalar.type) + " " + names_[scalar.name]);
   for (const Size& size : signature.sizes) {
@@ -318,8 +242,11 @@ Lines CudaPrinter::print_kernel(const Kernel& kernel) {
   }
   if (needs_workspace(module_)) parameters.push_back("char* " + workspace_);
   for (const std::string& capture : kernel.captures) parameters.push_back("int " + names_[capture]);
+  for (const TensorMap& map : kernel.maps)
+    parameters.push_back(fmt::format("const __grid_constant__ {} {}", map_type(), names_[map.name]));
 
-  const Line head{fmt::format(R"(extern "C" __global__ void __launch_bounds__({}, 1))", kernel.threads)};
+  Line head{fmt::format(R"(extern "C" __global__ void __launch_bounds__({}, 1))", kernel.threads)};
+  if (kernel.cluster > 1) head.text += fmt::format(" __cluster_dims__({}, 1, 1)", kernel.cluster);
   return braced(concat({head}, parenthesized(names_.kernel(kernel.name), parameters)),
                 concat(kernel_opening(kernel), body));
 }
@@ -331,6 +258,7 @@ SourceCode CudaPrinter::print_file(bool with_launcher) {
     include("cuda_runtime.h");
     index_variable_type_ = index_type_ = Type::I64;
     if (needs_workspace(module_)) functions.push_back(workspace_function());
+    append(functions, launcher_helpers());
     functions.push_back(launcher());
   }
   return assemble(paragraphs(

@@ -21,10 +21,6 @@ std::string_view symbol_of(Op op) {
   return found == symbols.end() ? "" : found->second;
 }
 
-bool is_storage_float(Type type) {
-  return type == Type::F16 || type == Type::BF16;
-}
-
 Expr without_broadcast(const Expr& expr) {
   return expr->op == Op::Broadcast ? expr[0] : expr;
 }
@@ -205,7 +201,7 @@ Code Printer::print_integer(int64_t value, Type type) {
 }
 
 Code Printer::print_real(double value, Type type) {
-  if (is_storage_float(type)) return invocation(helper("from_f32", type), {print_real(value, Type::F32)});
+  if (is_half(type)) return invocation(helper("from_f32", type), {print_real(value, Type::F32)});
   if (!std::isfinite(value)) return non_finite(value, type);
   // The shortest digits that read back as the same number.
   std::string digits =
@@ -221,13 +217,13 @@ Code Printer::print_cast(const Expr& expr) {
   const bool may_outgrow_int =
       from == Type::Index && (is_float(to) || bytes_of(to) == 8) && has_product(operand);
   Code value = may_outgrow_int ? print_wide(operand) : print(operand);
-  if (is_storage_float(from)) {
+  if (is_half(from)) {
     value = invocation(helper("to_f32", from), {value});
     from = Type::F32;
   }
   if (from == to) return value;
   if (to == Type::Bool) return infix(value, "!=", print(constant(0, from)));
-  if (is_storage_float(to)) {
+  if (is_half(to)) {
     if (from == Type::I64 || from == Type::U64) value = invocation(helper("to_odd_f64", from), {value});
     return invocation(helper(from == Type::F32 ? "from_f32" : "from_f64", to), {value});
   }
@@ -243,6 +239,8 @@ Code Printer::print_call(const Expr& expr) {
   if (function == Function::Rsqrt) {
     return infix(print_real(1, expr->type), "/", print(call(Function::Sqrt, expr->operands)));
   }
+  if (function == Function::Exp2Flushed) return print(call(Function::Exp2, expr->operands));
+  if (function == Function::QuickDivide) return print(binary(Op::Div, expr[0], expr[1]));
   if (!target_.is_gpu) include("math.h");
   const std::string name(function == Function::Abs ? "fabs" : name_of(function));
   return invocation(expr->type == Type::F32 ? name + "f" : name, print_operands(expr));
@@ -259,11 +257,15 @@ Code Printer::print_division(const Expr& expr) {
 
 Code Printer::access(SourceMark::Kind kind, const std::string& buffer, const std::vector<Expr>& subscripts) {
   (kind == SourceMark::Kind::Write ? uses_.written : uses_.read).insert(buffer);
-  pending_marks_.push_back({.kind = kind, .name = buffer});
+  mark(kind, buffer);
   const Type before = std::exchange(index_type_, index_variable_type_);
   Code code = element(buffer, subscripts);
   index_type_ = before;
   return code;
+}
+
+void Printer::mark(SourceMark::Kind kind, const std::string& buffer) {
+  pending_marks_.push_back({.kind = kind, .name = buffer});
 }
 
 Expr Printer::flat_index(const std::string& buffer, const std::vector<Expr>& subscripts) const {

@@ -46,6 +46,10 @@ struct Helper {
 /// For both dialects.
 std::span<const Helper> scalar_helpers();
 std::span<const Helper> cuda_helpers();
+/// Better forms, for sm_80 and later.
+std::span<const Helper> ampere_helpers();
+/// For two f16 or bf16 in one register of a GPU. `from_f32` needs sm_80.
+std::span<const Helper> pair_helpers();
 /// Intrinsics first, then portable forms.
 std::span<const Helper> vector_helpers();
 

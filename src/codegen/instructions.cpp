@@ -61,10 +61,14 @@ Lines Printer::print_instruction(const Instruction& instruction) {
   return machine_instruction(instruction);
 }
 
+Code Printer::scalar_store(const Store& store) {
+  const Code target = access(SourceMark::Kind::Write, store.buffer, store.subscripts);
+  return {fmt::format("{} = {}", target.text, print(store.value).text)};
+}
+
 Lines Printer::print_store(const Store& store) {
   if (store.value->lanes > 1) return vector_store(store);
-  const Code target = access(SourceMark::Kind::Write, store.buffer, store.subscripts);
-  std::string text = fmt::format("{} = {};", target.text, print(store.value).text);
+  std::string text = scalar_store(store).text + ";";
   if (store.lane_count)
     text = fmt::format("if ({}) {}", print(less(integer(0), store.lane_count)).text, text);
   return {line(std::move(text), store.statement, store.origin)};
@@ -111,14 +115,20 @@ Line Printer::line(std::string text, const std::string& statement, Position orig
   return {.text = std::move(text), .marks = std::exchange(pending_marks_, {})};
 }
 
-std::string Printer::array_bounds(const Buffer& buffer, int lanes) {
-  std::string bounds;
+std::vector<int64_t> Printer::array_lengths(const Buffer& buffer, int lanes) {
+  std::vector<int64_t> lengths;
   for (size_t axis = 0; axis < buffer.shape.size(); ++axis) {
     const std::optional<int64_t> length = as_integer(buffer.shape[axis]);
     ensure(length.has_value(), "a private or shared buffer has a constant shape");
     const int64_t items = ceil_div(*length, axis + 1 == buffer.shape.size() ? lanes : 1);
-    bounds += fmt::format("[{}]", std::max<int64_t>(items, 1));
+    lengths.push_back(std::max<int64_t>(items, 1));
   }
+  return lengths;
+}
+
+std::string Printer::array_bounds(const Buffer& buffer, int lanes) {
+  std::string bounds;
+  for (const int64_t length : array_lengths(buffer, lanes)) bounds += fmt::format("[{}]", length);
   return bounds;
 }
 

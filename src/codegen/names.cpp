@@ -109,6 +109,7 @@ std::set<std::string> names_in(const Module& module) {
   visit(module.host, collect);
   for (const Kernel& kernel : module.kernels) {
     names.insert(kernel.captures.begin(), kernel.captures.end());
+    for (const TensorMap& map : kernel.maps) names.insert(map.name);
     visit(kernel.body, collect);
   }
   return names;

@@ -43,7 +43,7 @@ Type Printer::integer_type(int bytes, bool is_signed) {
 }
 
 std::string Printer::type_name(Type type, int lanes) {
-  if (lanes > 1 || (type != Type::F16 && type != Type::BF16)) return spell_type(concrete(type), lanes);
+  if (lanes > 1 || !is_half(type)) return spell_type(concrete(type), lanes);
   std::string name(name_of(type));
   define_type(name, fmt::format("typedef {} {};  // the bits", spell_type(Type::U16, 1), name));
   return name;
@@ -103,8 +103,8 @@ void Printer::define_function(const std::string& name, const std::string& signat
   if (!defined_.insert(name).second) return;
   const std::string head = fmt::format("{} {}", helper_qualifier(is_integer_arithmetic), signature);
   const std::string one_line = fmt::format("{} {{ {} }}", head, body);
-  const bool fits = one_line.size() <= kLineWidth && body.find('\n') == std::string::npos;
-  functions_.push_back(fits ? Lines{{one_line}} : braced({{head}}, lines_of(body)));
+  const bool fits = one_line.size() <= kLineWidth && one_line.find('\n') == std::string::npos;
+  functions_.push_back(fits ? Lines{{one_line}} : braced(lines_of(head), lines_of(body)));
 }
 
 void Printer::define_type(const std::string& name, const std::string& definition) {

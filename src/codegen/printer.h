@@ -32,6 +32,8 @@ class Printer {
   virtual std::optional<Code> print_special(const Expr& expr) = 0;
   /// The first element of an access, as an lvalue.
   virtual Code element(const std::string& buffer, const std::vector<Expr>& subscripts) = 0;
+  /// Without its `lane_count`. By default, an assignment to the `element`.
+  virtual Code scalar_store(const Store& store);
   virtual Lines vector_store(const Store& store) = 0;
   virtual Lines declaration(const std::string& buffer) = 0;
   virtual Lines print_loop(const For& loop) = 0;
@@ -52,6 +54,8 @@ class Printer {
   static Op logical_form(const Expr& expr);
   /// `element`, noted for the line's marks.
   Code access(SourceMark::Kind kind, const std::string& buffer, const std::vector<Expr>& subscripts);
+  /// For an access that does not go by the buffer's name.
+  void mark(SourceMark::Kind kind, const std::string& buffer);
   /// The place of an element in its row-major buffer.
   [[nodiscard]] Expr flat_index(const std::string& buffer, const std::vector<Expr>& subscripts) const;
 
@@ -62,7 +66,9 @@ class Printer {
   Line line(std::string text, const std::string& statement = "", Position origin = {});
   /// The `for` itself, under `pragma` unless that is empty.
   Lines plain_loop(const For& loop, const std::string& pragma);
-  /// "[6][2]" for a buffer of constant shape whose last axis is in vectors of `lanes`.
+  /// Of the C array for a buffer of constant shape, whose last axis is in vectors of `lanes`.
+  static std::vector<int64_t> array_lengths(const Buffer& buffer, int lanes);
+  /// The same as "[6][2]".
   static std::string array_bounds(const Buffer& buffer, int lanes = 1);
 
   // Types, helpers and the top of the file.

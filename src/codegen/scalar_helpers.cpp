@@ -77,25 +77,10 @@ if (wide.real < 0x1p-14f) {
 return ($T)(sign | (wide.bits - 0x38000000 + 0xfff + (wide.bits >> 13 & 1)) >> 13);)"},
 };
 
-constexpr Helper kCudaHelpers[] = {
-    {"infinity", kFloats, "$T $NAME()", "return __int_as_float(0x7f800000);"},
-    {"nan", kFloats, "$T $NAME()", "return __int_as_float(0x7fc00000);"},
-    {"to_f32", kHalf, "float $NAME($T a)", R"(float wide;
-asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(a));
-return wide;)"},
-    {"from_f32", kHalf, "$T $NAME(float a)", R"($T narrow;
-asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow) : "f"(a));
-return narrow;)"},
-};
-
 }  // namespace
 
 std::span<const Helper> scalar_helpers() {
   return kScalarHelpers;
-}
-
-std::span<const Helper> cuda_helpers() {
-  return kCudaHelpers;
 }
 
 }  // namespace tw::codegen

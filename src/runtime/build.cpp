@@ -17,7 +17,10 @@ class Interpreted final : public Executable {
   Program program_;
 };
 
-/// Runs the variant that assumes aligned arrays, and builds another the first time that a call's are not.
+constexpr int kWordBytes = 4;
+
+/// Runs the variant that assumes aligned arrays. The first time that a call's are aligned only to words, or
+/// not even to those, it builds a variant for such calls.
 class AlignmentDispatch final : public Executable {
  public:
   AlignmentDispatch(Module module, Program program, Target target, LowerOptions options)
@@ -25,19 +28,25 @@ class AlignmentDispatch final : public Executable {
         aligned_(build_module(std::move(module), target)),
         program_(std::move(program)),
         target_(std::move(target)),
-        options_(options) {
-    options_.aligned_arguments = false;
-  }
+        options_(options) {}
 
   void run(const Arguments& arguments, StreamHandle stream) override {
-    (are_aligned(arguments, alignment_) ? *aligned_ : unaligned()).run(arguments, stream);
+    Executable& variant =
+        are_aligned(arguments, alignment_) ? *aligned_ : narrower(are_aligned(arguments, kWordBytes));
+    variant.run(arguments, stream);
   }
 
  private:
-  Executable& unaligned() {
+  Executable& narrower(bool is_word_aligned) {
     const std::lock_guard lock(mutex_);
-    if (!unaligned_) unaligned_ = build_module(lower(program_, target_, options_), target_);
-    return *unaligned_;
+    std::unique_ptr<Executable>& variant = is_word_aligned ? word_aligned_ : unaligned_;
+    if (!variant) {
+      LowerOptions options = options_;
+      options.aligned_arguments = false;
+      options.word_aligned_arguments = is_word_aligned;
+      variant = build_module(lower(program_, target_, options), target_);
+    }
+    return *variant;
   }
 
   int alignment_;
@@ -46,6 +55,7 @@ class AlignmentDispatch final : public Executable {
   Target target_;
   LowerOptions options_;
   std::mutex mutex_;
+  std::unique_ptr<Executable> word_aligned_;
   std::unique_ptr<Executable> unaligned_;
 };
 

@@ -4,13 +4,30 @@
 // void*, which are passed the same way. Every function returns 0 for success, unless it returns text.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 namespace tw::cuda {
 
 using Handle = void*;
 using DeviceAddress = unsigned long long;
+
+/// CUtensorMap.
+struct alignas(128) EncodedMap {
+  std::array<uint64_t, 16> opaque{};
+};
+
+/// CUlaunchConfig.
+struct LaunchShape {
+  std::array<unsigned, 3> grid{1, 1, 1};
+  std::array<unsigned, 3> block{1, 1, 1};
+  unsigned shared_bytes = 0;
+  Handle stream = nullptr;
+  Handle attributes = nullptr;
+  unsigned attribute_count = 0;
+};
 
 // clang-format off
 
@@ -28,6 +45,17 @@ using DeviceAddress = unsigned long long;
   X(kSingleToDoubleRatio, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 87)          \
   X(kSharedBytesPerBlock, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)              \
   X(kDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                      \
+  X(kMapOf8Bits, CU_TENSOR_MAP_DATA_TYPE_UINT8, 0)                                                \
+  X(kMapOf16Bits, CU_TENSOR_MAP_DATA_TYPE_UINT16, 1)                                              \
+  X(kMapOf32Bits, CU_TENSOR_MAP_DATA_TYPE_UINT32, 2)                                              \
+  X(kMapOf64Bits, CU_TENSOR_MAP_DATA_TYPE_UINT64, 4)                                              \
+  X(kNoInterleave, CU_TENSOR_MAP_INTERLEAVE_NONE, 0)                                              \
+  X(kNoSwizzle, CU_TENSOR_MAP_SWIZZLE_NONE, 0)                                                    \
+  X(kSwizzle32, CU_TENSOR_MAP_SWIZZLE_32B, 1)                                                     \
+  X(kSwizzle64, CU_TENSOR_MAP_SWIZZLE_64B, 2)                                                     \
+  X(kSwizzle128, CU_TENSOR_MAP_SWIZZLE_128B, 3)                                                   \
+  X(kPromote128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2)                                           \
+  X(kFillWithZeros, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE, 0)                                         \
   X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                                                \
   X(kCaptureThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                                  \
   X(kCaptureRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                           \
@@ -77,6 +105,14 @@ using DeviceAddress = unsigned long long;
   X(destroy_graph_instance, cuGraphExecDestroy, int(Handle))                                      \
   X(launch_graph, cuGraphLaunch, int(Handle, Handle))
 
+// The same for those that only some kernels need. They are null if the driver lacks them.
+#define TW_CUDA_OPTIONAL_FUNCTIONS(X)                                                             \
+  X(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, int(int*, Handle, int, size_t)) \
+  X(resident_clusters, cuOccupancyMaxActiveClusters, int(int*, Handle, const LaunchShape*))       \
+  X(encode_map, cuTensorMapEncodeTiled, int(EncodedMap*, int, uint32_t, void*, const uint64_t*,   \
+                                            const uint64_t*, const uint32_t*, const uint32_t*,    \
+                                            int, int, int, int))
+
 #define TW_NVRTC_FUNCTIONS(X)                                                                     \
   X(version, nvrtcVersion, int(int*, int*))                                                       \
   X(error_text, nvrtcGetErrorString, const char*(int))                                            \
@@ -108,6 +144,7 @@ using Pointer = Function*;
 #define TW_DECLARE_FUNCTION(name, symbol, ...) Pointer<__VA_ARGS__> name = nullptr;
 struct DriverFunctions {
   TW_CUDA_DRIVER_FUNCTIONS(TW_DECLARE_FUNCTION)
+  TW_CUDA_OPTIONAL_FUNCTIONS(TW_DECLARE_FUNCTION)
 };
 struct NvrtcFunctions {
   TW_NVRTC_FUNCTIONS(TW_DECLARE_FUNCTION)
@@ -117,5 +154,7 @@ struct NvrtcFunctions {
 /// Expands a list above into statements that fill `functions` from the DynamicLibrary `library`.
 #define TW_LOAD_FUNCTION(name, symbol, ...) \
   functions.name = library.get<std::remove_pointer_t<decltype(functions.name)>>(#symbol);
+#define TW_FIND_FUNCTION(name, symbol, ...) \
+  functions.name = library.find<std::remove_pointer_t<decltype(functions.name)>>(#symbol);
 
 }  // namespace tw::cuda

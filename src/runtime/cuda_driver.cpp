@@ -30,6 +30,7 @@ LoadedDriver load_driver() {
   try {
     const DynamicLibrary library("libcuda.so.1");
     TW_CUDA_DRIVER_FUNCTIONS(TW_LOAD_FUNCTION)
+    TW_CUDA_OPTIONAL_FUNCTIONS(TW_FIND_FUNCTION)
   } catch (const Error& error) {
     return {.problem = fmt::format("no usable NVIDIA driver ({})", error.what())};
   }
@@ -103,6 +104,10 @@ const DriverFunctions& driver() {
 
 void check(int result, std::string_view action) {
   if (result != 0) fail("cannot {}: {}", action, describe(driver(), result));
+}
+
+void require_function(bool is_present, std::string_view feature) {
+  if (!is_present) fail("this NVIDIA driver lacks {}. Install one for CUDA 12 or later", feature);
 }
 
 Handle primary_context(int ordinal) {

@@ -17,6 +17,9 @@ const DriverFunctions& driver();
 /// Throws an Error, "cannot `action`: ...", unless `result` is success.
 void check(int result, std::string_view action);
 
+/// Throws an Error unless the driver has the optional function that `feature` needs.
+void require_function(bool is_present, std::string_view feature);
+
 Handle primary_context(int ordinal);
 /// This thread's. If it has none, it gets the first device's primary context.
 Handle current_context();

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <deque>
 #include <mutex>
 #include <thread>
 
@@ -10,6 +11,7 @@
 #include "runtime/cuda_driver.h"
 #include "runtime/gpu.h"
 #include "runtime/nvrtc.h"
+#include "runtime/tensor_map.h"
 #include "support/error.h"
 
 namespace tw {
@@ -51,6 +53,31 @@ class StreamScratch {
   std::vector<DeviceBuffer> retired_;
 };
 
+/// The most blocks of the kernel that the device runs at once, in whole clusters.
+int64_t resident_blocks(const Kernel& kernel, cuda::Handle function, const cuda::Device& device) {
+  int count = 0;
+  if (kernel.cluster == 1) {
+    cuda::require_function(driver().resident_blocks != nullptr, "occupancy queries");
+    check(driver().resident_blocks(&count, function, kernel.threads, kernel.shared_bytes), "size the grid");
+    count *= device.machine.multiprocessors;
+  } else {
+    // A cluster stays within one group of multiprocessors, so some of them may go unused.
+    cuda::require_function(driver().resident_clusters != nullptr, "clusters");
+    const cuda::LaunchShape shape{.grid = {static_cast<unsigned>(kernel.cluster), 1, 1},
+                                  .block = {static_cast<unsigned>(kernel.threads), 1, 1},
+                                  .shared_bytes = static_cast<unsigned>(kernel.shared_bytes)};
+    check(driver().resident_clusters(&count, function, &shape), "size the grid");
+    count *= kernel.cluster;
+  }
+  if (count == 0) {
+    fail(
+        "{} does not fit the {}: it needs {} blocks at once, each of {} threads and {} bytes of shared "
+        "memory",
+        kernel.name, device.name, kernel.cluster, kernel.threads, kernel.shared_bytes);
+  }
+  return count;
+}
+
 class CudaExecutable final : public Executable {
  public:
   CudaExecutable(Module module, Target target)
@@ -59,7 +86,12 @@ class CudaExecutable final : public Executable {
         needs_workspace_(needs_workspace(module_)),
         values_(module_.signature),
         arrays_(module_.signature.arrays.size()) {
-    for (const Kernel& kernel : module_.kernels) parameters_.push_back(parameters_of(kernel));
+    for (const Kernel& kernel : module_.kernels) {
+      KernelArguments& arguments = kernel_arguments_.emplace_back();
+      arguments.places = parameters_of(kernel);
+      for (const TensorMap& map : kernel.maps)
+        arguments.places.push_back(arguments.maps.emplace_back(module_, map).parameter());
+    }
     current_context();
   }
 
@@ -83,9 +115,19 @@ class CudaExecutable final : public Executable {
   }
 
  private:
+  struct KernelArguments {
+    std::deque<BoundMap> maps;
+    std::vector<void*> places;  // they point into the maps, and into the values of the call
+  };
+
+  struct LoadedKernel {
+    cuda::Handle function = nullptr;
+    int64_t block_limit = std::numeric_limits<int64_t>::max();  // lower if it is persistent
+  };
+
   /// Code and memory belong to a CUDA context.
   struct Context {
-    std::vector<cuda::Handle> functions;  // one for each kernel
+    std::vector<LoadedKernel> kernels;
     std::map<std::pair<StreamHandle, std::thread::id>, StreamScratch> scratch;
   };
 
@@ -106,28 +148,29 @@ class CudaExecutable final : public Executable {
   Context& current_context() {
     cuda::Handle handle = cuda::current_context();
     auto found = contexts_.find(handle);
-    if (found == contexts_.end())
-      found = contexts_.emplace(handle, Context{.functions = load_kernels()}).first;
+    if (found == contexts_.end()) found = contexts_.emplace(handle, Context{.kernels = load_kernels()}).first;
     return found->second;
   }
 
   /// The code is never unloaded, since a stream or a graph may still hold launches of it.
-  [[nodiscard]] std::vector<cuda::Handle> load_kernels() const {
+  [[nodiscard]] std::vector<LoadedKernel> load_kernels() const {
     if (module_.kernels.empty()) return {};
-    const std::string image = compile_for_device(module_, target_, cuda::current_device().capability);
+    const cuda::Device device = cuda::current_device();
+    const std::string image = compile_for_device(module_, target_, device.capability);
     const cuda::RelaxedCapture relaxed;
     cuda::Handle loaded = nullptr;
     check(driver().load_module(&loaded, image.c_str()), "load the kernel on the GPU");
-    std::vector<cuda::Handle> functions;
+    std::vector<LoadedKernel> kernels;
     for (const Kernel& kernel : module_.kernels) {
-      cuda::Handle& function = functions.emplace_back();
+      auto& [function, block_limit] = kernels.emplace_back();
       check(driver().get_function(&function, loaded, kernel_symbol(module_, kernel).c_str()),
             "load the kernel on the GPU");
       check(driver().set_function_attribute(function, cuda::kDynamicSharedBytes,
                                             static_cast<int>(kernel.shared_bytes)),
             fmt::format("give the kernel {} bytes of shared memory", kernel.shared_bytes));
+      if (kernel.persistent) block_limit = resident_blocks(kernel, function, device);
     }
-    return functions;
+    return kernels;
   }
 
   void run_block(const Block& block, const Context& context, StreamHandle stream) {
@@ -151,14 +194,19 @@ class CudaExecutable final : public Executable {
   }
 
   void launch(const Launch& request, const Context& context, StreamHandle stream) {
-    const int64_t blocks = values_.compute(request.blocks);
+    const Kernel& kernel = kernel_of(module_, request);
+    const size_t number = &kernel - module_.kernels.data();
+    const LoadedKernel& loaded = context.kernels.at(number);
+    const int64_t blocks = std::min(values_.compute(request.blocks), loaded.block_limit);
     if (blocks <= 0) return;
     if (blocks > kMostBlocks)
       fail("{} needs {} blocks at these sizes, and a GPU takes {}", request.kernel, blocks, kMostBlocks);
-    const auto kernel = std::ranges::find(module_.kernels, request.kernel, &Kernel::name);
-    const size_t number = kernel - module_.kernels.begin();
-    check(driver().launch(context.functions.at(number), blocks, 1, 1, kernel->threads, 1, 1,
-                          kernel->shared_bytes, stream, parameters_[number].data(), nullptr),
+    ensure(blocks % kernel.cluster == 0, "a grid is made of whole clusters");
+    KernelArguments& arguments = kernel_arguments_[number];
+    for (BoundMap& map : arguments.maps) map.bind(values_, arrays_, workspace_);
+    // The size of a cluster is in the kernel's code.
+    check(driver().launch(loaded.function, blocks, 1, 1, kernel.threads, 1, 1, kernel.shared_bytes, stream,
+                          arguments.places.data(), nullptr),
           "launch the kernel");
   }
 
@@ -170,7 +218,7 @@ class CudaExecutable final : public Executable {
   CallValues values_;
   std::vector<void*> arrays_;
   void* workspace_ = nullptr;
-  std::vector<std::vector<void*>> parameters_;  // for each kernel; they point into the three above
+  std::deque<KernelArguments> kernel_arguments_;  // for each kernel
 };
 
 }  // namespace

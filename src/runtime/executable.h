@@ -23,7 +23,7 @@ std::unique_ptr<Executable> build(const Program& program, const Target& target,
                                   const LowerOptions& options = {});
 
 /// The same for a module that is lowered already, on any back end but the interpreter. A call whose arrays
-/// break Module::argument_alignment is an Error; `build` makes a second variant for those.
+/// break Module::argument_alignment is an Error; `build` makes other variants for those.
 std::unique_ptr<Executable> build_module(Module module, const Target& target);
 
 }  // namespace tw

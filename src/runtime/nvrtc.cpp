@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <sstream>
 
 #include "codegen/codegen.h"
 #include "runtime/cache.h"
@@ -118,6 +119,15 @@ KernelReport report_of(const Module& module, const Kernel& kernel, std::string_v
           .shared_bytes = kernel.shared_bytes};
 }
 
+std::vector<std::string> slowdowns_in(const std::string& messages) {
+  std::vector<std::string> found;
+  std::istringstream lines(messages);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find("(C75") != std::string::npos) found.push_back(line);
+  }
+  return found;
+}
+
 }  // namespace
 
 bool CompileReport::spills() const {
@@ -130,6 +140,7 @@ Cubin compile_cuda(const Module& module, const Target& target) {
   Cubin cubin = compile_module(module, target, target.gpu.name);
   for (const Kernel& kernel : module.kernels)
     cubin.report.kernels.push_back(report_of(module, kernel, cubin.report.messages));
+  cubin.report.slowdowns = slowdowns_in(cubin.report.messages);
   return cubin;
 }
 

@@ -21,6 +21,9 @@ struct KernelReport {
 struct CompileReport {
   std::vector<KernelReport> kernels;  // in the module's order
   std::string messages;               // of NVRTC and ptxas
+  /// The lines with a code C75xx. They are only remarks to ptxas, but each means slow code: it ran wgmmas one
+  /// by one, or added a fence or a wait, or ignored a register budget.
+  std::vector<std::string> slowdowns;
 
   [[nodiscard]] bool spills() const;
 };
