@@ -76,6 +76,7 @@ TEST_F(CudaSource, NvrtcReportsSpills) {
                unrolled("e", 100, {Store{"y", {thread_index() * 100 + e}, value}})});
   module.kernels[0].threads = 1024;  // which leaves each 64 registers
   EXPECT_TRUE(compile_cuda(module, parse_target("cuda:sm_80")).report.spills());
+  EXPECT_FALSE(compiles_cleanly(module, parse_target("cuda:sm_80")));
 }
 
 TEST_F(CudaSource, VectorsOfEveryTypeMoveWhole) {

@@ -259,7 +259,7 @@ TEST_F(CudaOperations, CompileWithoutWarnings) {
   EXPECT_FALSE(has_text(cubin.report.messages, "warning"));
 }
 
-// Apart from f16, whose conversions are PTX, scalar CUDA is also C++.
+// Apart from f16, whose conversions are PTX, scalar CUDA for sm_75 is also C++.
 TEST_F(CudaOperations, AgreeWithTheSimulatorWhenCompiledForTheHost) {
   std::vector<Type> types = kAllTypes;
   std::erase(types, F16);
@@ -272,8 +272,9 @@ TEST_F(CudaOperations, AgreeWithTheSimulatorWhenCompiledForTheHost) {
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __int_as_float std::bit_cast<float>
+#define __uint_as_float std::bit_cast<float>
 struct Untyped { void* address; template <typename T> operator T*() { return (T*)address; } };
-)" + loadable_source(as_one_gpu_thread(operations.module), parse_target("cuda"));
+)" + loadable_source(as_one_gpu_thread(operations.module), parse_target("cuda:sm_75"));
   source += "extern \"C\" void enter(Untyped* arrays) { all_kernel(arrays[0]";
   for (size_t i = 1; i < operations.module.signature.arrays.size(); ++i)
     source += fmt::format(", arrays[{}]", i);

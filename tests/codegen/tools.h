@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "runtime/libraries.h"
+#include "runtime/nvrtc.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -77,6 +78,14 @@ testing::AssertionResult fails_with(std::string_view reason, const Action& actio
     return has_text(error.what(), reason);
   }
   return testing::AssertionFailure() << "there was no error";
+}
+
+/// NVRTC warns of nothing, every private array stays in registers, and ptxas reports no slowdown.
+inline testing::AssertionResult compiles_cleanly(const Module& module, const Target& target) {
+  const CompileReport report = compile_cuda(module, target).report;
+  bool is_clean = !report.spills() && report.slowdowns.empty() && !has_text(report.messages, "warning");
+  for (const KernelReport& kernel : report.kernels) is_clean = is_clean && kernel.stack_bytes == 0;
+  return testing::AssertionResult(is_clean) << report.messages;
 }
 
 /// The directory with bin/nvcc and include/cuda.h, of NVIDIA's wheels or of a toolkit.
