@@ -54,7 +54,9 @@ const Program& Builds::program_for(const Types& types) {
 
   const std::lock_guard lock(mutex_);
   if (!programs_.contains(changed)) {
-    programs_.emplace(changed, specialize(parse_kernel(source_, types).program, choices_.sizes));
+    Program program = specialize(parse_kernel(source_, types).program, choices_.sizes);
+    program.precision = choices_.precision;
+    programs_.emplace(changed, std::move(program));
   }
   return programs_.at(changed);
 }

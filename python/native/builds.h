@@ -30,6 +30,7 @@ struct Choices {
   std::optional<std::string> target;  // otherwise that of the arrays' device
   std::optional<int> threads;
   ScheduleChoice schedule;
+  Precision precision = Precision::Default;
   SizeValues sizes;
   bool follows_sizes = true;  // whether calls of another magnitude may get another schedule
 };

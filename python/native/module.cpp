@@ -23,7 +23,7 @@ std::unique_ptr<Callable> parse(const NamedText& kernel) {
 
 std::unique_ptr<Callable> compile(Callable& kernel, std::optional<std::string> target,
                                   std::optional<int> threads, const std::string& schedule,
-                                  const nb::dict& numbers) {
+                                  const std::string& precision, const nb::dict& numbers) {
   std::map<std::string, Number> values;
   for (const auto& [key, value] : numbers) {
     const std::string name = nb::str(key).c_str();
@@ -34,10 +34,18 @@ std::unique_ptr<Callable> compile(Callable& kernel, std::optional<std::string> t
                                              Choices{.target = std::move(target),
                                                      .threads = threads,
                                                      .schedule = choose_schedule(schedule),
+                                                     .precision = parse_precision(precision),
                                                      .sizes = given_sizes(kernel.signature(), values),
                                                      .follows_sizes = false});
   compiled->build_ahead();
   return compiled;
+}
+
+std::unique_ptr<Callable> with_precision(Callable& kernel, const std::string& precision) {
+  const nb::gil_scoped_release released;
+  Choices choices = kernel.builds().choices();
+  choices.precision = parse_precision(precision);
+  return std::make_unique<Callable>(kernel.builds().source(), std::move(choices));
 }
 
 std::vector<std::string> array_names(const Callable& kernel, bool ArrayArgument::*property) {
@@ -45,14 +53,6 @@ std::vector<std::string> array_names(const Callable& kernel, bool ArrayArgument:
   for (const ArrayArgument& array : kernel.signature().arrays) {
     if (array.*property) names.push_back(array.name);
   }
-  return names;
-}
-
-template <typename Argument>
-std::vector<std::string> names_of(const std::vector<Argument>& arguments) {
-  std::vector<std::string> names;
-  names.reserve(arguments.size());
-  for (const Argument& argument : arguments) names.push_back(argument.name);
   return names;
 }
 
@@ -67,7 +67,9 @@ void define(nb::module_& module) {
 
   nb::class_<Callable>(module, "Callable")
       .def_static("parse", parse)
-      .def("compile", compile, "target"_a.none(), "threads"_a.none(), "schedule"_a, "numbers"_a)
+      .def("compile", compile, "target"_a.none(), "threads"_a.none(), "schedule"_a, "precision"_a,
+           "numbers"_a)
+      .def("with_precision", with_precision)
       .def("call", &Callable::call)
       .def(
           "build_count", [](Callable& kernel) { return kernel.builds().count(); },

@@ -19,18 +19,28 @@ class _CallableKernel:
     def __init__(self, native: _native.Callable, defaults: dict[str, Any]) -> None:
         self._native = native
         self._defaults = defaults
+        self._by_precision: dict[str, _native.Callable] = {}
         self._results: Any = namedtuple("Results", native.outputs, rename=True)  # type: ignore[misc]
 
     def __call__(self, /, **arguments: Any) -> Any:
         """Runs the kernel on arrays, scalars and sizes, all given by name.
 
         Sizes that the shapes settle may be left out, and so may outputs, which are then made.
+        `precision="split"` or `"tf32"` is as for `Kernel.compile`.
         Returns the array that the kernel writes, or a named tuple if it writes several.
         """
+        native = self._native
+        if isinstance(arguments.get("precision"), str):  # anything else is the kernel's own argument
+            native = self._with_precision(arguments.pop("precision"))
         if self._defaults:
             arguments = self._defaults | arguments
-        results = self._native.call(arguments, LIBRARIES)
+        results = native.call(arguments, LIBRARIES)
         return results[0] if len(results) == 1 else self._results(*results)
+
+    def _with_precision(self, precision: str) -> _native.Callable:
+        if precision not in self._by_precision:
+            self._by_precision.setdefault(precision, self._native.with_precision(precision))
+        return self._by_precision[precision]
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -55,7 +65,7 @@ class _CallableKernel:
     @property
     def build_count(self) -> int:
         """How many builds this object holds. A call that raises it had to compile or load one."""
-        return self._native.build_count()
+        return sum(native.build_count() for native in (self._native, *self._by_precision.values()))
 
     def __repr__(self) -> str:
         takes = ", ".join(self.inputs + self.scalars)
@@ -76,6 +86,7 @@ class Kernel(_CallableKernel):
         *,
         target: str | None = None,
         schedule: str | os.PathLike[str] = "auto",
+        precision: str | float = "default",
         threads: int | None = None,
         **more_numbers: float,
     ) -> CompiledKernel:
@@ -85,10 +96,13 @@ class Kernel(_CallableKernel):
             numbers: Sizes and scalars, for names that cannot be keywords. A scalar becomes a default.
             target: As the command line's --target. Without it, calls run where their arrays live.
             schedule: "auto", "recipe", "none" or the path of a .sched file.
+            precision: "split" or "tf32" lets f32 products use tensor cores, as --precision does.
             threads: How many CPU threads to use. The default is OMP_NUM_THREADS, or else the usable cores.
         """
         given = {**(numbers or {}), **more_numbers}
-        native = self._native.compile(target, threads, os.fspath(schedule), given)
+        if not isinstance(precision, str):  # a size or scalar of that name
+            given["precision"], precision = precision, "default"
+        native = self._native.compile(target, threads, os.fspath(schedule), precision, given)
         return CompiledKernel(native, {name: given[name] for name in self.scalars if name in given})
 
 

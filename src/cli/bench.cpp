@@ -36,10 +36,11 @@ std::string describe_variant(const Job& job, const BenchReport& report, const Va
   if (!variant.failure.empty() || !variant.verdict)
     return variant.schedule + "\n  failed, so it has no speed\n";
   const std::string text = fmt::format("{}\n  {}\n  {}: ", variant.schedule, describe_check(*variant.verdict),
-                                       precision_of(job.program));
+                                       precision_of(job.program, variant.model.precision));
   if (!variant.timing) return text + "not timed, since the target is no real machine\n";
   const double seconds = variant.timing->median();
-  const Peaks peaks = report.peaks.value_or(Peaks{});
+  Peaks peaks = report.peaks.value_or(Peaks{});
+  if (variant.model.on_tensor_cores) peaks.flops = 0;  // that peak is not theirs
   std::string speed = describe_time(*variant.timing);
   if (report.operations.value > 0)
     speed += ", " + describe_rate(report.operations, seconds, "FLOP/s", peaks.flops);
@@ -53,12 +54,13 @@ std::string describe_variant(const Job& job, const BenchReport& report, const Va
 
 std::string describe_peer(const PeerResult& peer, const Peaks& peaks) {
   const PeerLibrary& library = peer.library;
+  const double peak = peer.product.uses_tensor_cores() ? 0 : peaks.flops;
   return fmt::format("{} {}{}, {}\n  {}\n  {}: {}, {}\n", library.name, library.version,
                      library.kernels.empty() ? "" : " (" + library.kernels + " kernels)",
                      to_string(peer.product),
                      peer.verdict ? describe_check(*peer.verdict) : "plain product of the same size",
-                     name_of(peer.product.type), describe_time(peer.timing),
-                     describe_rate({peer.product.operations()}, peer.timing.median(), "FLOP/s", peaks.flops));
+                     precision_of(peer.product), describe_time(peer.timing),
+                     describe_rate({peer.product.operations()}, peer.timing.median(), "FLOP/s", peak));
 }
 
 std::string describe_report(const Job& job, const BenchReport& report) {
@@ -91,6 +93,9 @@ int bench_command(const Options& options) {
   const Binding binding = bind_shapes(job.program.signature, job.call);
   job.program = specialize(job.program, binding.sizes);
   const BenchReport report = bench({job.program, binding, job.target, options.schedules, options.rounds});
+  for (const VariantResult& variant : report.variants) {
+    job.precision_used = std::max(job.precision_used, variant.model.precision);
+  }
 
   print(options.json ? bench_json(job, report) : describe_report(job, report));
   for (const std::string& warning : report.warnings) warn(warning);

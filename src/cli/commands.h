@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "ir/program.h"
 #include "session/number.h"
 #include "support/error.h"
 
@@ -24,9 +25,11 @@ struct Options {
   std::map<std::string, std::filesystem::path> outputs;
   std::vector<std::string> schedules;  // one, except for bench
   std::optional<std::string> target;
+  Precision precision = Precision::Default;
   std::optional<int> threads;
   std::optional<int> rounds;
   std::optional<std::filesystem::path> output_file;
+  bool saves_f32 = false;
   bool shows_tree = false;
   bool shows_ir = false;
   bool json = false;

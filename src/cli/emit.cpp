@@ -6,7 +6,7 @@ namespace tw::cli {
 int emit_command(const Options& options) {
   Job job = load_job(options);
   fix_given_sizes(job);
-  const Variant variant = make_variant(job.program, job.target, choose_schedule(options.schedules.front()));
+  const Variant variant = schedule_job(job, options);
   const std::string source = options.shows_ir ? to_string(lower(variant)) : source_of(variant);
   const bool to_file = options.output_file && *options.output_file != "-";
   if (to_file) write_file(*options.output_file, source);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <cstring>
 #include <iostream>
 
@@ -53,6 +54,31 @@ bool type_given_scalars(const ParsedKernel& parsed, const Options& options,
   return changed;
 }
 
+void warn_of_overflow(const std::string& name, const HostArray& given, const HostArray& rounded) {
+  const auto is_finite = [](const HostArray& array, int64_t i) {
+    return std::isfinite(load_element(array.type(), array.data(), i).real());
+  };
+  const int64_t elements = given.elements();
+  for (int64_t i = 0; i < elements; ++i) {
+    if (is_finite(rounded, i) || !is_finite(given, i)) continue;
+    warn(fmt::format("`{}` holds {:g}, which is infinite as {}", name,
+                     load_element(given.type(), given.data(), i).real(), name_of(rounded.type())));
+    return;
+  }
+}
+
+/// NumPy alone cannot write bf16, so an f32 file may stand for a 16-bit input.
+void round_f32_inputs(Job& job) {
+  for (auto& [name, array] : job.arrays) {
+    const ArrayArgument* argument = job.program.argument(name);
+    if (argument == nullptr || !is_half(argument->type) || array.type() != Type::F32) continue;
+    HostArray rounded = converted(name, array, argument->type);
+    warn_of_overflow(name, array, rounded);
+    array = std::move(rounded);
+    job.has_rounded_inputs = true;
+  }
+}
+
 }  // namespace
 
 Job load_job(const Options& options) {
@@ -66,6 +92,8 @@ Job load_job(const Options& options) {
   if (type_given_scalars(parsed, options, types)) parsed = parse_kernel(source, types);
   for (const std::string& warning : parsed.warnings) std::cerr << warning << '\n';
   job.program = std::move(parsed.program);
+  job.program.precision = options.precision;
+  round_f32_inputs(job);
 
   for (const auto& [name, array] : job.arrays) {
     if (is_number(job.program.signature, name)) {
@@ -92,6 +120,12 @@ void fix_given_sizes(Job& job) {
   }
 }
 
+Variant schedule_job(Job& job, const Options& options) {
+  Variant variant = make_variant(job.program, job.target, choose_schedule(options.schedules.front()));
+  job.precision_used = precision_used(variant.plan);
+  return variant;
+}
+
 std::string describe(const Job& job) {
   std::vector<std::string> sizes;
   for (const Size& size : job.program.signature.sizes) {
@@ -103,7 +137,7 @@ std::string describe(const Job& job) {
   if (job.target.backend == Backend::Cpu) {
     text += fmt::format(", {} thread{}", job.target.threads, job.target.threads == 1 ? "" : "s");
   }
-  return text + ", precision " + precision_of(job.program);
+  return text + ", precision " + precision_of(job.program, job.precision_used);
 }
 
 void print(std::string_view text) {

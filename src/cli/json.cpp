@@ -19,7 +19,7 @@ Json describe_job(const Job& job) {
   return {{"kernel", job.program.signature.name},
           {"target", to_string(job.target)},
           {"threads", job.target.backend == Backend::Cpu ? Json(job.target.threads) : Json()},
-          {"precision", precision_of(job.program)},
+          {"precision", precision_of(job.program, job.precision_used)},
           {"sizes", sizes}};
 }
 
@@ -30,6 +30,7 @@ Json describe_check(const std::optional<Verdict>& verdict) {
           {"elements", verdict->elements},
           {"vague", verdict->vague},
           {"relative_error", verdict->relative_error},
+          {"largest_error", verdict->largest_error},
           {"tolerance_used", verdict->tolerance_used}};
 }
 
@@ -43,16 +44,22 @@ Json describe_timing(const Timing& timing, double operations) {
 
 Json describe_variant(const Job& job, const BenchReport& report, const VariantResult& variant) {
   Json json{{"schedule", variant.schedule},
-            {"precision", precision_of(job.program)},
+            {"precision", precision_of(job.program, variant.model.precision)},
+            {"tensor_cores", variant.model.on_tensor_cores},
             {"ok", variant.failure.empty()},
             {"check", describe_check(variant.verdict)}};
   if (!variant.failure.empty()) json["error"] = variant.failure;
+  if (variant.verdict && report.peer && report.peer->verdict && report.peer->verdict->relative_error > 0) {
+    json["error_ratio"] = variant.verdict->relative_error / report.peer->verdict->relative_error;
+  }
   if (!variant.timing) return json;
   const double seconds = variant.timing->median();
   json.update(describe_timing(*variant.timing, report.operations.value));
   json["bytes_per_second"] = report.bytes.value / seconds;
   if (report.peaks) {
-    json["share_of_peak_flops"] = report.operations.value / seconds / report.peaks->flops;
+    json["share_of_peak_flops"] = variant.model.on_tensor_cores
+                                      ? Json()
+                                      : Json(report.operations.value / seconds / report.peaks->flops);
     json["share_of_peak_bandwidth"] = report.bytes.value / seconds / report.peaks->bytes_per_second;
   }
   json["ratio"] = report.peer ? Json(speed_ratio(*variant.timing, report.peer->timing)) : Json();
@@ -65,7 +72,7 @@ Json describe_peer(const PeerResult& peer) {
             {"kernels", peer.library.kernels},
             {"path", peer.library.path},
             {"product", to_string(peer.product)},
-            {"precision", name_of(peer.product.type)},
+            {"precision", precision_of(peer.product)},
             {"computes_the_same", !peer.product.arrays.empty()},
             {"check", describe_check(peer.verdict)}};
   json.update(describe_timing(peer.timing, peer.product.operations()));
@@ -85,7 +92,9 @@ std::string run_json(const Job& job, const Options& options, const Binding& bind
     json["outputs"][arrays[i].name] = {
         {"type", name_of(arrays[i].type)},
         {"shape", binding.shapes[i]},
-        {"file", file == options.outputs.end() ? Json() : Json(file->second.string())}};
+        {"file", file == options.outputs.end() ? Json() : Json(file->second.string())},
+        {"file_type",
+         file == options.outputs.end() ? Json() : Json(name_of(job.arrays.at(file->first).type()))}};
   }
   return text_of(json);
 }

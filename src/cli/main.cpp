@@ -27,6 +27,21 @@ CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vec
   return command.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
 }
 
+void add_precision(CLI::App& command, Options& options) {
+  const auto read = [&](const std::string& name) {
+    try {
+      options.precision = parse_precision(name);
+    } catch (const Error& error) {
+      throw UsageError(error.what());
+    }
+  };
+  command
+      .add_option_function<std::string>("--precision", read,
+                                        "Lets f32 products use tensor cores: split is close to f32, and tf32 "
+                                        "keeps 11 bits of each operand")
+      ->type_name("default|split|tf32");
+}
+
 CLI::App& add_kernel_command(CLI::App& app, const std::string& name, const std::string& help,
                              Options& options, Assignments& assignments) {
   CLI::App& command = *app.add_subcommand(name, help);
@@ -39,6 +54,7 @@ CLI::App& add_kernel_command(CLI::App& app, const std::string& name, const std::
   add_repeatable(command, "--schedule", options.schedules, "auto|recipe[:KNOB=N,...]|none|FILE",
                  name == "bench" ? "The steps to apply (default: auto); give several to compare them"
                                  : "The steps to apply (default: auto)");
+  add_precision(command, options);
   command
       .add_option("--target", options.target,
                   "cpu, cuda, sim or interp, with an optional machine as in cpu:avx2 or cuda:sm_80 "
@@ -58,6 +74,8 @@ void add_commands(CLI::App& app, Options& options, Assignments& assignments) {
   add_repeatable(run, "--in", assignments.inputs, "NAME=FILE",
                  "An input, or the first contents of an output");
   add_repeatable(run, "--out", assignments.outputs, "NAME=FILE", "Where to save an output");
+  run.add_flag("--save-f32", options.saves_f32,
+               "Save f16 and bf16 outputs as f32 (the default if an f32 input was rounded to one of them)");
 
   CLI::App& plan =
       add_kernel_command(app, "plan", "Print the automatic schedule, as a .sched file", options, assignments);

@@ -17,7 +17,7 @@ std::string as_comment(const std::string& text) {
 int plan_command(const Options& options) {
   Job job = load_job(options);
   fix_given_sizes(job);
-  const Plan plan = make_variant(job.program, job.target, choose_schedule(options.schedules.front())).plan;
+  const Plan plan = schedule_job(job, options).plan;
   if (options.json) {
     print(plan_json(job, options, plan));
     return kSuccess;

@@ -64,6 +64,18 @@ void run_on_cpu(Executable& executable, const Arguments& arguments) {
   std::signal(SIGSEGV, before);
 }
 
+void widen_16_bit_outputs(Job& job, const Options& options) {
+  for (const auto& [name, path] : options.outputs) {
+    HostArray& result = job.arrays.at(name);
+    if (is_half(result.type())) result = converted(name, result, Type::F32);
+  }
+}
+
+std::string describe_storage(Type computed, Type saved) {
+  if (saved != computed) return fmt::format(", as {}", name_of(saved));
+  return saved == Type::BF16 ? ", for ml_dtypes (--save-f32 suits plain NumPy)" : "";
+}
+
 /// Returns a line for each file.
 std::string save_outputs(const Job& job, const Options& options) {
   std::string lines;
@@ -76,8 +88,9 @@ std::string save_outputs(const Job& job, const Options& options) {
     }
     const HostArray& result = job.arrays.at(array.name);
     write_npy(file->second, result);
-    lines += fmt::format("  {}: {}{} in {}\n", array.name, name_of(array.type),
-                         describe_shape(result.shape()), file->second.string());
+    lines +=
+        fmt::format("  {}: {}{} in {}{}\n", array.name, name_of(array.type), describe_shape(result.shape()),
+                    file->second.string(), describe_storage(array.type, result.type()));
   }
   return lines;
 }
@@ -92,8 +105,7 @@ int run_command(const Options& options) {
   job.program = specialize(job.program, binding.sizes);
 
   require_runnable(job.target);
-  const std::unique_ptr<Executable> executable =
-      build(make_variant(job.program, job.target, choose_schedule(options.schedules.front())));
+  const std::unique_ptr<Executable> executable = build(schedule_job(job, options));
   if (job.target.backend == Backend::Cuda) {
     run_on_gpu(*executable, job.program.signature, binding);
   } else if (job.target.backend == Backend::Cpu) {
@@ -101,6 +113,7 @@ int run_command(const Options& options) {
   } else {
     executable->run(binding.arguments, nullptr);
   }
+  if (options.saves_f32 || job.has_rounded_inputs) widen_16_bit_outputs(job, options);
   const std::string files = save_outputs(job, options);
   print(options.json ? run_json(job, options, binding) : "ran " + describe(job) + "\n" + files);
   return kSuccess;

@@ -21,10 +21,10 @@ class PeerCall {
     const Product& product = peer.product;
     for (const size_t array : product.arrays) matrices_.push_back(trial.arguments().arrays[array]);
     if (!matrices_.empty()) return;
-    for (const MatrixLayout& layout : {product.a, product.b, product.c}) {
+    for (const auto& [layout, type] : {std::pair(product.a, product.type), std::pair(product.b, product.type),
+                                       std::pair(product.c, product.result_type())}) {
       const std::string name = "a matrix for " + peer.library.name;
-      HostArray& original =
-          originals_.emplace_back(name, product.type, Shape{product.batch, layout.batch_stride});
+      HostArray& original = originals_.emplace_back(name, type, Shape{product.batch, layout.batch_stride});
       fill_random(original, originals_.size());
       matrices_.push_back(own_.emplace_back(name, original, is_on_gpu).data());
     }
@@ -39,13 +39,26 @@ class PeerCall {
   std::vector<void*> matrices_;
 };
 
+ErrorModel error_model_of(const Product& product) {
+  return {.precision = product.uses_tf32 ? Precision::Tf32 : Precision::Default,
+          .on_tensor_cores = product.uses_tensor_cores(),
+          .partial_sums = product.has_16_bit_result ? std::optional(product.type) : std::nullopt};
+}
+
+struct Built {
+  std::unique_ptr<Executable> executable;
+  ErrorModel model;
+};
+
 /// Builds the variants in the background, one for each core at a time.
 class Builds {
  public:
   explicit Builds(const BenchRequest& request) {
     for (const std::string& schedule : request.schedules) {
-      tasks_.emplace_back(
-          [&] { return build(make_variant(request.program, request.target, choose_schedule(schedule))); });
+      tasks_.emplace_back([&] {
+        const Variant variant = make_variant(request.program, request.target, choose_schedule(schedule));
+        return Built{build(variant), error_model_of(variant.plan)};
+      });
       results_.push_back(tasks_.back().get_future());
     }
     while (workers_.size() < std::min<size_t>(tasks_.size(), usable_cores())) {
@@ -57,11 +70,11 @@ class Builds {
 
   void wait() { workers_.clear(); }
   /// Throws what its build threw.
-  std::unique_ptr<Executable> take(size_t variant) { return results_[variant].get(); }
+  Built take(size_t variant) { return results_[variant].get(); }
 
  private:
-  std::vector<std::packaged_task<std::unique_ptr<Executable>()>> tasks_;
-  std::vector<std::future<std::unique_ptr<Executable>>> results_;
+  std::vector<std::packaged_task<Built()>> tasks_;
+  std::vector<std::future<Built>> results_;
   std::atomic<size_t> next_ = 0;
   std::vector<std::jthread> workers_;
 };
@@ -91,8 +104,11 @@ class Bench {
       report_.variants.push_back({.schedule = request_.schedules[i]});
       executables_.emplace_back();
       attempt(i, [&] {
-        executables_[i] = builds.take(i);
-        judge(i, trial.check([&] { stopwatch_.run(call_of(i, trial)); }), "");
+        Built built = builds.take(i);
+        executables_[i] = std::move(built.executable);
+        report_.variants[i].model = built.model;
+        judge(
+            i, trial, [&] { stopwatch_.run(call_of(i, trial)); }, "");
       });
     }
     if (is_timed_) time_survivors(trial);
@@ -102,9 +118,12 @@ class Bench {
 
  private:
   void load_peer() {
-    const std::optional<Product> product = find_library_product(request_.program);
+    std::optional<Product> product = find_library_product(request_.program);
     if (!is_timed_) return drop_peer("this target is not timed");
     if (!product) return drop_peer("the kernel is not built around one matrix product, or that is empty");
+    if (!is_on_gpu_) product = without_16_bit_types(*product);
+    product->uses_tf32 =
+        is_on_gpu_ && product->type == Type::F32 && request_.program.precision == Precision::Tf32;
     try {
       report_.peer = {is_on_gpu_ ? load_cublas(stopwatch_.stream()) : load_openblas(request_.target),
                       *product};
@@ -126,7 +145,7 @@ class Bench {
       const Work call = std::cref(peer_call_.emplace(peer, trial, is_on_gpu_));
       stopwatch_.run(call);
       if (peer.product.arrays.empty()) return;
-      peer.verdict = trial.check([&] { stopwatch_.run_as_timed(call); });
+      peer.verdict = trial.check([&] { stopwatch_.run_as_timed(call); }, error_model_of(peer.product));
       if (!peer.verdict->problem.empty())
         fail("{}'s result is wrong: {}", peer.library.name, peer.verdict->problem);
       trial.keep_as_second_opinion();
@@ -155,7 +174,8 @@ class Bench {
     }
   }
 
-  void judge(size_t variant, const Verdict& verdict, std::string_view when) {
+  void judge(size_t variant, Trial& trial, const Work& run, std::string_view when) {
+    const Verdict verdict = trial.check(run, report_.variants[variant].model);
     report_.variants[variant].verdict = verdict;
     if (!verdict.problem.empty()) fail("wrong result{}: {}", when, verdict.problem);
   }
@@ -181,8 +201,8 @@ class Bench {
     for (size_t turn = 0; turn < survivors.size(); ++turn) {
       report_.variants[survivors[turn]].timing = timings[turn];
       attempt(survivors[turn], [&] {
-        judge(survivors[turn], trial.check([&] { stopwatch_.run_as_timed(rivals[turn]); }),
-              " after repeated calls");
+        judge(
+            survivors[turn], trial, [&] { stopwatch_.run_as_timed(rivals[turn]); }, " after repeated calls");
       });
     }
   }

@@ -24,6 +24,8 @@ struct VariantResult {
   std::optional<Verdict> verdict;
   /// Only of a right result, on real hardware.
   std::optional<Timing> timing;
+  /// What its schedule does to the arithmetic, and so what it was held to.
+  ErrorModel model;
 };
 
 struct PeerResult {

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <random>
 
-#include "measure/inputs.h"
+#include "measure/suspects.h"
 
 namespace tw {
 namespace {
@@ -16,7 +15,6 @@ constexpr int kMostRows = 4096;
 constexpr int kElementsPerRow = 8;
 constexpr int64_t kEdgeWidth = 16;
 constexpr int kMostInfinitiesChecked = 256;
-constexpr int64_t kDisputesChecked = 16;
 
 /// Rows 0 and 1 lie at opposite corners. Otherwise three in eight fall near an edge, where tiles are partial.
 int64_t draw_subscript(int64_t length, int turn, std::mt19937_64& random) {
@@ -25,44 +23,6 @@ int64_t draw_subscript(int64_t length, int turn, std::mt19937_64& random) {
   const uint64_t choice = random() % 8;
   if (choice == 0) return anywhere % kEdgeWidth;
   return choice <= 2 ? length - 1 - anywhere % kEdgeWidth : anywhere;
-}
-
-Value poison_value(Type type) {
-  std::array<uint8_t, 8> bytes{};
-  bytes.fill(poison_of(type));
-  return load_element(type, bytes.data());
-}
-
-/// Calls `visitor(index, value)` for each element, quickly for the types that are usually large.
-template <typename Visitor>
-void scan(const ResolvedArray& array, const void* data, Visitor visitor) {
-  const int64_t elements = array.elements();
-  if (array.type == Type::F32) {
-    for (int64_t i = 0; i < elements; ++i) visitor(i, Value::from_real(static_cast<const float*>(data)[i]));
-  } else {
-    for (int64_t i = 0; i < elements; ++i) visitor(i, load_element(array.type, data, i));
-  }
-}
-
-/// From each of a few stretches of the array, the element on which the two differ most.
-std::vector<int64_t> disputed_elements(const ResolvedArray& array, const void* data, const void* other) {
-  const int64_t stretch = array.elements() / kDisputesChecked + 1;
-  const int item_bytes = bytes_of(array.type);
-  std::vector<int64_t> disputed;
-  for (int64_t first = 0; first < array.elements(); first += stretch) {
-    const ResolvedArray part{.type = array.type, .shape = {std::min(stretch, array.elements() - first)}};
-    double largest = -1;
-    disputed.push_back(first);
-    scan(part, static_cast<const std::byte*>(data) + first * item_bytes, [&](int64_t i, Value value) {
-      const double theirs = array.type == Type::F32 ? static_cast<const float*>(other)[first + i]
-                                                    : load_element(array.type, other, first + i).real();
-      const double difference = std::abs(value.real() - theirs);
-      if (difference <= largest) return;
-      largest = difference;
-      disputed.back() = first + i;
-    });
-  }
-  return disputed;
 }
 
 std::string describe_value(Value value, Type type) {
@@ -75,7 +35,7 @@ std::string describe_value(Value value, Type type) {
 class Tally {
  public:
   void compare(const ResolvedArray& array, const void* data, int64_t index,
-               const std::optional<Estimate>& result) {
+               const std::optional<Estimate>& result, bool is_in_sample) {
     ++verdict_.compared;
     const Value got = load_element(array.type, data, index);
     if (!result) {
@@ -88,11 +48,12 @@ class Tally {
     const bool is_same = got.integer == result->value.integer;
     double error = is_same ? 0 : std::abs(to_double(got, array.type) - expected);
     if (!is_float(array.type) && !is_same) error = std::max(error, 1.0);
+    if (is_in_sample && result->error != kUnknown) measure(expected, error);
     if (result->error == kUnknown) {
       ++verdict_.vague;
     } else if (error <= result->error) {
       record(expected, error, result->error);
-    } else if (got.integer == poison_value(array.type).integer) {
+    } else if (is_poison(array.type, data, index)) {
       note(array.describe(index) + " was never written, or was computed from memory that was not");
     } else {
       note(fmt::format("{} is {}, but should be {}{}", array.describe(index), describe_value(got, array.type),
@@ -126,11 +87,16 @@ class Tally {
     if (wrong_++ == 0) verdict_.problem = problem;
   }
 
+  void measure(double expected, double error) {
+    if (!std::isfinite(expected) || !std::isfinite(error)) return;
+    verdict_.largest_error = std::max(verdict_.largest_error, error);
+    error_squares_ += error * error;
+    expected_squares_ += expected * expected;
+  }
+
   void record(double expected, double error, double tolerance) {
     if (!std::isfinite(expected)) return;
     if (error > 0) verdict_.tolerance_used = std::max(verdict_.tolerance_used, error / tolerance);
-    error_squares_ += error * error;
-    expected_squares_ += expected * expected;
     magnitudes_ += std::abs(expected);
     tolerances_.emplace_back(std::abs(expected), tolerance);
   }
@@ -145,8 +111,8 @@ class Tally {
 
 }  // namespace
 
-Checker::Checker(const Program& program, const Arguments& arguments, double effort)
-    : counts_(count_work(program)), reference_(program, arguments, counts_, effort) {
+Checker::Checker(const Program& program, const Arguments& arguments, double effort, const ErrorModel& model)
+    : counts_(count_work(program)), reference_(program, arguments, counts_, effort, model) {
   for (size_t array = 0; array < program.signature.arrays.size(); ++array) {
     if (program.signature.arrays[array].written) samples_[array] = {};
   }
@@ -200,21 +166,18 @@ Verdict Checker::check(const std::vector<void*>& arrays, const std::vector<void*
     std::set<int64_t> sampled;
     const bool is_sampled = !reference_.is_complete();
     for_each_expectation(array, [&](const Expectation& expected) {
-      tally.compare(output, arrays[array], expected.index, expected.result);
+      tally.compare(output, arrays[array], expected.index, expected.result, true);
       if (is_sampled) sampled.insert(expected.index);
     });
     const auto look_into = [&](int64_t index) {
       if (tally.has_failed() || sampled.contains(index)) return;
-      tally.compare(output, arrays[array], index, reference_.result(array, index));
+      tally.compare(output, arrays[array], index, reference_.result(array, index), false);
     };
     if (is_sampled) {
-      const Value poison = poison_value(output.type);
       int infinities = 0;
-      scan(output, arrays[array], [&](int64_t index, Value value) {
-        const bool is_finite = !is_float(output.type) || std::isfinite(value.real());
-        if (value.integer == poison.integer || (!is_finite && ++infinities <= kMostInfinitiesChecked)) {
-          look_into(index);
-        }
+      for_each_poisoned_or_infinite(output, arrays[array], [&](int64_t index, bool kept_poison) {
+        if (kept_poison || ++infinities <= kMostInfinitiesChecked) look_into(index);
+        return !tally.has_failed();
       });
     }
     if (is_sampled && is_float(output.type) && array < second_opinion.size() &&

@@ -12,7 +12,9 @@ struct Verdict {
   int64_t elements = 0;  // of all outputs
   /// Those compared whose tolerance is too wide to tell much: NaNs, or results of unstable arithmetic.
   int64_t vague = 0;
+  // These two are over the sample, which is the same for every implementation.
   double relative_error = 0;  // |result - reference| / |reference|, in the 2-norm
+  double largest_error = 0;   // absolute
   double tolerance_used = 0;  // the largest error, as a share of its tolerance
 };
 
@@ -24,7 +26,8 @@ class Checker {
   /// Prepares to compare every element if `effort` allows, or else a sample that has the corners and favours
   /// the edges. `arguments` are those before the run, with poison in the arrays that are only written, and
   /// outlive this. Every size is fixed. Throws InvalidData.
-  Checker(const Program& program, const Arguments& arguments, double effort = kUsualEffort);
+  Checker(const Program& program, const Arguments& arguments, double effort = kUsualEffort,
+          const ErrorModel& model = {});
 
   /// `arrays` are the arguments after a run. Besides the sample, all elements that kept their poison are
   /// compared, and some that are not finite. `second_opinion` may hold the outputs of another implementation,

@@ -140,6 +140,7 @@ void RunningSum::add(const Estimate& term) {
   rounded_ = type_ == Type::F64 ? rounded_ + value : static_cast<float>(rounded_) + static_cast<float>(value);
   magnitudes_ += std::abs(value);
   squares_ += value * value;
+  signs_ += value > 0 ? 1 : -1;
   largest_partial_ = std::max(largest_partial_, std::abs(static_cast<double>(exact_)));
   lanes_[terms_++ % lanes_.size()] += value;
   const auto off = static_cast<double>(std::abs(rounded_ - exact_));
@@ -148,13 +149,30 @@ void RunningSum::add(const Estimate& term) {
 
 Estimate RunningSum::total() const {
   const auto sum = static_cast<double>(exact_);
-  if (!std::isfinite(sum) || terms_ <= 1) return rounded(sum, term_errors_, 0, type_);
+  if (!std::isfinite(sum)) return rounded(sum, term_errors_, 0, type_);
+  if (terms_ <= 1) return rounded(sum, term_errors_ + error_of_liberties(magnitudes_), 0, type_);
   double lane_squares = 0;
   for (const double lane : lanes_) lane_squares += lane * lane;
   const double partial = std::max(largest_partial_, std::sqrt(std::max(squares_, lane_squares)));
   // At least 9 standard deviations, even if every partial sum were that large.
   const double scatter = 2 * std::sqrt(static_cast<double>(terms_)) * format_of(type_).rounding * partial;
-  return rounded(sum, term_errors_ + scatter + 2 * drift_ * magnitudes_, 1, type_);
+  const double additions = liberties_.roundings * (scatter + 2 * drift_ * magnitudes_);
+  return rounded(sum, term_errors_ + additions + error_of_liberties(partial), 1, type_);
+}
+
+double RunningSum::error_of_liberties(double partial) const {
+  // What the terms' errors have in common scales the sum. The rest is random, and gets 9 standard deviations.
+  const auto [most, deviation] = liberties_.terms;
+  double error = std::min(most * magnitudes_,
+                          most * std::abs(static_cast<double>(exact_)) + 9 * deviation * std::sqrt(squares_));
+  if (liberties_.truncates) {
+    // Tensor cores cut the sum to f32 after every 8 or 16 terms. They also cut each term, toward zero, to
+    // half or a quarter of the sum's last place, which cancels as far as the signs do.
+    const double last_places = static_cast<double>(terms_) / 8 + static_cast<double>(std::abs(signs_)) / 2;
+    error += last_places * format_of(type_).rounding * partial;
+  }
+  if (liberties_.partial_sums) error += 4 * format_of(*liberties_.partial_sums).rounding * partial;
+  return error;
 }
 
 }  // namespace tw

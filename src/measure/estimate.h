@@ -48,16 +48,33 @@ class Primitive {
 /// An estimate that allows both.
 Estimate either(const Estimate& likely, const Estimate& possible, Type type);
 
+/// The error that tensor cores add to each term of a sum, as shares of the term.
+struct TermError {
+  double most = 0;
+  double deviation = 0;  // about a mean that is the same for all terms
+};
+
+/// What else may happen to a sum; error_model.h says when.
+struct Liberties {
+  TermError terms;
+  double roundings = 1;  // how many times the error of plain additions is allowed
+  bool truncates = false;
+  std::optional<Type> partial_sums;  // a few may be rounded to this type
+};
+
 /// A sum of floats whose terms a schedule may add in any order.
 class RunningSum {
  public:
-  explicit RunningSum(Type type) : type_(type) {}
+  explicit RunningSum(Type type, const Liberties& liberties = {}) : type_(type), liberties_(liberties) {}
 
   void add(const Estimate& term);
   [[nodiscard]] Estimate total() const;
 
  private:
+  [[nodiscard]] double error_of_liberties(double partial) const;
+
   Type type_;
+  Liberties liberties_;
   long double exact_ = 0;
   double rounded_ = 0;  // in the kernel's own type, in the written order
   double drift_ = 0;    // the most that `rounded_` has been off, as a share of `magnitudes_`
@@ -66,6 +83,7 @@ class RunningSum {
   double largest_partial_ = 0;
   double term_errors_ = 0;
   int64_t terms_ = 0;
+  int64_t signs_ = 0;  // positive terms less negative ones
   // Signs that alternate cancel in the written order, but pile up in the lanes of a vector.
   std::array<double, 16> lanes_{};
 };

@@ -24,9 +24,9 @@ void Cell::assign(const Estimate& estimate) {
   sum_.reset();
 }
 
-void Cell::add(const Estimate& term, Type type) {
+void Cell::add(const Estimate& term, Type type, const Liberties& liberties) {
   if (!sum_) {
-    sum_ = std::make_unique<RunningSum>(type);
+    sum_ = std::make_unique<RunningSum>(type, liberties);
     sum_->add(estimate_.value_or(Estimate{}));
   }
   sum_->add(term);
@@ -71,7 +71,7 @@ void Evaluator::write(const ResolvedNode& statement, int64_t index, bool is_cert
   Estimate value = evaluate(statement.value);
   if (statement.reducer == Reducer::Sum && (type == Type::F32 || type == Type::F64)) {
     if (!cell->is_written()) cell->assign(read(array, index));
-    cell->add(is_certain ? value : either(value, {}, type), type);
+    cell->add(is_certain ? value : either(value, {}, type), type, statement.liberties);
     return;
   }
   if (statement.reducer != Reducer::None) value = statement.combine(read(array, index), value);

@@ -18,7 +18,7 @@ class Cell {
   [[nodiscard]] bool is_written() const { return estimate_.has_value(); }
   [[nodiscard]] std::optional<Estimate> get() const;
   void assign(const Estimate& estimate);
-  void add(const Estimate& term, Type type);
+  void add(const Estimate& term, Type type, const Liberties& liberties);
 
  private:
   std::optional<Estimate> estimate_;

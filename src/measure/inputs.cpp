@@ -10,6 +10,7 @@ namespace tw {
 namespace {
 
 constexpr int64_t kLargestPlainInteger = 100;
+constexpr int64_t kReadyHalves = 1 << 14;
 
 /// Uniform in [0, 1), by SplitMix64: several times quicker than <random>'s good engines.
 class Fractions {
@@ -32,6 +33,17 @@ void fill_floats(HostArray& array, double low, Fractions fractions) {
   if (array.type() == Type::F32) {  // the common case, and often a large one
     auto* const floats = reinterpret_cast<float*>(array.data());
     for (int64_t i = 0; i < elements; ++i) floats[i] = static_cast<float>(low + (1 - low) * fractions.next());
+    return;
+  }
+  if (is_half(array.type())) {  // picking one of many ready values is far quicker than rounding
+    std::vector<uint16_t> choices(kReadyHalves);
+    for (int64_t i = 0; i < kReadyHalves; ++i) {
+      const double value = low + (1 - low) * (static_cast<double>(i) + 0.5) / kReadyHalves;
+      store_element(array.type(), choices.data(), i, from_double(value, array.type()));
+    }
+    auto* const halves = reinterpret_cast<uint16_t*>(array.data());
+    for (int64_t i = 0; i < elements; ++i)
+      halves[i] = choices[static_cast<int64_t>(kReadyHalves * fractions.next())];
     return;
   }
   for (int64_t i = 0; i < elements; ++i) {

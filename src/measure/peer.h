@@ -13,7 +13,8 @@ struct PeerLibrary {
   std::string path;
   /// Why a ratio to it may flatter us.
   std::vector<std::string> warnings;
-  /// In full precision, on arrays in the device's memory. On a GPU it only enqueues the work.
+  /// On arrays in the device's memory. On a GPU it only enqueues the work. Only cuBLAS has 16-bit types and
+  /// TF32.
   std::function<void(const Product& product, const void* a, const void* b, void* c)> multiply;
 };
 

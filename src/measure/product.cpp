@@ -82,29 +82,82 @@ MatrixLayout dense(const std::optional<MatrixLayout>& like, int64_t rows, int64_
   return {is_transposed, is_transposed ? rows : columns, rows * columns};
 }
 
-/// The positions of A, B and C if the program is one unconditional sum of a[...] * b[...] and nothing else.
-std::vector<size_t> arrays_of_bare_product(const Program& program, const Contraction& contraction) {
-  const std::vector<Site> sites = sites_in(program.body);
-  const Statement& statement = *sites.front().statement;
-  const auto starts_at_zero = [](const Loop* loop) { return is_integer(loop->begin, 0); };
-  if (sites.size() != 1 || !statement.conditions.empty() || !statement.term_conditions.empty() ||
-      !std::ranges::all_of(sites.front().loops, starts_at_zero) || contraction.row_operands.size() != 1 ||
-      contraction.column_operands.size() != 1) {
-    return {};
+void make_dense(Product& product, const std::optional<MatrixLayout>& a,
+                const std::optional<MatrixLayout>& b) {
+  product.a = dense(a, product.m, product.k);
+  product.b = dense(b, product.k, product.n);
+  product.c = dense(std::nullopt, product.m, product.n);
+  product.arrays.clear();
+}
+
+/// The 16-bit type that one of the operands is stored in, or else that of the sum.
+Type operand_type(const Statement& sum, const Contraction& contraction) {
+  for (const Expr& operand : concat(contraction.row_operands, contraction.column_operands)) {
+    for (const Expr& access : loads_in(operand)) {
+      if (sum.value->type == Type::F32 && is_half(access->type)) return access->type;
+    }
   }
+  return sum.value->type;
+}
+
+/// Looks through the widening of a 16-bit operand.
+Expr as_stored(const Expr& operand) {
+  return operand->op == Op::Cast && is_half(operand[0]->type) ? operand[0] : operand;
+}
+
+/// The cell that gets the sum, if all that the program does is to add it up and perhaps round it to 16 bits.
+std::optional<Expr> sole_result(const std::vector<Site>& sites) {
+  for (const auto& [loops, statement] : sites) {
+    const auto starts_at_zero = [](const Loop* loop) { return is_integer(loop->begin, 0); };
+    if (!statement->conditions.empty() || !statement->term_conditions.empty() ||
+        !std::ranges::all_of(loops, starts_at_zero)) {
+      return std::nullopt;
+    }
+  }
+  const Statement& last = *sites.back().statement;
+  const bool only_rounds = sites.size() == 2 && last.reducer == Reducer::None && last.value->op == Op::Cast &&
+                           is_half(last.value->type) &&
+                           last.value[0] == target_of(*sites.front().statement) &&
+                           shared_depth(sites.front().loops, sites.back().loops) == sites.back().loops.size();
+  return sites.size() == 1 || only_rounds ? std::optional(target_of(last)) : std::nullopt;
+}
+
+/// The positions of A, B and C if the term of `sum` is a[...] * b[...], with the types of `product`.
+std::vector<size_t> arrays_of_bare_product(const Program& program, const Statement& sum,
+                                           const Contraction& contraction, const Expr& result,
+                                           const Product& product) {
+  if (contraction.row_operands.size() != 1 || contraction.column_operands.size() != 1) return {};
   const Expr& a = contraction.row_operands.front();
   const Expr& b = contraction.column_operands.front();
-  if (statement.value != a * b && statement.value != b * a) return {};
+  if (sum.value != a * b && sum.value != b * a) return {};
   std::vector<size_t> arrays;
-  for (const Expr& access : {a, b, target_of(statement)}) {
+  for (const auto& [access, type] :
+       {std::pair(as_stored(a), product.type), std::pair(as_stored(b), product.type),
+        std::pair(result, product.result_type())}) {
     const bool is_direct = access->op == Op::Load && loads_in(access).size() == 1;
-    if (!is_direct || program.argument(access->name) == nullptr) return {};
+    if (!is_direct || access->type != type || program.argument(access->name) == nullptr) return {};
     arrays.push_back(program.argument(access->name) - program.signature.arrays.data());
   }
-  return arrays;
+  const bool writes_more = result->name != sum.array && program.argument(sum.array) != nullptr;
+  return writes_more ? std::vector<size_t>{} : arrays;
+}
+
+bool writes_type(const Program& program, Type type) {
+  return std::ranges::any_of(program.signature.arrays,
+                             [&](const ArrayArgument& array) { return array.written && array.type == type; });
+}
+
+std::string routine_of(const Product& product) {
+  if (product.type == Type::F64) return "dgemm";
+  if (product.type == Type::F32) return product.uses_tf32 ? "tf32 gemm" : "sgemm";
+  return fmt::format("{}{} gemm", name_of(product.type), product.has_16_bit_result ? "" : " to f32");
 }
 
 }  // namespace
+
+Type Product::result_type() const {
+  return is_half(type) && !has_16_bit_result ? Type::F32 : type;
+}
 
 double Product::operations() const {
   return 2 * static_cast<double>(m * n) * static_cast<double>(k * batch);
@@ -113,8 +166,21 @@ double Product::operations() const {
 std::string to_string(const Product& product) {
   const auto letter = [](const MatrixLayout& layout) { return layout.is_transposed ? 'T' : 'N'; };
   return fmt::format("{}{} {}{} {}x{}x{}", product.batch > 1 ? fmt::format("{} x ", product.batch) : "",
-                     product.type == Type::F64 ? "dgemm" : "sgemm", letter(product.a), letter(product.b),
-                     product.m, product.n, product.k);
+                     routine_of(product), letter(product.a), letter(product.b), product.m, product.n,
+                     product.k);
+}
+
+std::string precision_of(const Product& product) {
+  if (product.uses_tf32) return "tf32";
+  return fmt::format("{}{}", name_of(product.type), is_half(product.type) ? "+f32" : "");
+}
+
+Product without_16_bit_types(Product product) {
+  if (!is_half(product.type)) return product;
+  product.type = Type::F32;
+  product.has_16_bit_result = false;
+  make_dense(product, product.a, product.b);
+  return product;
 }
 
 std::optional<Product> find_library_product(const Program& program) {
@@ -132,25 +198,23 @@ std::optional<Product> find_library_product(const Program& program) {
   };
   if (std::ranges::count_if(sites, is_as_deep) > 1) return std::nullopt;
 
-  Product product{.type = statement.value->type,
+  Product product{.type = operand_type(statement, found),
                   .m = points_of(found.rows),
                   .n = points_of(found.columns),
                   .k = points_of(found.depth),
                   .batch = points_of(found.batch)};
-  if ((product.type != Type::F32 && product.type != Type::F64) || product.operations() == 0)
-    return std::nullopt;
+  if (!is_float(product.type) || product.operations() == 0) return std::nullopt;
+  product.has_16_bit_result = is_half(product.type) && writes_type(program, product.type);
   const auto a = layout_among(program, found.row_operands, found.batch, found.rows, found.depth);
   const auto b = layout_among(program, found.column_operands, found.batch, found.depth, found.columns);
-  const auto c = layout_of(program, target_of(statement), found.batch, found.rows, found.columns);
-  if (a && b && c && !c->is_transposed) {
-    product.arrays = arrays_of_bare_product(program, found);
-    std::tie(product.a, product.b, product.c) = std::tie(*a, *b, *c);
+  if (const std::optional<Expr> result = sole_result(sites); result && a && b) {
+    const auto c = layout_of(program, *result, found.batch, found.rows, found.columns);
+    if (c && !c->is_transposed) {
+      product.arrays = arrays_of_bare_product(program, statement, found, *result, product);
+      std::tie(product.a, product.b, product.c) = std::tie(*a, *b, *c);
+    }
   }
-  if (product.arrays.empty()) {
-    product.a = dense(a, product.m, product.k);
-    product.b = dense(b, product.k, product.n);
-    product.c = dense(std::nullopt, product.m, product.n);
-  }
+  if (product.arrays.empty()) make_dense(product, a, b);
   return product;
 }
 

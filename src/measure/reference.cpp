@@ -60,8 +60,8 @@ bool has_indirect_subscript(const Program& program) {
 }  // namespace
 
 Reference::Reference(const Program& program, const Arguments& arguments, const Counts& counts,
-                     double cheap_work)
-    : program_(program, arguments) {
+                     double cheap_work, const ErrorModel& model)
+    : program_(program, arguments, model) {
   const double limit = cheap_work * (has_indirect_subscript(program) ? kIndirectWorkFactor : 1);
   if (counts.instances && counts.instances->value > limit) {
     replay_ = std::make_unique<Replay>(program_, 8 * counts.instances->value);

@@ -11,7 +11,8 @@ class Reference {
   /// Runs the whole program if that takes at most `cheap_work` statement instances; otherwise computes
   /// elements on demand. Subscripts that depend on data raise the limit, since only a whole run proves them
   /// in bounds. Every size is fixed, and the arrays of `arguments` outlive this. Throws InvalidData.
-  Reference(const Program& program, const Arguments& arguments, const Counts& counts, double cheap_work);
+  Reference(const Program& program, const Arguments& arguments, const Counts& counts, double cheap_work,
+            const ErrorModel& model = {});
 
   /// What the program leaves in an element of an argument; empty if it does not write it.
   std::optional<Estimate> result(size_t array, int64_t index);

@@ -10,8 +10,9 @@ namespace {
 
 class Resolver {
  public:
-  Resolver(const Program& program, const Arguments& arguments, std::vector<ResolvedArray>& arrays)
-      : arrays_(arrays) {
+  Resolver(const Program& program, const Arguments& arguments, const ErrorModel& model,
+           std::vector<ResolvedArray>& arrays)
+      : program_(program), model_(model), arrays_(arrays) {
     const Signature& signature = program.signature;
     for (size_t i = 0; i < signature.scalars.size(); ++i) {
       scalars_[signature.scalars[i].name] = value_of(arguments.scalars[i], signature.scalars[i].type);
@@ -53,17 +54,18 @@ class Resolver {
   [[nodiscard]] ResolvedNode resolve(const Statement& statement) const {
     ResolvedNode node{.name = statement.id,
                       .target = resolve(target_of(statement)),
-                      .value = resolve(statement.value),
                       .reducer = statement.reducer,
                       .operations = operations_in(statement).value};
     for (const Expr& condition : statement.conditions) node.conditions.push_back(resolve(condition));
     const Expr cell = target_of(statement);
-    const Expr& value = statement.value;
+    Expr value = statement.value;
     if (node.reducer == Reducer::None && value->op == Op::Add && (value[0] == cell || value[1] == cell)) {
       // x = x + term is a sum too, and gets a sum's tighter tolerance.
       node.reducer = Reducer::Sum;
-      node.value = resolve(value[value[0] == cell ? 1 : 0]);
+      value = statement.value[value[0] == cell ? 1 : 0];
     }
+    node.value = resolve(value);
+    if (node.reducer == Reducer::Sum) node.liberties = liberties_of(model_, program_, value);
     if (node.reducer != Reducer::None) node.combine = Primitive(combine(node.reducer, cell, cell));
     return node;
   }
@@ -102,6 +104,8 @@ class Resolver {
     return resolved;
   }
 
+  const Program& program_;
+  ErrorModel model_;
   std::vector<ResolvedArray>& arrays_;
   std::map<std::string, Value> scalars_;
   Nest loops_;
@@ -140,9 +144,10 @@ int64_t ResolvedArray::elements() const {
   return bytes_of(name, type, shape) / bytes_of(type);
 }
 
-ResolvedProgram::ResolvedProgram(const Program& program, const Arguments& arguments) {
+ResolvedProgram::ResolvedProgram(const Program& program, const Arguments& arguments,
+                                 const ErrorModel& model) {
   const Program expanded = expand_reductions(program);
-  body = Resolver(expanded, arguments, arrays).resolve(expanded.body);
+  body = Resolver(expanded, arguments, model, arrays).resolve(expanded.body);
   link(*this, body, {});
 }
 

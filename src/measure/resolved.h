@@ -4,7 +4,7 @@
 
 #include "ir/program.h"
 #include "ir/simplify.h"
-#include "measure/estimate.h"
+#include "measure/error_model.h"
 #include "session/host_array.h"
 
 namespace tw {
@@ -64,13 +64,14 @@ struct ResolvedNode {
   ResolvedExpr value;
   Reducer reducer = Reducer::None;
   Primitive combine;
+  Liberties liberties;  // of a sum
   double operations = 0;
 };
 
 /// Cannot be copied, since nodes point at one another.
 struct ResolvedProgram {
   /// Every size of `program` is fixed. The arrays of `arguments`, in host memory, must outlive this.
-  ResolvedProgram(const Program& program, const Arguments& arguments);
+  ResolvedProgram(const Program& program, const Arguments& arguments, const ErrorModel& model = {});
   ResolvedProgram(const ResolvedProgram&) = delete;
   ResolvedProgram& operator=(const ResolvedProgram&) = delete;
 

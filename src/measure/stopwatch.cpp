@@ -20,6 +20,9 @@ constexpr double kLongCall = 0.1;  // beside which a cold start does not matter
 constexpr double kTimeForEachRival = 1.0;
 constexpr double kLongestSpin = 1.0;
 
+// With the untimed replay, the GPU then works two fifths of the time, at which an H100 keeps its clock.
+constexpr double kRestPerSample = 3;
+
 constexpr int kFewestRounds = 5;
 constexpr int kMostRounds = 21;
 constexpr int64_t kMostCallsInGraph = 2000;
@@ -158,7 +161,7 @@ Stopwatch::Sampler Stopwatch::gpu_sampler(const Work& work, Timing& timing) cons
   timing.calls_per_sample = calls;
   return [graph, calls, seconds, handle = stream()] {
     const double sample = time_replay(*graph, handle, seconds < kLongCall);
-    rest(std::min(2 * sample, kLongCall));
+    rest(std::min(kRestPerSample * sample, kLongCall));
     return sample / static_cast<double>(calls);
   };
 }

@@ -8,38 +8,43 @@
 namespace tw {
 
 Trial::Trial(const Program& program, const Binding& binding, bool is_on_gpu, double effort)
-    : signature_(program.signature), arguments_(binding.arguments) {
+    : program_(program),
+      effort_(effort),
+      original_arguments_(binding.arguments),
+      arguments_(binding.arguments) {
   require_host_memory(2 * std::accumulate(binding.bytes.begin(), binding.bytes.end(), 0.0),
                       "the arrays and their working copies");
-  for (size_t i = 0; i < signature_.arrays.size(); ++i) {
-    const ArrayArgument& array = signature_.arrays[i];
+  for (size_t i = 0; i < program_.signature.arrays.size(); ++i) {
+    const ArrayArgument& array = program_.signature.arrays[i];
     const HostArray& original = originals_.emplace_back(array.name, array.type, binding.shapes[i]);
     if (!array.read) {
       std::memset(original.data(), poison_of(array.type), original.bytes());
     } else if (binding.arguments.arrays[i] != nullptr) {
       std::memcpy(original.data(), binding.arguments.arrays[i], original.bytes());
     }
-    arguments_.arrays[i] = original.data();
+    original_arguments_.arrays[i] = original.data();
   }
-  prepare_data(program, binding, effort);
+  prepare_data(binding);
   for (size_t i = 0; i < originals_.size(); ++i) {
-    arguments_.arrays[i] = arrays_.emplace_back(signature_.arrays[i].name, originals_[i], is_on_gpu).data();
+    arguments_.arrays[i] =
+        arrays_.emplace_back(program_.signature.arrays[i].name, originals_[i], is_on_gpu).data();
   }
 }
 
-void Trial::prepare_data(const Program& program, const Binding& binding, double effort) {
+void Trial::prepare_data(const Binding& binding) {
   constexpr double kLeastReach = 1.0 / 64;
   DataStyle style;
   while (true) {
     bool is_made_up = false;
     for (size_t i = 0; i < originals_.size(); ++i) {
-      if (!signature_.arrays[i].read || binding.arguments.arrays[i] != nullptr) continue;
-      fill_input(program, signature_.arrays[i].name, style, originals_[i]);
+      if (!program_.signature.arrays[i].read || binding.arguments.arrays[i] != nullptr) continue;
+      fill_input(program_, program_.signature.arrays[i].name, style, originals_[i]);
       is_made_up = true;
     }
     try {
-      checker_ = std::make_unique<Checker>(program, arguments_, effort);
-      if (!is_made_up || style.is_positive || !checker_->has_undefined_results()) return;
+      checkers_.clear();
+      Checker& checker = checker_for({});
+      if (!is_made_up || style.is_positive || !checker.has_undefined_results()) return;
       style.is_positive = true;
     } catch (const InvalidData& error) {
       if (!is_made_up) throw;
@@ -51,9 +56,18 @@ void Trial::prepare_data(const Program& program, const Binding& binding, double 
   }
 }
 
-Verdict Trial::check(const std::function<void()>& run) {
+Checker& Trial::checker_for(const ErrorModel& model) {
+  for (const auto& [known, checker] : checkers_) {
+    if (known == model) return *checker;
+  }
+  return *checkers_
+              .emplace_back(model, std::make_unique<Checker>(program_, original_arguments_, effort_, model))
+              .second;
+}
+
+Verdict Trial::check(const std::function<void()>& run, const ErrorModel& model) {
   for (size_t i = 0; i < arrays_.size(); ++i) {
-    if (signature_.arrays[i].written || !inputs_are_intact_) arrays_[i].restore();
+    if (program_.signature.arrays[i].written || !inputs_are_intact_) arrays_[i].restore();
   }
   inputs_are_intact_ = false;
   run();
@@ -67,12 +81,12 @@ Verdict Trial::check(const std::function<void()>& run) {
   }
   const std::string stray_write = find_stray_write();
   inputs_are_intact_ = stray_write.empty();
-  return inputs_are_intact_ ? checker_->check(results, opinions) : Verdict{.problem = stray_write};
+  return inputs_are_intact_ ? checker_for(model).check(results, opinions) : Verdict{.problem = stray_write};
 }
 
 std::string Trial::find_stray_write() const {
   for (size_t i = 0; i < arrays_.size(); ++i) {
-    const ArrayArgument& array = signature_.arrays[i];
+    const ArrayArgument& array = program_.signature.arrays[i];
     if (!arrays_[i].has_intact_guards())
       return fmt::format("memory just outside `{}` was overwritten", array.name);
     if (!array.written && !arrays_[i].has_original_contents()) {
@@ -84,7 +98,7 @@ std::string Trial::find_stray_write() const {
 
 void Trial::keep_as_second_opinion() {
   for (size_t i = 0; i < arrays_.size(); ++i) {
-    const ArrayArgument& array = signature_.arrays[i];
+    const ArrayArgument& array = program_.signature.arrays[i];
     if (!array.written) continue;
     const HostArray& copy =
         second_opinion_.try_emplace(i, array.name, array.type, originals_[i].shape()).first->second;
@@ -94,7 +108,7 @@ void Trial::keep_as_second_opinion() {
 
 void Trial::restore_updated_arrays() {
   for (size_t i = 0; i < arrays_.size(); ++i) {
-    if (!inputs_are_intact_ || (signature_.arrays[i].read && signature_.arrays[i].written))
+    if (!inputs_are_intact_ || (program_.signature.arrays[i].read && program_.signature.arrays[i].written))
       arrays_[i].restore();
   }
   inputs_are_intact_ = true;

@@ -16,23 +16,26 @@ class Trial {
 
   /// With the arrays in the device's memory.
   [[nodiscard]] const Arguments& arguments() const { return arguments_; }
-  [[nodiscard]] const Counts& counts() const { return checker_->counts(); }
+  [[nodiscard]] const Counts& counts() const { return checkers_.front().second->counts(); }
 
   /// Calls `run`, which returns when the device is idle, on the original data. Checks the outputs, the guard
   /// bands, and that the inputs did not change.
-  Verdict check(const std::function<void()>& run);
+  Verdict check(const std::function<void()>& run, const ErrorModel& model = {});
   /// Later checks look hardest where their outputs differ most from those of the last one.
   void keep_as_second_opinion();
   /// Of the arrays that are both read and written, whose values would drift over many calls.
   void restore_updated_arrays();
 
  private:
-  void prepare_data(const Program& program, const Binding& binding, double effort);
+  void prepare_data(const Binding& binding);
+  Checker& checker_for(const ErrorModel& model);
   [[nodiscard]] std::string find_stray_write() const;
 
-  Signature signature_;
+  Program program_;
+  double effort_;
   std::vector<HostArray> originals_;
-  std::unique_ptr<Checker> checker_;
+  Arguments original_arguments_;
+  std::vector<std::pair<ErrorModel, std::unique_ptr<Checker>>> checkers_;
   std::vector<GuardedArray> arrays_;
   Arguments arguments_;
   bool inputs_are_intact_ = true;

@@ -7,14 +7,6 @@
 namespace tw {
 namespace {
 
-template <typename Argument>
-std::vector<std::string> names_of(const std::vector<Argument>& arguments) {
-  std::vector<std::string> names;
-  names.reserve(arguments.size());
-  for (const Argument& argument : arguments) names.push_back(argument.name);
-  return names;
-}
-
 std::vector<std::string> number_names(const Signature& signature) {
   return concat(names_of(signature.sizes), names_of(signature.scalars));
 }

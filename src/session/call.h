@@ -38,6 +38,15 @@ struct Binding {
   std::vector<int64_t> bytes;
 };
 
+/// Of one of a Signature's lists.
+template <typename Argument>
+std::vector<std::string> names_of(const std::vector<Argument>& arguments) {
+  std::vector<std::string> names;
+  names.reserve(arguments.size());
+  for (const Argument& argument : arguments) names.push_back(argument.name);
+  return names;
+}
+
 /// Checks names, types, shapes, ranges, assumptions, and that no written array overlaps another.
 Binding bind_call(const Signature& signature, const Call& call);
 

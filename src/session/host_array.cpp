@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "ir/value.h"
 #include "support/algorithm.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -97,6 +98,16 @@ HostArray::HostArray(const std::string& name, Type type, Shape shape)
   }
   data_ = static_cast<std::byte*>(std::align(alignment, bytes_, start, room));
   if (is_large) madvise(data_, bytes_, MADV_HUGEPAGE);
+}
+
+HostArray converted(const std::string& name, const HostArray& array, Type type) {
+  HostArray result(name, type, array.shape());
+  const int64_t elements = array.elements();
+  for (int64_t i = 0; i < elements; ++i) {
+    store_element(type, result.data(), i,
+                  convert(load_element(array.type(), array.data(), i), array.type(), type));
+  }
+  return result;
 }
 
 HostArray read_npy(const std::filesystem::path& path) {

@@ -52,6 +52,9 @@ class HostArray {
   std::byte* data_ = nullptr;
 };
 
+/// Each element is converted as by a cast in a kernel: a float goes to the nearest, ties to even.
+HostArray converted(const std::string& name, const HostArray& array, Type type);
+
 /// bf16 is stored as ml_dtypes does it, as two-byte items of no known type. Errors name the file.
 HostArray read_npy(const std::filesystem::path& path);
 /// The file appears whole or not at all.

@@ -4,7 +4,6 @@
 #include <charconv>
 
 #include "codegen/codegen.h"
-#include "ir/tree.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -79,24 +78,6 @@ std::string source_of(const Variant& variant) {
 
 std::unique_ptr<Executable> build(const Variant& variant) {
   return build(variant.plan.program, variant.target, variant.options);
-}
-
-std::set<Type> float_types_of(const Program& program) {
-  std::set<Type> types;
-  for (const Site& site : sites_in(program.body)) {
-    for (const Expr& expr : expressions_of(*site.statement)) {
-      visit(expr, [&](const Expr& node) {
-        if (is_float(node->type)) types.insert(node->type);
-      });
-    }
-  }
-  return types;
-}
-
-std::string precision_of(const Program& program) {
-  std::vector<std::string> names;
-  for (const Type type : float_types_of(program)) names.emplace_back(name_of(type));
-  return names.empty() ? "exact" : join(names, "+");
 }
 
 }  // namespace tw

@@ -9,6 +9,7 @@
 
 #include "recipes/plan.h"
 #include "runtime/executable.h"
+#include "session/precision.h"
 
 namespace tw {
 
@@ -41,10 +42,5 @@ Module lower(const Variant& variant);
 /// Standalone source, in the language of the target's machine.
 std::string source_of(const Variant& variant);
 std::unique_ptr<Executable> build(const Variant& variant);
-
-/// The floating-point types that `program` stores or computes in.
-std::set<Type> float_types_of(const Program& program);
-/// The same for a result line: "f32", "bf16+f32"; "exact" if there are none.
-std::string precision_of(const Program& program);
 
 }  // namespace tw
