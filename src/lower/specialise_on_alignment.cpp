@@ -1,5 +1,6 @@
-#include "lower/specialise_on_alignment.h"
-
+// Wide accesses to arrays of symbolic size are right only for round sizes, so each stands under a branch such
+// as `n % 4 == 0`. Those branches move to the host, which launches one of two kernels that have none.
+#include "ir/sizes.h"
 #include "lower/blocks.h"
 #include "support/algorithm.h"
 
@@ -25,17 +26,6 @@ void keep_side(Kernel& kernel, const Signature& signature, bool aligned) {
 }
 
 }  // namespace
-
-bool is_about_sizes(const Expr& condition, const Signature& signature) {
-  bool only_sizes = true;
-  visit(condition, [&](const Expr& node) {
-    const bool is_size =
-        node->op == Op::Var && std::ranges::count(signature.sizes, node->name, &Size::name) > 0;
-    only_sizes =
-        only_sizes && node->op != Op::Load && (is_size || node->op == Op::Integer || !node->operands.empty());
-  });
-  return only_sizes;
-}
 
 void specialise_on_alignment(Context& context) {
   Module& module = context.module;

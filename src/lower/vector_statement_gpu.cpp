@@ -1,6 +1,6 @@
+#include "ir/sizes.h"
 #include "lower/blocks.h"
 #include "lower/kernels.h"
-#include "lower/specialise_on_alignment.h"
 #include "lower/vector_statement.h"
 #include "support/algorithm.h"
 

@@ -241,6 +241,27 @@ std::optional<Memory> StepArguments::memory() {
   return std::nullopt;
 }
 
+int StepArguments::swizzle(const Temporary& temporary) {
+  const auto bytes = static_cast<int>(option("swizzle", temporary.swizzle, 0, 128));
+  if (bytes == 0) return 0;
+  if (bytes != 32 && bytes != 64 && bytes != 128) refuse_usage("a swizzle is 32, 64 or 128 bytes wide");
+  const auto is_multiple = [&](size_t from_end, int64_t unit) {
+    const std::vector<Expr>& shape = temporary.shape;
+    return shape.size() >= from_end && as_integer(shape[shape.size() - from_end]).value_or(1) % unit == 0;
+  };
+  const int width = bytes / bytes_of(temporary.type);
+  if (temporary.memory != Memory::Shared || temporary.padding > 0 || !is_multiple(1, width) ||
+      !is_multiple(2, 8)) {
+    refuse(
+        fmt::format(
+            "a swizzle of {} bytes needs shared memory without padding, in panels of 8 rows of {} elements, "
+            "and this is {}",
+            bytes, width, to_string(std::string(name_of(temporary.type)), temporary.shape)),
+        "Use other tiles or a narrower swizzle");
+  }
+  return bytes;
+}
+
 void StepArguments::finish() const {
   if (!empty()) refuse_usage(fmt::format("`{}` is not expected here", words_[next_]));
   if (!options_.empty()) refuse_usage(fmt::format("there is no option `{}`", options_.begin()->first));

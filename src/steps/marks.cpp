@@ -4,6 +4,7 @@
 
 #include "analysis/footprint.h"
 #include "ir/reductions.h"
+#include "steps/gpu_marks.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -65,6 +66,7 @@ void require_settled(const Loop& loop, const std::vector<Expr>& exprs, const std
 void recheck_loop(const Program& program, const Loop& loop, const Nest& outer) {
   require_settled(loop, {loop.begin, loop.end}, "the bounds of " + loop.name);
   if (loop.marks.mapping == Mapping::Thread) require_constant_extent(loop, "bound to threads");
+  if (loop.marks.cluster) require_constant_extent(loop, "a cluster");
   if (loop.marks.unroll == Marks::kWhole) require_constant_extent(loop, "unrolled");
   if (loop.marks.mapping != Mapping::Sequential || loop.marks.lanes > 1) {
     if (const auto conflict = carried_conflict(program, loop, outer)) {
@@ -140,6 +142,8 @@ void require_bounded_unrolling(const Program& program) {
 }
 
 void require_ring(const Program& program, const Loop& loop, const Nest& outer, const std::string& local) {
+  // These need no loop to run ahead in, and have proofs of their own.
+  if (program.temporaries.at(local).by_loader || program.temporaries.at(local).by_tma) return;
   const Nest inner = concat(outer, {&loop});
   const std::vector<Site> sites = sites_in(loop.body, inner);
   const auto writes_it = [&](const Site& site) { return site.statement->array == local; };
@@ -211,8 +215,14 @@ void recheck_marks(const Program& program, const Body& before) {
   const Body changed = changed_nests(before, program.body);
   for_each_loop(changed, [&](const Loop& loop, const Nest& outer) { recheck_loop(program, loop, outer); });
   require_bounded_unrolling(program);
+  for (const auto& [name, temporary] : program.temporaries) {
+    if (temporary.by_loader) require_loadable(program, name);
+    if (temporary.by_tma) require_box_copy(program, name);
+  }
   for (const Site& site : sites_in(changed)) {
     const Statement& statement = *site.statement;
+    if (statement.tensorized) require_atoms_fit(site);
+    if (!statement.lags_after.empty()) require_lag(program, site_of(program, statement.id));
     if (!statement.is_reduction()) continue;
     const size_t depth = reduction_depth(site);
     std::vector<Expr> cells = concat(statement.subscripts, statement.conditions);

@@ -51,7 +51,9 @@ void steps::rfactor(Program& program, StepArguments& arguments) {
   merge.id = fresh_name(id + "_merge", statement_ids(program));
   merge.value = load(buffer.name, reduction.value->type, indexed.subscripts);
   merge.reduced = {factored.name};
-  merge.is_copy = false;
+  merge.is_copy = merge.takes_turn = false;
+  merge.tensorized.reset();
+  merge.lags_after.clear();
 
   reduction.array = buffer.name;
   reduction.subscripts = indexed.subscripts;

@@ -304,9 +304,9 @@ void steps::stage(Program& program, StepArguments& arguments) {
     change_accesses(statement_of(program, site.statement->id), array,
                     [&](const Expr& cell) { return load(buffer.name, cell->type, layout.redirect(cell)); });
   }
-  add_temporary(program, buffer.name,
-                {.type = element->type, .shape = layout.shape, .memory = memory, .padding = padding},
-                &place_of(program, path).loop());
+  Temporary temporary{.type = element->type, .shape = layout.shape, .memory = memory, .padding = padding};
+  temporary.swizzle = arguments.swizzle(temporary);
+  add_temporary(program, buffer.name, std::move(temporary), &place_of(program, path).loop());
   const Path first{leader.id, region.depth};
   const Path last{region.sites.back().statement->id, region.depth};
   if (region.written) place_of(program, last).insert_after(wrap(layout.nest(), std::move(write_back)));

@@ -67,6 +67,8 @@ class StepArguments {
   /// A name that nothing else has, if the next word is `as`; else one made from `fallback`.
   BufferName new_buffer(const std::string& fallback);
   std::optional<Memory> memory();
+  /// The option `swizzle=BYTES`, for a temporary that is otherwise as given.
+  int swizzle(const Temporary& temporary);
 
   /// Refuses if a word or an option was not used.
   void finish() const;
@@ -105,6 +107,14 @@ void grid(Program& program, StepArguments& arguments);
 void bind(Program& program, StepArguments& arguments);
 void prefetch(Program& program, StepArguments& arguments);
 void ring(Program& program, StepArguments& arguments);
+void narrow(Program& program, StepArguments& arguments);
+void split_operands(Program& program, StepArguments& arguments);
+void tensorize(Program& program, StepArguments& arguments);
+void tma(Program& program, StepArguments& arguments);
+void role(Program& program, StepArguments& arguments);
+void cluster(Program& program, StepArguments& arguments);
+void lag(Program& program, StepArguments& arguments);
+void turns(Program& program, StepArguments& arguments);
 
 }  // namespace steps
 }  // namespace tw

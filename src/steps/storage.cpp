@@ -10,6 +10,7 @@ void steps::storage(Program& program, StepArguments& arguments) {
   Temporary temporary = program.temporaries.at(name);
   temporary.memory = *memory;
   temporary.padding = arguments.option("pad", temporary.padding, 0, kMostPadding);
+  temporary.swizzle = arguments.swizzle(temporary);
   add_temporary(program, name, std::move(temporary), nullptr);
 }
 

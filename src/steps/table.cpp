@@ -20,7 +20,7 @@ struct Entry {
   void (*apply)(Program&, StepArguments&);
 };
 
-constexpr std::array<Entry, 19> kSteps{{
+constexpr auto kSteps = std::to_array<Entry>({
     {{"split", "split LOOP SIZE... [-> NAME...]", "Cut a loop into tiles of the given sizes, largest first."},
      Effect::Rewrite,
      steps::split},
@@ -49,7 +49,8 @@ constexpr std::array<Entry, 19> kSteps{{
       "Compute beforehand the part of a value that needs only these loops."},
      Effect::Rewrite,
      steps::extract},
-    {{"stage", "stage ARRAY at LOOP [in STATEMENT] [as NAME[LOOP,...]] [register|shared|heap] [pad=N]",
+    {{"stage",
+      "stage ARRAY at LOOP [in STATEMENT] [as NAME[LOOP,...]] [register|shared|heap] [pad=N] [swizzle=N]",
       "Work on a copy of the elements that one iteration uses."},
      Effect::Rewrite,
      steps::stage},
@@ -61,7 +62,8 @@ constexpr std::array<Entry, 19> kSteps{{
       "Keep a partial result for each iteration of a reduced loop, and merge them afterwards."},
      Effect::Rewrite,
      steps::rfactor},
-    {{"storage", "storage TEMPORARY register|shared|heap [pad=N]", "Choose where a temporary lives."},
+    {{"storage", "storage TEMPORARY register|shared|heap [pad=N] [swizzle=N]",
+      "Choose where a temporary lives."},
      Effect::Mark,
      steps::storage},
     {{"unroll", "unroll LOOP [FACTOR]", "Unroll a loop, wholly or by a factor."},
@@ -73,7 +75,9 @@ constexpr std::array<Entry, 19> kSteps{{
     {{"parallel", "parallel LOOP... [dynamic]", "Share the iterations among threads."},
      Effect::Mark,
      steps::parallel},
-    {{"grid", "grid LOOP... [group=N]", "Give each iteration a GPU block."}, Effect::Mark, steps::grid},
+    {{"grid", "grid LOOP... [group=N] [persistent]", "Give each iteration a GPU block."},
+     Effect::Mark,
+     steps::grid},
     {{"bind", "bind LOOP...", "Give each iteration a thread of the block; the last loop varies fastest."},
      Effect::Mark,
      steps::bind},
@@ -84,7 +88,35 @@ constexpr std::array<Entry, 19> kSteps{{
     {{"ring", "ring TEMPORARY... DEPTH", "Fill a staged copy DEPTH - 1 iterations before it is used."},
      Effect::Mark,
      steps::ring},
-}};
+    {{"narrow", "narrow TEMPORARY f16|bf16", "Round an operand to the 16-bit type of its fellow."},
+     Effect::Rewrite,
+     steps::narrow},
+    {{"split_operands", "split_operands STATEMENT",
+      "Take an f32 product as three products of scaled f16 parts."},
+     Effect::Rewrite,
+     steps::split_operands},
+    {{"tensorize", "tensorize STATEMENT ATOM [row_warps=N] [column_warps=N]",
+      "Run a product's three innermost loops on tensor cores."},
+     Effect::Mark,
+     steps::tensorize},
+    {{"tma", "tma TEMPORARY...", "Let the tensor memory accelerator fill or empty a staged copy."},
+     Effect::Mark,
+     steps::tma},
+    {{"role", "role load TEMPORARY... [registers=N]",
+      "Leave the filling of staged copies to warps that do nothing else."},
+     Effect::Mark,
+     steps::role},
+    {{"cluster", "cluster LOOP...",
+      "Run these innermost loops of a grid together, sharing their common loads."},
+     Effect::Mark,
+     steps::cluster},
+    {{"lag", "lag STATEMENT after STATEMENT", "Run a loop's last statement one iteration late."},
+     Effect::Mark,
+     steps::lag},
+    {{"turns", "turns STATEMENT...", "Let the warp groups start these products one after another."},
+     Effect::Mark,
+     steps::turns},
+});
 
 void apply_step(Program& program, const Step& step) {
   const std::string name = step.words.empty() ? "" : step.words.front();

@@ -21,6 +21,8 @@ struct Atom {
   static constexpr int64_t kDepthBytes = 32;
 
   [[nodiscard]] int64_t warps() const { return rows / kWarpRows; }
+  /// The fewest columns that a warp takes: ldmatrix feeds two of the small atoms at once.
+  [[nodiscard]] int64_t warp_columns() const { return by_warp_group ? columns : 2 * columns; }
   /// f32 is read as tf32.
   [[nodiscard]] bool takes(Type type) const {
     return is_float(type) && depth * bytes_of(type) == kDepthBytes;

@@ -1,0 +1,77 @@
+// narrow p bf16:   p[i,k] = f(..);  c = sum(k, p[i,k] * f32(v[k,j]))
+//        becomes   p[i,k] = bf16(f(..));  c = sum(k, f32(p[i,k]) * f32(v[k,j]))
+//
+// This rounds, which a schedule may do to an operand whose fellow has that type already. It is also right for
+// values that the type holds exactly, such as i8 weights or the magnitudes of bf16 numbers.
+#include "analysis/matrix_product.h"
+#include "ir/value.h"
+#include "steps/edit.h"
+#include "support/algorithm.h"
+
+namespace tw {
+namespace {
+
+bool is_exact_in(const Expr& value, Type type) {
+  const auto all_from = [&](size_t first) {
+    return std::all_of(value->operands.begin() + static_cast<ptrdiff_t>(first), value->operands.end(),
+                       [&](const Expr& operand) { return is_exact_in(operand, type); });
+  };
+  if (value->type == type || bytes_of(value->type) == 1) return true;
+  switch (value->op) {
+    case Op::Real: return to_double(from_double(value->real, type), type) == value->real;
+    case Op::Select: return all_from(1);
+    case Op::Call: return value->function == Function::Abs && is_float(value->type) && all_from(0);
+    case Op::Cast:
+    case Op::Neg:
+    case Op::Min:
+    case Op::Max: return is_float(value->type) && !is_half(value->type) && all_from(0);
+    default: return false;
+  }
+}
+
+bool has_fellow_of(const Statement& statement, const std::string& array, Type type) {
+  const Expr& term = statement.value;
+  if (statement.reducer != Reducer::Sum || term->op != Op::Mul) return false;
+  const auto pairs = [&](const Expr& own, const Expr& fellow) {
+    return own->op == Op::Load && own->name == array && operand_load(fellow) &&
+           operand_load(fellow)->type == type;
+  };
+  return pairs(term[0], term[1]) || pairs(term[1], term[0]);
+}
+
+}  // namespace
+
+void steps::narrow(Program& program, StepArguments& arguments) {
+  const std::string array = arguments.temporary();
+  const Type type = type_named(arguments.word("a type")).value_or(Type::F32);
+  if (!is_half(type)) arguments.refuse_usage("the type is f16 or bf16");
+  const std::vector<Site> sites = sites_in(program.body);
+  const auto writer = std::ranges::find(sites, array, [](const Site& site) { return site.statement->array; });
+  if (program.type_of(array) != Type::F32 || writer == sites.end() ||
+      writer->statement->reducer != Reducer::None) {
+    refuse(fmt::format("{} is no f32 temporary that an assignment writes", array),
+           fmt::format("Try `stage {} at LOOP in STATEMENT`, and narrow the copy", array));
+  }
+  require_sole_definition(program, *writer, "narrowed");
+
+  Statement& definition = statement_of(program, writer->statement->id);
+  for (const Site& site : is_exact_in(definition.value, type) ? std::vector<Site>{} : sites) {
+    if (!reads(site, array) || has_fellow_of(*site.statement, array, type)) continue;
+    refuse(
+        fmt::format(
+            "{} does not multiply {} by an element of type {}, so rounding it would change the precision",
+            site.statement->id, array, name_of(type)),
+        fmt::format("Try `stage {} at LOOP in STATEMENT` for the product alone, and narrow the copy", array));
+  }
+  change_expressions(program.body, [&](const Expr& expr) {
+    return rewrite(expr, [&](const Expr& node) {
+      return node->op == Op::Load && node->name == array ? cast(Type::F32, load(array, type, node->operands))
+                                                         : node;
+    });
+  });
+  const bool was_widened = definition.value->op == Op::Cast && definition.value[0]->type == type;
+  definition.value = was_widened ? Expr(definition.value[0]) : cast(type, definition.value);
+  program.temporaries.at(array).type = type;
+}
+
+}  // namespace tw
