@@ -9,6 +9,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "common/source_tree.h"
 #include "frontend/frontend.h"
 #include "ir/value.h"
 #include "session/call.h"
@@ -20,7 +21,7 @@ namespace conformance {
 using Json = nlohmann::json;
 
 inline std::filesystem::path folder() {
-  return std::filesystem::path(TILEWRIGHT_SOURCE_DIR) / "tests" / "conformance";
+  return source_tree() / "tests" / "conformance";
 }
 
 inline std::string kernel_text(const Json& spec) {

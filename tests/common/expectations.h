@@ -5,6 +5,7 @@
 
 #include "codegen/tools.h"
 #include "common/corpus.h"
+#include "common/source_tree.h"
 #include "common/trial.h"
 
 namespace tw {
@@ -57,7 +58,7 @@ inline std::string refusal_of(const std::string& kernel, const std::string& sche
 
 /// Compares with tests/golden/NAME.txt. With TILEWRIGHT_UPDATE_GOLDEN set, writes that file instead.
 inline void expect_golden(const std::string& name, const std::string& text) {
-  const auto path = std::filesystem::path(TILEWRIGHT_SOURCE_DIR) / "tests" / "golden" / (name + ".txt");
+  const auto path = source_tree() / "tests" / "golden" / (name + ".txt");
   if (environment("TILEWRIGHT_UPDATE_GOLDEN")) {
     std::filesystem::create_directories(path.parent_path());
     write_file(path, text);

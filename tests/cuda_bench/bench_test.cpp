@@ -3,6 +3,7 @@
 #include "measure/bench.h"
 
 #include "codegen/tools.h"
+#include "common/source_tree.h"
 #include "measure/products.h"
 #include "runtime/devices.h"
 
@@ -13,8 +14,8 @@ DynamicLibrary load_mock(const std::string& source, const std::string& name) {
   const TemporaryDirectory directory;
   const std::string library = (directory.path() / name).string();
   EXPECT_TRUE(succeeds_silently({"cc", "-shared", "-fPIC", "-Wl,-soname," + name, "-isystem",
-                                 (*cuda_toolkit() / "include").string(),
-                                 TILEWRIGHT_SOURCE_DIR "/tests/" + source, "-o", library}));
+                                 (*cuda_toolkit() / "include").string(), source_tree() / "tests" / source,
+                                 "-o", library}));
   return DynamicLibrary(library);
 }
 

@@ -1,5 +1,6 @@
 // The loop trees that the front end builds.
 #include "ir/tree.h"
+#include "common/source_tree.h"
 #include "frontend/kernels.h"
 #include "support/files.h"
 
@@ -7,13 +8,12 @@ namespace tw {
 namespace {
 
 std::string example(const std::string& name) {
-  return read_file(std::string(TILEWRIGHT_SOURCE_DIR) + "/examples/" + name);
+  return read_file(source_tree() / "examples" / name);
 }
 
 TEST(Examples, AllParseWithoutWarnings) {
   int count = 0;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(std::string(TILEWRIGHT_SOURCE_DIR) + "/examples")) {
+  for (const auto& entry : std::filesystem::directory_iterator(source_tree() / "examples")) {
     if (entry.path().extension() != ".tw") continue;
     const ParsedKernel kernel = parse_kernel({entry.path(), read_file(entry.path())});
     verify(kernel.program);

@@ -2,6 +2,7 @@
 #include "codegen/tools.h"
 #include "common/conformance.h"
 #include "common/corpus.h"
+#include "common/source_tree.h"
 #include "measure/trial.h"
 #include "recipes/planning.h"
 
@@ -162,7 +163,7 @@ INSTANTIATE_TEST_SUITE_P(Recipes, Conformance, testing::ValuesIn(conformance_cas
                          [](const auto& info) { return info.param; });
 
 TEST_F(PlainRecipe, TheExamplesAreRight) {
-  for (const auto& entry : std::filesystem::directory_iterator(TILEWRIGHT_SOURCE_DIR "/examples")) {
+  for (const auto& entry : std::filesystem::directory_iterator(source_tree() / "examples")) {
     if (entry.path().extension() != ".tw") continue;
     SCOPED_TRACE(entry.path().filename().string());
     const Program kernel = kernel_from(read_file(entry.path()));

@@ -13,13 +13,7 @@ class Registers : public CompilingTest, public testing::WithParamInterface<std::
     const Planned planned(text, {"cuda:" + GetParam(), 1, sizes});
     SCOPED_TRACE(text + "\n" + to_string(sizes));
     EXPECT_EQ(planned.tiled_reductions(), 1);
-    const CompileReport report = compile_cuda(planned.lowered(), planned.target).report;
-    EXPECT_FALSE(has_text(report.messages, "warning"));
-    for (const KernelReport& kernel : report.kernels) {
-      EXPECT_GT(kernel.registers, 0);
-      EXPECT_EQ(kernel.spill_store_bytes + kernel.spill_load_bytes + kernel.stack_bytes, 0)
-          << report.messages;
-    }
+    EXPECT_TRUE(compiles_cleanly(planned.lowered(), planned.target));
   }
 };
 

@@ -1,6 +1,7 @@
 #include "runtime/devices.h"
 
 #include "codegen/tools.h"
+#include "common/source_tree.h"
 #include "runtime/host.h"
 #include "support/algorithm.h"
 
@@ -68,7 +69,7 @@ TEST_F(Devices, NvidiaLibrariesAreFoundInToolkitsAndWheels) {
 
 TEST_F(Devices, OurCudaDeclarationsMatchNvidias) {
   REQUIRE_TOOL(cuda_toolkit(), "cuda.h");
-  const std::string root = TILEWRIGHT_SOURCE_DIR;
+  const std::string root = source_tree();
   EXPECT_TRUE(
       succeeds_silently({"c++", "-std=c++20", "-fsyntax-only", "-I", root + "/src", "-isystem",
                          (*cuda_toolkit() / "include").string(), root + "/tests/runtime/cuda_api_check.cc"}));

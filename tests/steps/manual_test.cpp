@@ -2,12 +2,13 @@
 #include <sstream>
 
 #include "common/expectations.h"
+#include "common/source_tree.h"
 
 namespace tw {
 namespace {
 
 std::string manual() {
-  return read_file(std::filesystem::path(TILEWRIGHT_SOURCE_DIR) / "docs" / "steps.md");
+  return read_file(source_tree() / "docs" / "steps.md");
 }
 
 TEST(Manual, ListsExactlyTheStepsOfTheTable) {
