@@ -1,6 +1,8 @@
 // Modules written by hand that use tensor cores, TMA and whole warps.
 #pragma once
 
+#include <fmt/core.h>
+
 #include "codegen/modules.h"
 #include "support/algorithm.h"
 
@@ -23,6 +25,14 @@ inline Buffer buffer_in(Space space, Type type, const std::vector<int64_t>& leng
   for (const int64_t length : lengths) buffer.shape.push_back(integer(length));
   if (space == Space::Private && is_half(type)) buffer.lanes = 2;
   return buffer;
+}
+
+/// The kernel that the two products below compute.
+inline std::string transposed_product(Type operands, Type result) {
+  return fmt::format(
+      "domain {{[i,j,k]: 0<=i<m and 0<=j<n and 0<=k<l}}\narg a, b: {}\narg c: {}\n"
+      "c[i,j] = sum(k, a[i,k]*b[j,k])",
+      name_of(operands), name_of(result));
 }
 
 /// c[i,j] = sum(k, a[i,k] b[j,k]) in bf16, by persistent blocks with a ring of two stages. Two warp groups

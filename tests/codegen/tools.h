@@ -98,4 +98,12 @@ inline std::optional<std::filesystem::path> cuda_toolkit() {
   return std::nullopt;
 }
 
+/// Makes a shared library of an emitted file, with no warning and nothing but the CUDA runtime.
+inline testing::AssertionResult builds_for_hopper(const std::string& source, const std::string& library) {
+  const std::filesystem::path toolkit = cuda_toolkit().value();
+  return succeeds_silently({toolkit / "bin/nvcc", "-gencode=arch=compute_90a,code=sm_90a", "-shared",
+                            "-Xcompiler=-fPIC,-Wall,-Wextra", "-Xlinker=--no-undefined", "-L",
+                            toolkit / "lib", source, "-o", library});
+}
+
 }  // namespace tw

@@ -1,61 +1,12 @@
 // The CUDA runtime against mock_driver.c. It is a program of its own, since a process loads only one driver.
 #include <thread>
 
-#include "codegen/modules.h"
-#include "codegen/tools.h"
-#include "runtime/devices.h"
-#include "runtime/gpu.h"
+#include "codegen/matrix_modules.h"
+#include "common/trial.h"
+#include "cuda_driver/mock_gpu.h"
 
 namespace tw {
 namespace {
-
-/// Loaded under the driver's name, it is what the runtime finds.
-DynamicLibrary load_mock() {
-  const TemporaryDirectory directory;
-  const std::string library = (directory.path() / "mock.so").string();
-  EXPECT_TRUE(succeeds_silently({"cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-isystem",
-                                 (*cuda_toolkit() / "include").string(),
-                                 std::string(TILEWRIGHT_SOURCE_DIR) + "/tests/cuda_driver/mock_driver.c",
-                                 "-o", library}));
-  return DynamicLibrary(library);
-}
-
-class MockGpu : public CompilingTest {
- protected:
-  void SetUp() override {
-    REQUIRE_TOOL(cuda_toolkit(), "cuda.h");
-    set_capability(90);
-    *mock().get<int>("mock_version") = 13000;
-    take_log();
-  }
-
-  static const DynamicLibrary& mock() {
-    static const DynamicLibrary library = load_mock();
-    return library;
-  }
-  static void set_capability(int capability) { *mock().get<int>("mock_capability") = capability; }
-  static std::string take_log() {
-    char* log = mock().get<char>("mock_log");
-    std::string text = log;
-    log[0] = '\0';
-    return text;
-  }
-
-  static std::unique_ptr<Executable> build_pipeline(const char* target = "cuda") {
-    return build_module(gpu_pipeline(), resolve_target(target));
-  }
-  static Arguments call(int64_t n, int64_t steps, uintptr_t y = 0x200) {
-    return {.sizes = {n, 256, steps},
-            .scalars = {1.5},
-            .arrays = {reinterpret_cast<void*>(0x100), reinterpret_cast<void*>(y)}};
-  }
-  /// With no steps, so that the log shows only what happens to memory.
-  static std::string memory_events(Executable& executable, int64_t n, StreamHandle stream) {
-    take_log();
-    executable.run(call(n, 0), stream);
-    return take_log();
-  }
-};
 
 TEST_F(MockGpu, IsLeftAloneByOtherTargets) {
   const auto exit_with_count = [this] {
@@ -72,6 +23,7 @@ TEST_F(MockGpu, IsLeftAloneByOtherTargets) {
 TEST_F(MockGpu, IsTheDefaultWithItsOwnLimits) {
   const Target target = resolve_target();
   EXPECT_EQ(to_string(target), "cuda:sm_90a");
+  EXPECT_TRUE(target.gpu.has_mma && target.gpu.has_wgmma && target.gpu.has_tma);
   EXPECT_EQ(target.gpu.multiprocessors, 114);
   EXPECT_EQ(target.gpu.shared_bytes_per_block, 200 << 10);
   EXPECT_EQ(target.gpu.shared_bytes_per_multiprocessor, 201 << 10);
@@ -82,7 +34,8 @@ TEST_F(MockGpu, AnOlderMachineRunsAsTheDevicesOwnCode) {
   const Target target = resolve_target("cuda:sm_80");
   EXPECT_EQ(std::tuple(target.gpu.name, target.gpu.multiprocessors, target.gpu.shared_bytes_per_block),
             std::tuple("sm_80", 114, 163 << 10));
-  build_pipeline("cuda:sm_80");
+  EXPECT_TRUE(target.gpu.has_mma && !target.gpu.has_wgmma && !target.gpu.has_tma);
+  build_module(warp_product(Type::BF16), target);
   EXPECT_EQ(take_log(), "load cubin; ");
 }
 
@@ -97,6 +50,8 @@ TEST_F(MockGpu, AnUnknownCardGetsTheNearestPortablePath) {
   set_capability(100);
   EXPECT_EQ(to_string(resolve_target()), "cuda:sm_89");
   EXPECT_EQ(resolve_target().gpu.f64_lanes, 64);
+  const GpuMachine machine = resolve_target().gpu;
+  EXPECT_TRUE(machine.has_mma && !machine.has_wgmma && !machine.has_tma);
   build_pipeline();
   set_capability(250);
   build_pipeline();
@@ -119,6 +74,23 @@ TEST_F(MockGpu, HostLoopsBecomeLaunchesWithTheirArguments) {
   executable->run(call(0, 2), nullptr);
   EXPECT_EQ(take_log(), "");
   EXPECT_TRUE(fails_with("aligned to 16 bytes", [&] { executable->run(call(4, 1, 0x204), nullptr); }));
+}
+
+TEST_F(MockGpu, EachDegreeOfAlignmentGetsOneBuild) {
+  const Program program = apply_schedule(kernel_from("domain {[i]: 0<=i<n}\narg x, y: bf16\ny[i] = x[i]"),
+                                         schedule_from("parallel i; vectorize i 8"));
+  const auto executable = build(program, resolve_target());
+  const auto builds_for = [&](uintptr_t y) {
+    take_log();
+    executable->run({.sizes = {64}, .arrays = {reinterpret_cast<void*>(0x100), reinterpret_cast<void*>(y)}},
+                    nullptr);
+    return take_log().starts_with("load");
+  };
+  EXPECT_FALSE(builds_for(0x210));
+  EXPECT_TRUE(builds_for(0x204));
+  EXPECT_FALSE(builds_for(0x208));
+  EXPECT_TRUE(builds_for(0x202));
+  EXPECT_FALSE(builds_for(0x206));
 }
 
 TEST_F(MockGpu, TheHostMayTestAScalar) {

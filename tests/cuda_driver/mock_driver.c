@@ -12,6 +12,7 @@ int mock_capability;
 int mock_version;
 size_t mock_memory_bytes = 1 << 20;
 int mock_initializations;
+void* mock_last_mapped;
 char mock_log[4096];
 
 struct CUctx_st {
@@ -180,14 +181,64 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
   return 0;
 }
 
+#ifndef MOCK_OLD_DRIVER
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,
+                                                     size_t shared_bytes) {
+  REQUIRE_CAPTURE_SAFETY;
+  REQUIRE(threads > 0 && (int)shared_bytes <= function->shared_bytes, CUDA_ERROR_INVALID_VALUE);
+  *blocks = (201 << 10) / (shared_bytes + 1024);
+  LOG("count blocks; ");
+  return 0;
+}
+
+CUresult cuOccupancyMaxActiveClusters(int* clusters, CUfunction function, const CUlaunchConfig* launch) {
+  REQUIRE_CAPTURE_SAFETY;
+  REQUIRE((int)launch->sharedMemBytes <= function->shared_bytes && launch->numAttrs == 0,
+          CUDA_ERROR_INVALID_VALUE);
+  *clusters = 50;
+  LOG("count clusters of %u x %u; ", launch->gridDimX, launch->blockDimX);
+  return 0;
+}
+
+// A map holds its array's address, and nothing else.
+CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address,
+                                const cuuint64_t* extents, const cuuint64_t* strides, const cuuint32_t* box,
+                                const cuuint32_t* steps, CUtensorMapInterleave interleave,
+                                CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+                                CUtensorMapFloatOOBfill fill) {
+  REQUIRE_CONTEXT;
+  REQUIRE((size_t)map % 64 == 0 && address && (size_t)address % 16 == 0, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(type == CU_TENSOR_MAP_DATA_TYPE_UINT16 && rank == 2 && strides[0] % 16 == 0,
+          CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(swizzle == CU_TENSOR_MAP_SWIZZLE_128B && box[0] * 2 <= 128, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(interleave == CU_TENSOR_MAP_INTERLEAVE_NONE && fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+          CUDA_ERROR_INVALID_VALUE);
+  for (cuuint32_t i = 0; i < rank; ++i)
+    REQUIRE(extents[i] > 0 && box[i] <= 256 && steps[i] == 1, CUDA_ERROR_INVALID_VALUE);
+  map->opaque[0] = (cuuint64_t)address;
+  mock_last_mapped = address;
+  LOG("map %lux%lu, pitch %lu, box %ux%u; ", extents[1], extents[0], strides[0], box[1], box[0]);
+  return 0;
+}
+#endif
+
+static cuuint64_t address_in(const CUtensorMap* map) {
+  return map->opaque[0];
+}
+
 // Knows the parameters of gpu_pipeline's kernels: x, y, scale, n, steps, the workspace, and for the first one
-// t.
+// t. It also knows that a HopperProduct takes its three maps after three arrays and three sizes.
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                         unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** parameters, void** extra) {
   REQUIRE(function->context == current, CUDA_ERROR_INVALID_HANDLE);
   REQUIRE(blocks > 0 && grid_y * grid_z * block_y * block_z == 1 && !extra, CUDA_ERROR_INVALID_VALUE);
   REQUIRE((int)shared_bytes <= function->shared_bytes, CUDA_ERROR_INVALID_VALUE);
+  if (strcmp(function->name, "product_kernel") == 0) {
+    LOG("product<%u>(%#lx %#lx %#lx); ", blocks, address_in(parameters[6]), address_in(parameters[7]),
+        address_in(parameters[8]));
+    return 0;
+  }
   if (strcmp(function->name, "stage_kernel") != 0) {
     LOG("%s; ", function->name);
     return 0;

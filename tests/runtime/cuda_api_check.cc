@@ -18,10 +18,30 @@ template <typename Pointee>
 struct Plain<Pointee*> {
   using type = std::conditional_t<std::is_class_v<Pointee>, Handle, typename Plain<Pointee>::type*>;
 };
+template <>
+struct Plain<CUtensorMap*> {
+  using type = EncodedMap*;
+};
+template <>
+struct Plain<const CUlaunchConfig*> {
+  using type = const LaunchShape*;
+};
 template <typename Result, typename... Parameters>
 struct Plain<Result(Parameters...)> {
   using type = typename Plain<Result>::type(typename Plain<Parameters>::type...);
 };
+
+static_assert(sizeof(EncodedMap) == sizeof(CUtensorMap) && alignof(EncodedMap) >= alignof(CUtensorMap));
+
+static_assert(sizeof(LaunchShape) == sizeof(CUlaunchConfig));
+#define CHECK_MEMBER(ours, theirs) \
+  static_assert(offsetof(LaunchShape, ours) == offsetof(CUlaunchConfig, theirs))
+CHECK_MEMBER(grid, gridDimX);
+CHECK_MEMBER(block, blockDimX);
+CHECK_MEMBER(shared_bytes, sharedMemBytes);
+CHECK_MEMBER(stream, hStream);
+CHECK_MEMBER(attributes, attrs);
+CHECK_MEMBER(attribute_count, numAttrs);
 
 #define CHECK_CONSTANT(name, theirs, value) static_assert(name == theirs);
 TW_CUDA_CONSTANTS(CHECK_CONSTANT)
@@ -33,6 +53,7 @@ TW_CUDA_CONSTANTS(CHECK_CONSTANT)
   static_assert(std::is_same_v<Plain<decltype(::symbol)>::type, __VA_ARGS__>, #symbol); \
   static_assert(EXPANDED(symbol) == #symbol || std::string_view(#symbol) == "cuEventElapsedTime", #symbol);
 TW_CUDA_DRIVER_FUNCTIONS(CHECK_FUNCTION)
+TW_CUDA_OPTIONAL_FUNCTIONS(CHECK_FUNCTION)
 TW_NVRTC_FUNCTIONS(CHECK_FUNCTION)
 
 }  // namespace tw::cuda
