@@ -4,8 +4,6 @@
 namespace tw::codegen {
 namespace {
 
-constexpr Types kHalf = types(Type::F16);
-constexpr Types kBrain = types(Type::BF16);
 constexpr Types kSingle = types(Type::F32);
 
 constexpr Helper kScalarHelpers[] = {

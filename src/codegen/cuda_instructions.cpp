@@ -79,10 +79,11 @@ Lines CudaPrinter::machine_instruction(const Instruction& instruction) {
                               {signal_operand(hold.signal)}});
           },
           [&](const SignalWait& wait) {
-            return print_ptx({"tw_signal_wait",
-                              "{.reg .pred done; again:\n"
-                              "mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra again;}",
-                              {signal_operand(wait.signal), int_operand("parity", wait.parity)}});
+            return print_ptx(
+                {"tw_signal_wait",
+                 "{.reg .pred done; again:\n"
+                 "mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra again;}",
+                 {shared_operand("signal", Read, wait.signal), int_operand("parity", wait.parity)}});
           },
           [&](const TensorLoad& copy) { return print_ptx(tensor_call(copy), copy.statement, copy.origin); },
           [&](const TensorStore& copy) { return print_ptx(tensor_call(copy), copy.statement, copy.origin); },

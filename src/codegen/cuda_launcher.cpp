@@ -1,4 +1,6 @@
 // CudaPrinter: the host code of a standalone file.
+#include <fmt/core.h>
+
 #include "codegen/cuda_printer.h"
 #include "support/algorithm.h"
 #include "support/text.h"

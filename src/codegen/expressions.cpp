@@ -190,7 +190,11 @@ Code Printer::print_variable(const Expr& expr) {
 
 Code Printer::print_integer(int64_t value, Type type) {
   if (type == Type::Bool) return {value != 0 ? "true" : "false"};
-  if (type == Type::U64) return {fmt::format("{}ull", static_cast<uint64_t>(value))};
+  if (type == Type::U64) {
+    // One that needs the upper half is most likely made of bit fields, as a matrix descriptor is.
+    const auto bits = static_cast<uint64_t>(value);
+    return {bits >> 32 != 0 ? fmt::format("{:#x}ull", bits) : fmt::format("{}ull", bits)};
+  }
   if (type == Type::U32) return {fmt::format("{}u", value)};
   const std::string_view suffix = type == Type::I64 ? "LL" : "";
   // C has no literal for the most negative number of a type.

@@ -29,6 +29,8 @@ constexpr Types types(Each... each) {
 constexpr Types kSigned = types(Type::I8, Type::I16, Type::I32, Type::I64);
 constexpr Types kUnsigned = types(Type::U8, Type::U16, Type::U32, Type::U64);
 constexpr Types kIntegers = kSigned | kUnsigned;
+constexpr Types kHalf = types(Type::F16);
+constexpr Types kBrain = types(Type::BF16);
 constexpr Types kFloats = types(Type::F32, Type::F64);
 constexpr Types kAnyType = ~Types{0};
 

@@ -5,8 +5,6 @@ namespace {
 
 constexpr std::string_view kUnary = "$T $NAME($T a)";
 constexpr std::string_view kBinary = "$T $NAME($T a, $T b)";
-constexpr Types kHalf = types(Type::F16);
-constexpr Types kBrain = types(Type::BF16);
 
 // ir/value.h says what these give where C's own operators are undefined.
 constexpr Helper kScalarHelpers[] = {
