@@ -3,21 +3,12 @@
 #include "measure/bench.h"
 
 #include "codegen/tools.h"
-#include "common/source_tree.h"
+#include "common/mock_library.h"
 #include "measure/products.h"
 #include "runtime/devices.h"
 
 namespace tw {
 namespace {
-
-DynamicLibrary load_mock(const std::string& source, const std::string& name) {
-  const TemporaryDirectory directory;
-  const std::string library = (directory.path() / name).string();
-  EXPECT_TRUE(succeeds_silently({"cc", "-shared", "-fPIC", "-Wl,-soname," + name, "-isystem",
-                                 (*cuda_toolkit() / "include").string(), source_tree() / "tests" / source,
-                                 "-o", library}));
-  return DynamicLibrary(library);
-}
 
 class MockBench : public CompilingTest {
  protected:

@@ -3,22 +3,11 @@
 
 #include "codegen/modules.h"
 #include "codegen/tools.h"
-#include "common/source_tree.h"
+#include "common/mock_library.h"
 #include "runtime/devices.h"
 #include "runtime/gpu.h"
 
 namespace tw {
-
-/// Loaded under the driver's name, it is what the runtime finds.
-inline DynamicLibrary load_mock() {
-  const TemporaryDirectory directory;
-  const std::string library = (directory.path() / "mock.so").string();
-  EXPECT_TRUE(succeeds_silently(
-      {"cc", "-shared", "-fPIC", environment("MOCK_OLD_DRIVER") ? "-DMOCK_OLD_DRIVER" : "-UMOCK_OLD_DRIVER",
-       "-Wl,-soname,libcuda.so.1", "-isystem", (*cuda_toolkit() / "include").string(),
-       source_tree() / "tests/cuda_driver/mock_driver.c", "-o", library}));
-  return DynamicLibrary(library);
-}
 
 class MockGpu : public CompilingTest {
  protected:
@@ -30,7 +19,9 @@ class MockGpu : public CompilingTest {
   }
 
   static const DynamicLibrary& mock() {
-    static const DynamicLibrary library = load_mock();
+    static const DynamicLibrary library =
+        load_mock("cuda_driver/mock_driver.c", "libcuda.so.1",
+                  {environment("MOCK_OLD_DRIVER") ? "-DMOCK_OLD_DRIVER" : "-UMOCK_OLD_DRIVER"});
     return library;
   }
   static void set_capability(int capability) { *mock().get<int>("mock_capability") = capability; }
