@@ -24,6 +24,13 @@ std::string describe(const std::string& statement, Position origin) {
   return "statement " + statement + (origin.line != 0 ? fmt::format(" (line {})", origin.line) : "");
 }
 
+/// Returns the item's place.
+template <typename Item>
+int add_to(std::vector<Item>& items, Item item) {
+  items.push_back(std::move(item));
+  return static_cast<int>(items.size()) - 1;
+}
+
 class Assembler {
  public:
   explicit Assembler(const Module& module) : module_(module) {}
@@ -95,27 +102,117 @@ class Assembler {
         scalar(branch.condition), [&] { add(branch.then); }, [&] { add(branch.otherwise); });
   }
 
-  void add(const Barrier& /*barrier*/) { emit({Kind::Barrier, ++barriers_}); }
+  void add(const Barrier& barrier) {
+    owner_ = "the number of a barrier";
+    switch (barrier.scope) {
+      case Barrier::Scope::Block: emit({Kind::Barrier, ++barriers_}); break;
+      case Barrier::Scope::Warp: emit({Kind::WarpBarrier}); break;
+      case Barrier::Scope::Cluster: emit({Kind::ClusterBarrier}); break;
+      case Barrier::Scope::Named:
+        emit({.kind = Kind::NamedBarrier,
+              .item = barrier.threads,
+              .a = scalar(barrier.number),
+              .b = constant({barrier.waits})});
+    }
+  }
 
   void add(const AsyncCopy& copy) {
     owner_ = describe(copy.statement, copy.origin);
     const Lanes lanes = fresh(copy.source->lanes);
     Site source = site(copy.source->name, copy.source->operands, copy.lane_count, lanes);
     Site destination = site(copy.buffer, copy.subscripts, {}, lanes);
+    source.path = destination.path = Path::Copy;
     emit({Kind::Copy, keep(std::move(source))});
     keep(std::move(destination));
   }
 
-  void add(const AsyncCommit& /*commit*/) { emit({Kind::Commit}); }
-
-  void add(const AsyncWait& wait) { emit({Kind::Wait, wait.pending}); }
-
-  /// The hint itself cannot fault, but a load in its subscripts can.
-  template <typename Other>
-  void add(const Other& /*instruction*/) {
-    bug("the simulator lacks an instruction");
+  void add(const AsyncCommit& commit) {
+    emit({commit.engine == Engine::Matrix ? Kind::ProductCommit : Kind::Commit,
+          static_cast<int>(commit.engine)});
   }
 
+  void add(const AsyncWait& wait) {
+    emit({.kind = wait.engine == Engine::Matrix ? Kind::ProductWait : Kind::Wait,
+          .item = static_cast<int>(wait.engine),
+          .a = constant({wait.pending})});
+  }
+
+  void add(const Fence& fence) { emit({Kind::Fence, static_cast<int>(fence.kind)}); }
+
+  void add(const SignalInit& init) {
+    owner_ = "the setting up of a signal";
+    emit({.kind = Kind::SignalInit, .item = signal(init.signal), .a = constant({init.arrivals})});
+  }
+
+  void add(const SignalArrive& arrive) {
+    ensure(!arrive.rank || arrive.bytes == 0, "a remote arrival cannot expect bytes");
+    owner_ = "an arrival";
+    emit({.kind = arrive.rank ? Kind::RemoteArrive : Kind::SignalArrive,
+          .item = signal(arrive.signal),
+          .a = arrive.rank ? scalar(arrive.rank) : constant({arrive.bytes})});
+  }
+
+  void add(const SignalHold& hold) {
+    owner_ = "a hold for copies";
+    emit({Kind::SignalHold, signal(hold.signal)});
+  }
+
+  void add(const SignalWait& wait) {
+    owner_ = "a wait";
+    emit({.kind = Kind::SignalWait, .item = signal(wait.signal), .a = scalar(wait.parity)});
+  }
+
+  void add(const TensorLoad& fill) {
+    owner_ = describe(fill.statement, fill.origin);
+    TensorCopy copy = tensor_copy(fill.map, fill.coordinates, fill.target, Path::TensorLoad);
+    copy.signal = signal(fill.signal);
+    if (fill.ranks) copy.ranks = scalar(fill.ranks);
+    emit({Kind::TensorLoad, add_to(result_.tensor_copies, std::move(copy))});
+  }
+
+  void add(const TensorStore& drain) {
+    owner_ = describe(drain.statement, drain.origin);
+    TensorCopy copy = tensor_copy(drain.map, drain.coordinates, drain.source, Path::TensorStore);
+    emit({Kind::TensorStore, add_to(result_.tensor_copies, std::move(copy))});
+  }
+
+  void add(const MatrixLoad& load) {
+    ensure(contains(std::array{1, 2, 4}, std::ssize(load.targets)), "ldmatrix reads 1, 2 or 4 matrices");
+    owner_ = describe(load.statement, load.origin);
+    FragmentLoad fragments{words(load.targets, Path::Thread), cell(load.row, Space::Shared), load.transposed};
+    emit({Kind::MatrixLoad, add_to(result_.fragment_loads, std::move(fragments))});
+  }
+
+  void add(const MatrixMultiply& multiply) {
+    const bool by_group = multiply.by_warp_group;
+    ensure(by_group ? (multiply.a.size() == 1 || multiply.a.size() == 4) && multiply.b.size() == 1
+                    : multiply.a.size() == 4 && multiply.b.size() == 2,
+           "a matrix product has the wrong number of operands");
+    ensure(multiply.columns % 8 == 0 && multiply.columns >= 8 && multiply.columns <= (by_group ? 256 : 8),
+           "no matrix product has so many columns");
+    ensure(multiply.upper->type == Type::F32 && multiply.lower->type == Type::F32, "sums must be f32");
+    owner_ = describe(multiply.statement, multiply.origin);
+    const Path path = by_group ? Path::Product : Path::Thread;
+    const auto operand = [&](const std::vector<Expr>& parts, bool transposed) -> Product::Operand {
+      if (parts.size() == 1) return {.descriptor = scalar(parts[0]), .transposed = transposed};
+      return {.words = words(parts, path)};
+    };
+    Product product{
+        .type = multiply.operand_type,
+        .columns = multiply.columns,
+        .rows = {cell(multiply.upper, Space::Private, path), cell(multiply.lower, Space::Private, path)},
+        .a = operand(multiply.a, multiply.a_transposed),
+        .b = operand(multiply.b, multiply.b_transposed),
+        .accumulates = multiply.accumulates ? scalar(multiply.accumulates) : constant({1}),
+        .shared = whole(static_cast<int>(module_.buffers.size()), path)};
+    emit({by_group ? Kind::GroupProduct : Kind::WarpProduct, add_to(result_.products, std::move(product))});
+  }
+
+  void add(const SetRegisters& budget) {
+    emit({.kind = Kind::SetRegisters, .item = budget.count, .a = constant({budget.grows})});
+  }
+
+  /// The hint itself cannot fault, but a load in its subscripts can.
   void add(const Touch& touch) {
     owner_ = "a prefetch of " + touch.buffer;
     for (const Expr& subscript : touch.subscripts) compute(subscript);
@@ -127,13 +224,16 @@ class Assembler {
     ensure(kernel != module_.kernels.end(), "no kernel is called " + launch.kernel);
     owner_ = "the launch of " + launch.kernel;
     const Register blocks = scalar(launch.blocks);
-    const Lanes indices = fresh(2);
+    const Lanes indices = fresh(3);
     Scope inner{.variables = parameters_, .loops = scope_.loops, .next_register = scope_.next_register};
     for (const std::string& name : kernel->captures) inner.variables[name] = variable(name);
     barriers_ = 0;
-    const int routine = add_routine(
-        {.name = kernel->name, .kernel = &*kernel, .block_index = indices[0], .thread_index = indices[1]},
-        inner, kernel->body);
+    const int routine = add_routine({.name = kernel->name,
+                                     .kernel = &*kernel,
+                                     .block_index = indices[0],
+                                     .thread_index = indices[1],
+                                     .block_count = indices[2]},
+                                    inner, kernel->body);
     emit({.kind = Kind::Spawn, .item = routine, .a = constant({0}), .b = blocks, .c = constant({1})});
   }
 
@@ -144,8 +244,7 @@ class Assembler {
     add_within(std::move(scope), body);
     emit({Kind::Exit});
     routine_ = &result_.host;
-    result_.routines.push_back(std::move(routine));
-    return static_cast<int>(result_.routines.size()) - 1;
+    return add_to(result_.routines, std::move(routine));
   }
 
   void add_within(Scope scope, const Block& block) {
@@ -159,10 +258,14 @@ class Assembler {
       case Op::Integer:
       case Op::Real: return Lanes(expr->lanes, constant(value_of(expr)));
       case Op::Var: return variable(expr->name);
-      case Op::ThreadIndex:
-      case Op::BlockIndex:
-        ensure(routine_->kernel != nullptr, "only a kernel has thread and block indices");
-        return {expr->op == Op::ThreadIndex ? routine_->thread_index : routine_->block_index};
+      case Op::ThreadIndex: return {kernel_routine().thread_index};
+      case Op::BlockIndex: return {kernel_routine().block_index};
+      case Op::BlockCount: return {kernel_routine().block_count};
+      case Op::WarpIndex: return compute(floor_div(thread_index(), kWarpThreads));
+      case Op::Address: return produce({Kind::Address, cell(expr[0], Space::Shared)});
+      case Op::Elected: return produce({Kind::Elect});
+      case Op::AnyThread: return produce({.kind = Kind::Vote, .a = scalar(expr[0])});
+      case Op::Shuffle: return exchange(compute(expr[0]), expr[1]);
       case Op::Load: return read(expr, expr->operands, {});
       case Op::LoadPart:
         return read(expr, {expr->operands.begin(), expr->operands.end() - 1}, expr->operands.back());
@@ -174,6 +277,18 @@ class Assembler {
       case Op::Select: return expr[0]->lanes == 1 ? choose(expr[0], expr[1], expr[2]) : apply(expr);
       default: return apply(expr);
     }
+  }
+
+  Lanes produce(Code code) {
+    code.result = fresh(1).front();
+    emit(code);
+    return {code.result};
+  }
+
+  Lanes exchange(Lanes lanes, const Expr& mask) {
+    const Register partner = scalar(mask);
+    for (Register& lane : lanes) lane = produce({.kind = Kind::Shuffle, .a = lane, .b = partner}).front();
+    return lanes;
   }
 
   Lanes read(const Expr& expr, const std::vector<Expr>& subscripts, const Expr& lane_count) {
@@ -237,9 +352,51 @@ class Assembler {
     return result;
   }
 
-  int keep(Site site) {
-    result_.sites.push_back(std::move(site));
-    return static_cast<int>(result_.sites.size()) - 1;
+  int keep(Site site) { return add_to(result_.sites, std::move(site)); }
+
+  int cell(const Expr& place, Space space, Path path = Path::Thread) {
+    ensure(place->op == Op::Load, "a cell must be a Load");
+    Site result = site(place->name, place->operands, {}, {});
+    ensure(module_.buffers.at(place->name).space == space, place->name + " is in the wrong memory");
+    result.path = path;
+    if (path == Path::Product) result_.lent.insert(place->name);
+    return keep(std::move(result));
+  }
+
+  int signal(const Expr& place) {
+    ensure(place->type == Type::U64, "a signal must be a u64");
+    return cell(place, Space::Shared);
+  }
+
+  std::vector<int> words(const std::vector<Expr>& places, Path path) {
+    std::vector<int> sites;
+    for (const Expr& place : places) {
+      ensure(place->lanes * bytes_of(place->type) == 4, "a word must have 32 bits");
+      sites.push_back(cell(place, Space::Private, path));
+    }
+    return sites;
+  }
+
+  /// A site whose addresses the hardware works out.
+  int whole(int buffer, Path path) {
+    return keep({.buffer = buffer, .owner = owner_, .loops = scope_.loops, .path = path});
+  }
+
+  TensorCopy tensor_copy(const std::string& name, const std::vector<Expr>& coordinates, const Expr& shared,
+                         Path path) {
+    const std::vector<TensorMap>& maps = kernel_routine().kernel->maps;
+    const auto map = std::ranges::find(maps, name, &TensorMap::name);
+    ensure(map != maps.end(), "no tensor map is called " + name);
+    ensure(coordinates.size() == map->dimensions.size(), "wrong rank for " + name);
+    return {.map = static_cast<int>(map - maps.begin()),
+            .coordinates = scalars(coordinates),
+            .global = whole(buffer_number(map->buffer), path),
+            .shared = cell(shared, Space::Shared, path)};
+  }
+
+  [[nodiscard]] const Routine& kernel_routine() const {
+    ensure(routine_->kernel != nullptr, "only a kernel has threads, blocks and tensor maps");
+    return *routine_;
   }
 
   [[nodiscard]] int buffer_number(const std::string& name) const {
@@ -267,10 +424,7 @@ class Assembler {
     return entry->second;
   }
 
-  int emit(const Code& code) {
-    routine_->code.push_back(code);
-    return static_cast<int>(routine_->code.size()) - 1;
-  }
+  int emit(const Code& code) { return add_to(routine_->code, code); }
 
   /// Makes `jump` lead to the next code emitted.
   void land(int jump) { routine_->code[jump].item = static_cast<int>(routine_->code.size()); }

@@ -14,6 +14,8 @@
 // start with a copy of the host's registers.
 #pragma once
 
+#include <array>
+
 #include "ir/module.h"
 #include "ir/value.h"
 
@@ -24,20 +26,43 @@ using Register = int32_t;
 
 struct Code {
   enum class Kind : uint8_t {
-    Apply,       // result = operation(a, b, c)
-    Move,        // result = a
-    Jump,        // to `item`
-    JumpUnless,  // to `item`, unless a
-    Enter,       // to `item`, unless a < b
-    Repeat,      // a += c; to `item` if a < b
-    Load,        // at site `item`
-    Store,       // at site `item`
-    Copy,        // asynchronously, from site `item` to the next site
-    Commit,
-    Wait,     // until at most `item` groups are pending
-    Declare,  // buffer `item`
-    Barrier,  // number `item` of its kernel, from 1
-    Spawn,    // routine `item`, for each block from a to just before b, in steps of c
+    Apply,         // result = operation(a, b, c)
+    Move,          // result = a
+    Jump,          // to `item`
+    JumpUnless,    // to `item`, unless a
+    Enter,         // to `item`, unless a < b
+    Repeat,        // a += c; to `item` if a < b
+    Load,          // at site `item`
+    Store,         // at site `item`
+    Copy,          // asynchronously, from site `item` to the next site
+    Commit,        // of the Engine `item`, a thread's own
+    Wait,          // likewise, until at most a groups are pending
+    Declare,       // buffer `item`
+    Address,       // result = that of site `item`
+    Fence,         // of the Fence::Kind `item`
+    SignalInit,    // at site `item`, for a arrivals
+    SignalArrive,  // at site `item`, expecting a bytes
+    RemoteArrive,  // at site `item`, in the block of rank a
+    SignalHold,    // at site `item`
+    TensorLoad,    // tensor copy `item`
+    TensorStore,
+
+    // A thread stops at each of the rest, since they involve others.
+    SignalWait,  // at site `item`, with parity a
+    Barrier,     // of a block: number `item` of its kernel, from 1
+    ClusterBarrier,
+    WarpBarrier,
+    NamedBarrier,  // number a, of `item` threads; waits if b
+    Elect,         // result = whether this is the chosen thread
+    Vote,          // result = whether a holds in any thread
+    Shuffle,       // result = a in the thread whose number is this one's XOR b
+    MatrixLoad,    // fragment load `item`
+    WarpProduct,   // product `item`
+    GroupProduct,
+    ProductCommit,
+    ProductWait,   // until at most a groups are pending
+    SetRegisters,  // to `item`; grows if a
+    Spawn,         // routine `item`, for each block from a to just before b, in steps of c
     Exit,
   };
 
@@ -50,15 +75,51 @@ struct Code {
   Operation operation = nullptr;
 };
 
+/// What carries an access out.
+enum class Path : uint8_t { Thread, Copy, TensorLoad, TensorStore, Product };
+
 /// One memory access in the text of the module.
 struct Site {
-  int buffer = 0;  // its place in Module::buffers
+  int buffer = 0;  // its place in Module::buffers; one past the last for shared memory as plain bytes
   std::vector<Register> subscripts;
-  std::vector<Register> lanes;  // where the values go, or come from
+  std::vector<Register> lanes;  // where the values go, or come from; none for a cell
   std::optional<Register> lane_count;
 
   std::string owner;                                    // "statement mm (line 3)"
   std::vector<std::pair<std::string, Register>> loops;  // around it, outermost first
+  Path path = Path::Thread;
+};
+
+/// Operands are given by their sites and registers.
+struct TensorCopy {
+  int map = 0;  // its place in Kernel::maps
+  std::vector<Register> coordinates;
+  int global = 0;
+  int shared = 0;
+  int signal = 0;  // of a load
+  std::optional<Register> ranks;
+};
+
+struct FragmentLoad {
+  std::vector<int> targets;
+  int row = 0;
+  bool transposed = false;
+};
+
+struct Product {
+  struct Operand {
+    std::vector<int> words;
+    Register descriptor = 0;  // if there are no words
+    bool transposed = false;
+  };
+
+  Type type = Type::BF16;
+  int columns = 0;
+  std::array<int, 2> rows{};  // of the accumulator
+  Operand a;
+  Operand b;
+  Register accumulates = 0;
+  int shared = 0;  // the site of what the descriptors lead to
 };
 
 struct Routine {
@@ -66,19 +127,26 @@ struct Routine {
   const Kernel* kernel = nullptr;  // null for the host's code and for a shared loop
   Register block_index = 0;
   Register thread_index = 0;
+  Register block_count = 0;
   std::vector<Code> code;
 
   [[nodiscard]] int threads() const { return kernel != nullptr ? kernel->threads : 1; }
+  [[nodiscard]] int cluster() const { return kernel != nullptr ? kernel->cluster : 1; }
 };
 
 struct Bytecode {
   Routine host;  // finds the sizes, then the scalars, in its first registers
   std::vector<Routine> routines;
   std::vector<Site> sites;
+  std::vector<TensorCopy> tensor_copies;
+  std::vector<FragmentLoad> fragment_loads;
+  std::vector<Product> products;
   std::vector<Value> constants;  // for the registers -1, -2 and so on
   int register_count = 0;
   /// Private buffers that a shared loop writes but does not declare, so that its iterations share them.
   std::set<std::string> contended;
+  /// Private buffers that a wgmma uses.
+  std::set<std::string> lent;
 };
 
 /// The result refers to `module`.

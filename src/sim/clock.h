@@ -1,76 +1,121 @@
-// Which accesses happen before which.
+// Which accesses happen before which, by vector clocks.
 //
-// Time advances at each launch, block and barrier, and never between the threads of a block. An access is
-// ordered before the present one if it is of an earlier launch, or of this block and either an earlier time
-// or the same thread. The order in which the simulator runs threads and blocks thus plays no part. The
-// iterations of a shared loop count as the blocks of a launch, with one thread each.
+// An *agent* is a thread of the running cluster, or something that works beside the threads: a signal stands
+// for the TMA loads that count towards it, and there are agents for a thread's TMA stores and a warp's
+// wgmmas. Each access is stamped with its agent and the time. A thread's View says, for each agent, before
+// what time it has seen that agent's accesses. Barriers, signals and waits pass Views on, and nothing else
+// does, so the order in which the simulator runs threads plays no part.
+//
+// Views are immutable, and threads that know the same share one: a barrier makes one View, not one a thread.
+//
+// Earlier launches precede everything, and other clusters of this launch nothing. The iterations of a shared
+// loop count as the clusters of a launch, with one thread each.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <vector>
-
-#include "support/error.h"
 
 namespace tw::sim {
 
 using Time = uint32_t;
+/// The threads come first, by their number in the cluster.
+using Agent = uint16_t;
 
-/// One access. It is small because every element of memory remembers three.
+/// Of an access that no thread can come to see, such as a copy that no wait has covered yet.
+constexpr Agent kNobody = std::numeric_limits<Agent>::max();
+
+/// One access. It is small because every element of memory remembers up to three.
 struct Event {
-  static constexpr Time kNever = 0;
-  static constexpr Time kPending = std::numeric_limits<Time>::max();  // an asynchronous one, until its wait
-  static constexpr int kThreadBits = 11;
-  static constexpr int kSiteBits = 21;
-
-  Time time = kNever;
-  uint32_t thread : kThreadBits = 0;
-  uint32_t site : kSiteBits = 0;
+  Time time = 0;  // 0 if there has been none
+  int32_t site = 0;
+  Agent thread = 0;  // that made or started it
+  Agent agent = 0;
 
   bool operator==(const Event&) const = default;
 };
 
+/// Both lists are by agent, and count as 0 beyond their ends.
+struct View {
+  std::vector<Time> seen;
+  std::vector<Time> fenced;  // seen by some thread before a proxy fence that has itself been seen
+
+  void include(const View& other);
+  void include(Agent agent, Time time);
+};
+
+using SharedView = std::shared_ptr<const View>;
+
+/// A thread, as the Clock knows it. It has seen its own accesses, whatever its View says.
+struct Observer {
+  Agent id = 0;
+  Time fenced_at = 0;  // its last proxy fence
+  SharedView view;
+  const Time* seen = nullptr;  // view->seen, for the test that every access makes
+  size_t seen_count = 0;
+
+  void adopt(const SharedView& next);
+};
+
+/// What those who have arrived at a barrier or signal know between them.
+struct Gathering {
+  View view;
+  SharedView last_included;
+
+  /// Leaves the Gathering empty.
+  SharedView close();
+};
+
 class Clock {
  public:
-  void pass_barrier() {
-    if (++now_ == Event::kPending) fail("The simulator cannot run more than {} blocks and barriers.", now_);
-  }
-
-  void start_block() {
-    pass_barrier();
-    block_start_ = now_;
-    block_starts_.push_back(now_);
-  }
-
   /// Orders everything so far before everything to come, as each end of a launch does.
-  void synchronise() {
-    pass_barrier();
-    launch_start_ = block_start_ = now_;
-    block_starts_.clear();
-  }
+  void synchronise();
+  void start_cluster(int threads);
+  /// Makes `observer` know nothing of the present cluster.
+  void reset(Observer& observer) const;
+  Agent add_agent();
 
+  /// Returns a time that is later than all events so far, and no later than any to come.
+  Time tick();
   [[nodiscard]] Time now() const { return now_; }
-  [[nodiscard]] Time block_start() const { return block_start_; }
+  [[nodiscard]] Time cluster_start() const { return cluster_start_; }
 
-  /// Whether `event` happens before what `thread` does now. Where each block has its own memory, the events
-  /// of other blocks are only left-overs.
-  [[nodiscard]] bool precedes(Event event, int thread, bool memory_is_per_block) const {
-    if (event.time < block_start_) return memory_is_per_block || event.time < launch_start_;
-    return event.time < now_ || (event.time == now_ && event.thread == thread);
+  /// Adds what `observer` has seen and done.
+  void release(const Observer& observer, Gathering& gathering);
+  void acquire(Observer& observer, const SharedView& view);
+  void fence_proxy(Observer& observer);
+
+  /// Whether `event` happens before what `observer` does now. Where each block has its own memory, the events
+  /// of other clusters are only left-overs.
+  [[nodiscard]] bool precedes(const Event& event, const Observer& observer, bool memory_is_per_block) const {
+    if (event.time < cluster_start_) return memory_is_per_block || event.time < launch_start_;
+    return event.agent == observer.id ||
+           (event.agent < observer.seen_count && event.time < observer.seen[event.agent]);
   }
 
-  /// How many blocks of this launch ran before that of `event`.
-  [[nodiscard]] int64_t blocks_before(Event event) const {
-    return std::upper_bound(block_starts_.begin(), block_starts_.end(), event.time) - block_starts_.begin() -
-           1;
-  }
+  /// Whether a proxy fence lies between an event of this cluster and what `observer` does now.
+  [[nodiscard]] static bool is_fenced(const Event& event, const Observer& observer);
+
+  /// How many clusters of this launch ran before that of `event`.
+  [[nodiscard]] int64_t clusters_before(const Event& event) const;
 
  private:
+  /// The last View made from others. Neighbouring threads mostly ask for the same.
+  struct Derivation {
+    SharedView from;
+    SharedView with;
+    SharedView result;
+  };
+
   Time now_ = 1;
-  Time block_start_ = 1;
+  Time cluster_start_ = 1;
   Time launch_start_ = 1;
-  std::vector<Time> block_starts_;
+  std::vector<Time> cluster_starts_;
+  int agents_ = 1;
+  SharedView nothing_ = std::make_shared<View>();
+  Derivation acquired_;
+  Derivation fenced_;
 };
 
 }  // namespace tw::sim

@@ -4,6 +4,7 @@
 
 #include "ir/simplify.h"
 #include "support/algorithm.h"
+#include "support/error.h"
 
 namespace tw::sim {
 namespace {
@@ -32,6 +33,17 @@ void make_room(std::vector<Item>& items, int64_t count, const Memory& memory) {
   }
 }
 
+void watch_races(Memory& memory) {
+  memory.is_watched = true;
+  const int64_t cells = memory.size >> memory.cell_shift;
+  make_room(memory.writes, cells, memory);
+  if (memory.is_per_block) {
+    make_room(memory.piece_reads, memory.size / kPieceBytes, memory);
+  } else {
+    make_room(memory.reads, cells, memory);
+  }
+}
+
 }  // namespace
 
 std::string Region::element(const std::vector<int64_t>& subscripts) const {
@@ -41,6 +53,7 @@ std::string Region::element(const std::vector<int64_t>& subscripts) const {
 }
 
 std::string Region::element_at(int64_t address) const {
+  if (memory->is_per_block) address %= memory->block_stride;
   int64_t rest = (address - offset) / element_bytes;
   std::vector<int64_t> subscripts(shape.size());
   for (size_t axis = shape.size(); axis-- > 0;) {
@@ -50,30 +63,34 @@ std::string Region::element_at(int64_t address) const {
   return element(subscripts);
 }
 
-Memories::Memories(const Module& module, const Arguments& arguments, const std::set<std::string>& contended) {
-  std::map<std::string, int64_t> sizes;
+Memories::Memories(const Module& module, const Arguments& arguments, const Bytecode& bytecode) {
   for (size_t i = 0; i < arguments.sizes.size(); ++i)
-    sizes[module.signature.sizes[i].name] = arguments.sizes[i];
-  const auto amount = [&](const Expr& expr) {
-    return expr ? std::max<int64_t>(evaluate(expr, sizes), 0) : 0;
-  };
+    sizes_[module.signature.sizes[i].name] = arguments.sizes[i];
+  const auto amount = [&](const Expr& expr) { return expr ? std::max<int64_t>(evaluate(expr), 0) : 0; };
 
   int threads = 1;
+  int blocks = 1;
   int64_t shared_bytes = 0;
   for (const Kernel& kernel : module.kernels) {
-    threads = std::max(threads, kernel.threads);
-    shared_bytes = std::max(shared_bytes, kernel.shared_bytes);
+    threads = std::max(threads, kernel.threads * kernel.cluster);
+    blocks = std::max(blocks, kernel.cluster);
+    shared_bytes = std::max(shared_bytes, round_up(kernel.shared_bytes, kSharedAlignment));
   }
-  Memory* workspace = allocate("the workspace", amount(module.workspace_bytes),
-                               smallest_element(module, Space::Workspace), true);
-  Memory* worker = allocate("a worker's memory", amount(module.worker_bytes),
-                            smallest_element(module, Space::Worker), false);
-  shared_ = allocate("shared memory", shared_bytes, smallest_element(module, Space::Shared), true);
+  Memory* workspace =
+      allocate("the workspace", amount(module.workspace_bytes), smallest_element(module, Space::Workspace));
+  watch_races(*workspace);
+  Memory* worker =
+      allocate("a worker's memory", amount(module.worker_bytes), smallest_element(module, Space::Worker));
+  shared_bytes = std::max(shared_bytes, kSharedAlignment);
+  shared_ = allocate("shared memory", shared_bytes * blocks, smallest_element(module, Space::Shared));
   shared_->is_per_block = true;
+  shared_->block_stride = shared_bytes;
+  watch_races(*shared_);
 
   for (const auto& [name, buffer] : module.buffers) {
     Region& region = regions_.emplace_back(Region{name, &buffer, bytes_of(buffer.type)});
     for (const Expr& length : buffer.shape) region.shape.push_back(amount(length));
+    region.bytes = bytes_in(region);
     region.offset = amount(buffer.offset);
     ensure(region.offset % region.element_bytes == 0, "the offset of " + name + " splits an element");
     switch (buffer.space) {
@@ -82,20 +99,27 @@ Memories::Memories(const Module& module, const Arguments& arguments, const std::
       case Space::Worker: region.memory = worker; break;
       case Space::Shared: region.memory = shared_; break;
       case Space::Private:
-        region.thread_stride = bytes_in(region);
-        region.memory =
-            allocate(name, region.thread_stride * threads, region.element_bytes, contended.contains(name));
+        region.thread_stride = region.bytes;
+        region.memory = allocate(name, region.bytes * threads, region.element_bytes);
+        if (bytecode.contended.contains(name)) watch_races(*region.memory);
+        region.memory->is_lent = bytecode.lent.contains(name);
+        if (region.memory->is_lent) region.memory->loans.resize(region.memory->written_in.size());
         break;
     }
   }
+  static const Buffer kBytes{.type = Type::U8, .space = Space::Shared};
+  regions_.push_back({"shared memory", &kBytes, 1, {shared_bytes}, shared_bytes, shared_});
 }
 
-Memory* Memories::allocate(std::string name, int64_t size, int cell_bytes, bool watch_races) {
+int64_t Memories::evaluate(const Expr& expr) const {
+  return tw::evaluate(expr, sizes_);
+}
+
+Memory* Memories::allocate(std::string name, int64_t size, int cell_bytes) {
   Memory& memory = memories_.emplace_back(Memory{.name = std::move(name), .size = size});
   memory.cell_shift = std::countr_zero(static_cast<unsigned>(cell_bytes));
   make_room(memory.storage, size, memory);
   make_room(memory.written_in, size / cell_bytes, memory);
-  if (watch_races) make_room(memory.history, size / cell_bytes, memory);
   memory.data = memory.storage.data();
   return &memory;
 }
@@ -108,10 +132,11 @@ Memory* Memories::borrow(const Region& region, const Module& module, const Argum
   Memory& memory = memories_.emplace_back(
       Memory{.name = region.name,
              .data = static_cast<std::byte*>(arguments.arrays[argument - arrays.begin()]),
-             .size = bytes_in(region),
+             .size = region.bytes,
              .alignment = std::max(module.argument_alignment, region.element_bytes),
+             .is_callers = true,
              .cell_shift = std::countr_zero(static_cast<unsigned>(region.element_bytes))});
-  if (argument->written) make_room(memory.history, memory.size / region.element_bytes, memory);
+  if (argument->written) watch_races(memory);
   return &memory;
 }
 

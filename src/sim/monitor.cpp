@@ -1,17 +1,39 @@
 #include "sim/monitor.h"
 
+#include <bit>
+
 namespace tw::sim {
 
-Monitor::Monitor(const Module& module, const Bytecode& bytecode, const Arguments& arguments)
-    : bytecode_(bytecode), memories_(module, arguments, bytecode.contended), routine_(&bytecode.host) {
-  if (bytecode.sites.size() > size_t{1} << Event::kSiteBits) {
-    fail("The simulator cannot run code with more than {} accesses in its text.", 1 << Event::kSiteBits);
-  }
+namespace {
+
+/// A bit for each byte of `span` in the piece that starts at `piece`.
+uint32_t bytes_within(Span span, int64_t piece) {
+  const int64_t first = span.begin > piece ? span.begin - piece : 0;
+  const int64_t last = span.end < piece + kPieceBytes ? span.end - piece : kPieceBytes;
+  return (1U << last) - (1U << first);
 }
 
+/// Keeps the list short for a piece that is read over and over: an agent's later read stands for its earlier.
+void drop_repeats(std::vector<PieceRead>& reads) {
+  std::set<std::pair<Agent, uint32_t>> later;
+  std::vector<PieceRead> kept;
+  for (auto read = reads.rbegin(); read != reads.rend(); ++read) {
+    if (later.emplace(read->event.agent, read->bytes).second) kept.push_back(*read);
+  }
+  reads.assign(kept.rbegin(), kept.rend());
+  reads.reserve(2 * reads.size());
+}
+
+}  // namespace
+
+Monitor::Monitor(const Module& module, const Bytecode& bytecode, const Arguments& arguments)
+    : bytecode_(bytecode),
+      memories_(module, arguments, bytecode),
+      sites_(bytecode.sites.data()),
+      regions_(memories_.regions().data()),
+      routine_(&bytecode.host) {}
+
 void Monitor::start_launch(const Routine& routine, int64_t first, int64_t step) {
-  ensure(routine.threads() >= 1 && routine.threads() <= 1 << Event::kThreadBits,
-         "no block has so many threads");
   if (routine.kernel != nullptr) memories_.prepare(*routine.kernel);
   routine_ = &routine;
   first_block_ = first;
@@ -19,26 +41,42 @@ void Monitor::start_launch(const Routine& routine, int64_t first, int64_t step) 
   clock_.synchronise();
 }
 
-void Monitor::start_block(std::vector<Thread>& threads, const Thread& host) {
-  clock_.start_block();
+void Monitor::start_cluster(Team threads, const Thread& host) {
+  clock_.start_cluster(static_cast<int>(threads.size()));
+  due_before_exit_.clear();
   Thread& first = threads.front();
   first.lives = host.lives;
   for (int buffer = 0; buffer < std::ssize(first.lives); ++buffer) {
     const Space space = memories_.regions()[buffer].buffer->space;
     if (space == Space::Worker || space == Space::Shared) declare(first, buffer);
   }
-  for (Thread& thread : threads) thread.lives = first.lives;
+  for (Thread& thread : threads) {
+    thread.lives = first.lives;
+    clock_.reset(thread);
+    Unfinished& unfinished = thread.unfinished;
+    unfinished.held_copies_agent = kNobody;
+    unfinished.tensor_stores = unfinished.products = {};
+    unfinished.products_finished_before = clock_.cluster_start();
+    unfinished.matrix_fence = 0;
+  }
 }
 
-void Monitor::pass_barrier() {
+void Monitor::pass_block_barrier() const {
   if (suspect_ && suspect_->ends_at_barrier) throw suspect_->fault;
-  clock_.pass_barrier();
 }
 
-void Monitor::end_block(std::vector<Thread>& threads) {
-  // A thread may exit with copies under way, even uncommitted ones.
-  for (Thread& thread : threads) wait_for_copies(thread, -1);
-  pass_barrier();
+void Monitor::require_before_exit(int rank, const Event& access) {
+  due_before_exit_[{rank, access.agent}] = access;
+}
+
+void Monitor::end_cluster(Team threads) {
+  pass_block_barrier();
+  for (const auto& due : due_before_exit_) {
+    const int rank = due.first.first;
+    const Team block = threads.subspan(rank * routine_->threads(), routine_->threads());
+    const auto has_seen = [&](const Thread& thread) { return clock_.precedes(due.second, thread, true); };
+    if (std::ranges::none_of(block, has_seen)) report_early_exit(rank, due.second);
+  }
 }
 
 void Monitor::end_launch() {
@@ -47,22 +85,22 @@ void Monitor::end_launch() {
   clock_.synchronise();
 }
 
-// The high half of a Life tells blocks apart. The low half starts at the buffer's number and goes up by the
+// The high half of a Life tells clusters apart. The low half starts at the buffer's number and goes up by the
 // number of buffers, so that no two buffers ever have the same.
 void Monitor::declare_all(Thread& host) {
   for (int buffer = 0; buffer < std::ssize(memories_.regions()); ++buffer) {
-    host.lives.push_back(Life{clock_.block_start()} << 32 | buffer);
+    host.lives.push_back(Life{clock_.cluster_start()} << 32 | buffer);
   }
 }
 
 void Monitor::declare(Thread& thread, int buffer) {
   Life& life = thread.lives[buffer];
-  life = Life{clock_.block_start()} << 32 | static_cast<uint32_t>(life + thread.lives.size());
+  life = Life{clock_.cluster_start()} << 32 | static_cast<uint32_t>(life + thread.lives.size());
 }
 
 Span Monitor::load(Thread& thread, int site) {
   const Span span = locate(thread, site, "reads");
-  record_read(thread, site, span);
+  read(thread, event(thread, site, thread.id), span);
   const Region& region = region_of(site);
   int64_t address = span.begin;
   for (const Register lane : bytecode_.sites[site].lanes) {
@@ -75,7 +113,7 @@ Span Monitor::load(Thread& thread, int site) {
 
 Span Monitor::store(Thread& thread, int site) {
   const Span span = locate(thread, site, "writes");
-  record_write(thread, site, span);
+  write(thread, event(thread, site, thread.id), span);
   const Region& region = region_of(site);
   const Register* lane = bytecode_.sites[site].lanes.data();
   for (int64_t address = span.begin; address < span.end; address += region.element_bytes) {
@@ -84,144 +122,221 @@ Span Monitor::store(Thread& thread, int site) {
   return span;
 }
 
-// The data moves at once. That cannot be seen, since any access before the wait is a fault.
-void Monitor::start_copy(Thread& thread, int source_site) {
-  const Site& source = bytecode_.sites[source_site];
-  const int64_t count = source.lane_count ? thread.registers[*source.lane_count].integer : 0;
-  if (count < 0 || count > std::ssize(source.lanes)) report_lane_count(thread, source_site, count);
-
-  PendingCopy copy{.group = thread.open_group, .source_site = source_site};
-  copy.source = load(thread, source_site);
-  if (copy.source.begin < copy.source.end) check_alignment(thread, source_site, copy.source.begin, "reads");
-  copy.destination = store(thread, source_site + 1);
-
-  const Memory& from = *region_of(source_site).memory;
-  for (int64_t at = copy.source.begin; at < copy.source.end && !from.history.empty();
-       at += 1 << from.cell_shift) {
-    copy.source_writes.push_back(from.history[at >> from.cell_shift].write);
-  }
-  Memory& to = *region_of(source_site + 1).memory;
-  ensure(to.is_per_block, "an asynchronous copy must go to shared memory");
-  for (int64_t at = copy.destination.begin; at < copy.destination.end; at += 1 << to.cell_shift) {
-    to.history[at >> to.cell_shift].write.time = Event::kPending;
-  }
-  thread.copies.push_back(std::move(copy));
-}
-
-void Monitor::wait_for_copies(Thread& thread, int64_t pending_groups) {
-  while (!thread.copies.empty() && thread.copies.front().group < thread.open_group - pending_groups) {
-    finish(thread, thread.copies.front());
-    thread.copies.pop_front();
-  }
-}
-
-// The copy may have read and written at any moment until now.
-void Monitor::finish(const Thread& thread, const PendingCopy& copy) {
-  const Memory& from = *region_of(copy.source_site).memory;
-  int64_t address = copy.source.begin;
-  for (const Event before : copy.source_writes) {
-    const Event write = from.history[address >> from.cell_shift].write;
-    if (write != before) report_changed_source(thread, copy.source_site, address, write);
-    address += 1 << from.cell_shift;
-  }
-  record_read(thread, copy.source_site, copy.source);
-
-  Memory& to = *region_of(copy.source_site + 1).memory;
-  for (int64_t at = copy.destination.begin; at < copy.destination.end; at += 1 << to.cell_shift) {
-    to.history[at >> to.cell_shift].write.time = clock_.now();
-  }
-}
-
-const Region& Monitor::region_of(int site) const {
-  return memories_.regions()[bytecode_.sites[site].buffer];
-}
-
-Event Monitor::event(const Thread& thread, int site) const {
-  return {clock_.now(), static_cast<uint32_t>(thread.index), static_cast<uint32_t>(site)};
-}
-
 Span Monitor::locate(const Thread& thread, int site, const char* verb) const {
-  const Site& access = bytecode_.sites[site];
+  const Site& access = sites_[site];
   const Region& region = region_of(site);
   const int64_t lanes = std::ssize(access.lanes);
-  const int64_t active =
-      access.lane_count ? std::min(thread.registers[*access.lane_count].integer, lanes) : lanes;
+  const int64_t active = access.lane_count ? std::min(thread.integer(*access.lane_count), lanes) : lanes;
   if (active <= 0) return {};
 
+  const int64_t offset = offset_of(thread, site, active, verb);
+  // Partial vectors and a thread's registers go lane by lane, and a CPU has unaligned loads.
+  const bool is_gpu_vector =
+      routine_->kernel != nullptr && lanes > 1 && active == lanes && region.buffer->space != Space::Private;
+  // A GPU gathers a longer vector from the pairs in its registers.
+  const bool is_kept_vector = region.buffer->lanes > 1 && routine_->kernel == nullptr;
+  if (is_gpu_vector || is_kept_vector) check_alignment(thread, site, region.offset + offset, verb);
+  return place(thread, site, offset, active * region.element_bytes, verb);
+}
+
+Span Monitor::locate_cell(const Thread& thread, int site, int64_t bytes, int64_t alignment) const {
+  const Region& region = region_of(site);
+  const int64_t offset = offset_of(thread, site, 1, "uses");
+  const int64_t address = region.offset + offset;
+  if (address % alignment != 0) report_misaligned(thread, site, "uses", address, bytes, alignment);
+  if (offset + bytes > region.bytes) {
+    const std::string elements = fmt::format("{} bytes from {}", bytes, region.element_at(address));
+    raise(SimulationFault::Kind::OutOfBounds,
+          fmt::format("{}, but the shape is {}.", describe(thread, site, "uses", elements),
+                      region.element(region.shape)));
+  }
+  return place(thread, site, offset, bytes, "uses");
+}
+
+int64_t Monitor::offset_of(const Thread& thread, int site, int64_t lanes, const char* verb) const {
+  const Region& region = region_of(site);
   int64_t index = 0;
   int64_t room = 1;  // from the first lane to the end of its row
   const int64_t* length = region.shape.data();
-  for (const Register source : access.subscripts) {
+  for (const Register source : sites_[site].subscripts) {
     const int64_t subscript = thread.registers[source].integer;
     if (subscript < 0 || subscript >= *length) report_out_of_bounds(thread, site, verb);
     room = *length - subscript;
     index = index * *length++ + subscript;
   }
-  if (active > room) report_out_of_bounds(thread, site, verb);
+  if (lanes > room) report_out_of_bounds(thread, site, verb);
+  return index * region.element_bytes;
+}
 
-  const int64_t address = region.offset + index * region.element_bytes;
-  // Partial vectors and a thread's registers go lane by lane, and a CPU has unaligned loads.
-  const bool is_gpu_vector =
-      routine_->kernel != nullptr && lanes > 1 && active == lanes && region.buffer->space != Space::Private;
-  if (is_gpu_vector || region.buffer->lanes > 1) check_alignment(thread, site, address, verb);
-
-  const int64_t begin = address + thread.index * region.thread_stride;
-  const Span span{begin, begin + active * region.element_bytes};
-  if (span.end > region.memory->size) report_overflow(thread, site, verb, span);
-  return span;
+Span Monitor::place(const Thread& thread, int site, int64_t offset, int64_t bytes, const char* verb) const {
+  const Region& region = region_of(site);
+  const int64_t address = region.offset + offset;
+  if (address + bytes > region.memory->size) report_overflow(thread, site, verb, {address, address + bytes});
+  const int64_t begin =
+      address + thread.id * region.thread_stride + thread.rank * region.memory->block_stride;
+  return {begin, begin + bytes};
 }
 
 void Monitor::check_alignment(const Thread& thread, int site, int64_t address, const char* verb) const {
   const Region& region = region_of(site);
-  const int64_t bytes = std::ssize(bytecode_.sites[site].lanes) * region.element_bytes;
+  const int64_t bytes = std::ssize(sites_[site].lanes) * region.element_bytes;
   // An array of vectors is aligned by its type.
   const bool starts_aligned = region.buffer->lanes > 1 || region.memory->alignment >= bytes;
-  if (address % bytes != 0 || !starts_aligned) report_misaligned(thread, site, verb, address);
+  if (address % bytes != 0 || !starts_aligned) report_misaligned(thread, site, verb, address, bytes, bytes);
 }
 
-void Monitor::record_read(const Thread& thread, int site, Span span) {
-  Memory& memory = *region_of(site).memory;
-  const int shift = memory.cell_shift;
-  if (!memory.history.empty()) {
-    for (int64_t cell = span.begin >> shift; cell < span.end >> shift; ++cell) {
-      History& history = memory.history[cell];
-      if (!clock_.precedes(history.write, thread.index, memory.is_per_block)) {
-        report_race(thread, site, "reads", cell << shift, history.write, "writes");
-      }
-      const bool replaces_first = clock_.precedes(history.reads[0], thread.index, memory.is_per_block);
-      history.reads[replaces_first ? 0 : 1] = event(thread, site);
-    }
+const std::byte* Monitor::read(const Thread& thread, const Event& access, Span span) {
+  const Memory& memory = *region_of(access.site).memory;
+  if (span.begin == span.end) return nullptr;
+  if (memory.is_watched) {
+    check_last_writes(thread, access.site, span, true);
+    remember_read(thread, access, span);
   }
-  if (!memory.written_in.empty()) {
-    const Life life = thread.lives[bytecode_.sites[site].buffer];
-    for (int64_t cell = span.begin >> shift; cell < span.end >> shift; ++cell) {
-      if (memory.written_in[cell] != life) suspect_uninitialised(thread, site, cell << shift);
-    }
-  }
+  if (memory.is_lent) touch_loans(thread, access.site, span, "reads");
+  if (!memory.is_callers) check_initialised(thread, access.site, span);
+  return memory.data + span.begin;
 }
 
-void Monitor::record_write(const Thread& thread, int site, Span span) {
-  Memory& memory = *region_of(site).memory;
-  const int shift = memory.cell_shift;
-  if (!memory.history.empty()) {
-    for (int64_t cell = span.begin >> shift; cell < span.end >> shift; ++cell) {
-      History& history = memory.history[cell];
-      if (!clock_.precedes(history.write, thread.index, memory.is_per_block)) {
-        report_race(thread, site, "writes", cell << shift, history.write, "writes");
-      }
-      for (const Event read : history.reads) {
-        if (!clock_.precedes(read, thread.index, memory.is_per_block)) {
-          report_race(thread, site, "writes", cell << shift, read, "reads");
-        }
-      }
-      history.write = event(thread, site);
+std::byte* Monitor::write(const Thread& thread, const Event& access, Span span) {
+  Memory& memory = *region_of(access.site).memory;
+  if (span.begin == span.end) return nullptr;
+  if (memory.is_watched) {
+    check_last_writes(thread, access.site, span, false);
+    check_reads(thread, access.site, span);
+    Event* const writes = memory.writes.data();
+    for (int64_t cell = span.begin >> memory.cell_shift; cell < span.end >> memory.cell_shift; ++cell) {
+      writes[cell] = access;
     }
-  }
-  if (!memory.written_in.empty()) {
-    const Life life = thread.lives[bytecode_.sites[site].buffer];
-    for (int64_t cell = span.begin >> shift; cell < span.end >> shift; ++cell) memory.written_in[cell] = life;
-  } else if (memory.history.empty() && span.begin < span.end) {
+  } else if (memory.is_callers) {
     bug("a store to the read-only argument " + memory.name);
+  }
+  if (memory.is_lent) touch_loans(thread, access.site, span, "writes");
+  if (!memory.is_callers) stamp_life(thread, access.site, span);
+  return memory.data + span.begin;
+}
+
+std::byte* Monitor::lend(const Thread& thread, int site, Span span, bool is_sum, bool is_read) {
+  const Region& region = region_of(site);
+  Memory& memory = *region.memory;
+  const int shift = memory.cell_shift;
+  const Time now = clock_.now();
+  Loan* const loans = memory.loans.data();
+  for (int64_t cell = span.begin >> shift; cell < span.end >> shift; ++cell) {
+    Loan& loan = loans[cell];
+    if (loan.lent >= thread.unfinished.products_finished_before && loan.is_sum != is_sum) {
+      report_lent(thread, site, "multiplies with", cell << shift, loan);
+    }
+    if (loan.touched >= thread.unfinished.matrix_fence) {
+      raise(SimulationFault::Kind::MissingFence,
+            describe(thread, site, "gives a wgmma", region.element_at(cell << shift)) +
+                ", but has made no matrix fence since it began or last used that register.");
+    }
+    loan = {loan.touched, now, site, is_sum};
+  }
+  if (is_read) check_initialised(thread, site, span);
+  if (is_sum) stamp_life(thread, site, span);
+  return memory.data + span.begin;
+}
+
+void Monitor::check_last_writes(const Thread& thread, int site, Span span, bool is_read) const {
+  const Memory& memory = *region_of(site).memory;
+  const Path path = sites_[site].path;
+  const bool needs_fence = is_read && memory.is_per_block && path != Path::Thread;
+  const int shift = memory.cell_shift;
+  const Event* const writes = memory.writes.data();
+  const Event* checked = nullptr;
+  for (int64_t cell = span.begin >> shift; cell < span.end >> shift; ++cell) {
+    const Event& write = writes[cell];
+    if (checked != nullptr && write.time == checked->time && write.agent == checked->agent) continue;
+    checked = &write;
+    if (!clock_.precedes(write, thread, memory.is_per_block)) {
+      report_race(thread, site, is_read ? "reads" : "writes", cell << shift, write, "writes");
+    }
+    if (needs_fence && write.time >= clock_.cluster_start() && sites_[write.site].path != Path::TensorLoad &&
+        !Clock::is_fenced(write, thread)) {
+      report_unfenced(thread, site, cell << shift, write);
+    }
+  }
+}
+
+void Monitor::remember_read(const Thread& thread, const Event& access, Span span) {
+  constexpr size_t kLongList = 512;
+  Memory& memory = *region_of(access.site).memory;
+  if (memory.is_per_block) {
+    for (int64_t piece = span.begin & -kPieceBytes; piece < span.end; piece += kPieceBytes) {
+      std::vector<PieceRead>& reads = memory.piece_reads[piece / kPieceBytes];
+      if (reads.size() >= kLongList && reads.size() == reads.capacity()) drop_repeats(reads);
+      const PieceRead read{access, bytes_within(span, piece)};
+      reads.push_back(read);
+    }
+    return;
+  }
+  for (int64_t cell = span.begin >> memory.cell_shift; cell < span.end >> memory.cell_shift; ++cell) {
+    std::array<Event, 2>& reads = memory.reads[cell];
+    reads[clock_.precedes(reads[0], thread, false) ? 0 : 1] = access;
+  }
+}
+
+void Monitor::check_reads(const Thread& thread, int site, Span span) {
+  Memory& memory = *region_of(site).memory;
+  if (!memory.is_per_block) {
+    const int shift = memory.cell_shift;
+    for (int64_t cell = span.begin >> shift; cell < span.end >> shift; ++cell) {
+      for (const Event& read : memory.reads[cell]) {
+        if (!clock_.precedes(read, thread, false))
+          report_race(thread, site, "writes", cell << shift, read, "reads");
+      }
+    }
+    return;
+  }
+  // Whoever sees this write has seen the reads before it, so they can be forgotten.
+  for (int64_t piece = span.begin & -kPieceBytes; piece < span.end; piece += kPieceBytes) {
+    std::vector<PieceRead>& reads = memory.piece_reads[piece / kPieceBytes];
+    const uint32_t bytes = bytes_within(span, piece);
+    PieceRead* kept = reads.data();
+    for (PieceRead *read = kept, *end = read + reads.size(); read != end; ++read) {
+      if ((read->bytes & bytes) != 0 && !clock_.precedes(read->event, thread, true)) {
+        report_race(thread, site, "writes", piece + std::countr_zero(read->bytes & bytes), read->event,
+                    "reads");
+      }
+      read->bytes &= ~bytes;
+      if (read->bytes != 0) *kept++ = *read;
+    }
+    reads.resize(kept - reads.data());
+  }
+}
+
+void Monitor::check_initialised(const Thread& thread, int site, Span span) {
+  const Memory& memory = *region_of(site).memory;
+  const int shift = memory.cell_shift;
+  const Life* const written_in = memory.written_in.data();
+  Life life = thread.lives[sites_[site].buffer];
+  for (int64_t cell = span.begin >> shift; cell < span.end >> shift; ++cell) {
+    if (written_in[cell] == life) continue;
+    // A descriptor names no buffer, so the present life of any will do.
+    const bool names_buffer = sites_[site].buffer + 1 != std::ssize(thread.lives);
+    if (!names_buffer) life = thread.lives[static_cast<uint32_t>(written_in[cell]) % thread.lives.size()];
+    if (written_in[cell] != life) suspect_uninitialised(thread, site, cell << shift);
+  }
+}
+
+void Monitor::stamp_life(const Thread& thread, int site, Span span) {
+  Memory& memory = *region_of(site).memory;
+  const Life life = thread.lives[sites_[site].buffer];
+  Life* const written_in = memory.written_in.data();
+  for (int64_t cell = span.begin >> memory.cell_shift; cell < span.end >> memory.cell_shift; ++cell) {
+    written_in[cell] = life;
+  }
+}
+
+void Monitor::touch_loans(const Thread& thread, int site, Span span, const char* verb) {
+  Memory& memory = *region_of(site).memory;
+  const int shift = memory.cell_shift;
+  for (int64_t cell = span.begin >> shift; cell < span.end >> shift; ++cell) {
+    Loan& loan = memory.loans[cell];
+    if (loan.lent >= thread.unfinished.products_finished_before)
+      report_lent(thread, site, verb, cell << shift, loan);
+    loan.touched = clock_.now();
   }
 }
 

@@ -10,8 +10,9 @@ namespace {
 using Kind = SimulationFault::Kind;
 
 // In the order of the enumeration.
-constexpr std::array<std::string_view, 5> kTitles{"Race", "Out-of-bounds access", "Uninitialised read",
-                                                  "Misaligned access", "Deadlock"};
+constexpr std::array<std::string_view, 8> kTitles{
+    "Race",     "Out-of-bounds access", "Uninitialised read", "Misaligned access",
+    "Deadlock", "Missing fence",        "Early exit",         "Illegal operand"};
 
 }  // namespace
 
@@ -27,11 +28,17 @@ void Monitor::raise(Kind kind, const std::string& message) const {
   throw suspect_ && kind != Kind::Race ? suspect_->fault : fault(kind, message);
 }
 
-std::string Monitor::describe_actor(Event event) const {
+std::string Monitor::describe_actor(const Event& event) const {
   if (routine_ == &bytecode_.host) return "the host";
-  const int64_t block = first_block_ + clock_.blocks_before(event) * block_step_;
+  const int threads = routine_->threads();
+  const int64_t earlier_blocks = clock_.clusters_before(event) * routine_->cluster() + event.thread / threads;
+  const int64_t block = first_block_ + earlier_blocks * block_step_;
   if (routine_->kernel == nullptr) return fmt::format("iteration {}={}", routine_->name, block);
-  return fmt::format("thread {} of block {}", uint32_t{event.thread}, block);
+  return fmt::format("thread {} of block {}", event.thread % threads, block);
+}
+
+std::string Monitor::describe_actor(const Thread& thread) const {
+  return describe_actor(event(thread, 0, thread.id));
 }
 
 std::string Monitor::describe(const Thread& thread, int site, const char* verb,
@@ -41,7 +48,7 @@ std::string Monitor::describe(const Thread& thread, int site, const char* verb,
   for (const auto& [name, counter] : access.loops) {
     iteration.push_back(fmt::format("{}={}", name, thread.registers[counter].integer));
   }
-  return fmt::format("{} {} {} in {}{}{}", describe_actor(event(thread, site)), verb, element, access.owner,
+  return fmt::format("{} {} {} in {}{}{}", describe_actor(thread), verb, element, access.owner,
                      iteration.empty() ? "" : " at ", join(iteration, ", "));
 }
 
@@ -65,44 +72,71 @@ void Monitor::report_overflow(const Thread& thread, int site, const char* verb, 
                                        span.begin, span.end - 1, region.memory->name, region.memory->size));
 }
 
-void Monitor::report_lane_count(const Thread& thread, int site, int64_t count) const {
-  const std::string elements = fmt::format("{} elements of {}", count, region_of(site).name);
-  raise(Kind::OutOfBounds,
-        fmt::format("{}, but this copy moves from 0 to {}.", describe(thread, site, "copies", elements),
-                    bytecode_.sites[site].lanes.size()));
-}
-
-void Monitor::report_misaligned(const Thread& thread, int site, const char* verb, int64_t address) const {
+void Monitor::report_misaligned(const Thread& thread, int site, const char* verb, int64_t address,
+                                int64_t bytes, int64_t alignment) const {
   const Region& region = region_of(site);
-  const int64_t bytes = std::ssize(bytecode_.sites[site].lanes) * region.element_bytes;
   const std::string vector = fmt::format("{} bytes from {}", bytes, region.element_at(address));
   const std::string reason =
-      address % bytes != 0
-          ? fmt::format("they start at byte {} of {}", address, region.memory->name)
+      address % alignment != 0
+          ? fmt::format("they start at byte {} of {}, which is no multiple of {}", address,
+                        region.memory->name, alignment)
           : fmt::format("{} is only known to be aligned to {} bytes", region.name, region.memory->alignment);
   raise(Kind::Misaligned, fmt::format("{}, but {}.", describe(thread, site, verb, vector), reason));
 }
 
-void Monitor::report_race(const Thread& thread, int site, const char* verb, int64_t address, Event other,
-                          const char* other_verb) const {
-  const char* reason = "No barrier separates them.";
-  if (other.time == Event::kPending) {
-    reason = "That copy is asynchronous, and no wait has covered it yet.";
-  } else if (other.time < clock_.block_start()) {
-    reason = routine_->kernel != nullptr ? "Nothing orders the blocks of a launch."
-                                         : "Nothing orders the iterations of a parallel loop.";
+const char* Monitor::why_unordered(const Thread& thread, const Event& other) const {
+  if (other.time < clock_.cluster_start()) {
+    return routine_->kernel != nullptr ? "Nothing orders the blocks of a launch."
+                                       : "Nothing orders the iterations of a parallel loop.";
   }
+  switch (sites_[other.site].path) {
+    case Path::Thread: break;
+    case Path::Copy:
+      if (other.agent == other.thread) break;
+      return "That copy is asynchronous, and no wait has covered it yet.";
+    case Path::TensorLoad: return "That is a TMA load, and no wait for its signal lies between them.";
+    case Path::TensorStore:
+      return other.agent == kNobody ? "That is a TMA store, whose writes only a later launch can count on."
+                                    : "That is a TMA store, and no wait for it lies between them.";
+    case Path::Product: return "That is a wgmma, and no wait for it lies between them.";
+  }
+  return other.thread / routine_->threads() == thread.rank ? "No barrier separates them."
+                                                           : "No cluster barrier or signal separates them.";
+}
+
+void Monitor::report_race(const Thread& thread, int site, const char* verb, int64_t address,
+                          const Event& other, const char* other_verb) const {
   raise(Kind::Race, fmt::format("{}, and {} {} {} in {}. {}",
                                 describe(thread, site, verb, region_of(site).element_at(address)),
                                 describe_actor(other), other_verb, region_of(other.site).element_at(address),
-                                bytecode_.sites[other.site].owner, reason));
+                                sites_[other.site].owner, why_unordered(thread, other)));
 }
 
-void Monitor::report_changed_source(const Thread& thread, int site, int64_t address, Event write) const {
-  raise(Kind::Race,
-        fmt::format("{} writes {} in {} while {} is copying it asynchronously in {}.", describe_actor(write),
-                    region_of(write.site).element_at(address), bytecode_.sites[write.site].owner,
-                    describe_actor(event(thread, site)), bytecode_.sites[site].owner));
+void Monitor::report_unfenced(const Thread& thread, int site, int64_t address, const Event& write) const {
+  raise(Kind::MissingFence,
+        fmt::format("{} by the async proxy, but no proxy fence follows the write by {} in {}.",
+                    describe(thread, site, "reads", region_of(write.site).element_at(address)),
+                    describe_actor(write), sites_[write.site].owner));
+}
+
+void Monitor::report_lent(const Thread& thread, int site, const char* verb, int64_t address,
+                          const Loan& loan) const {
+  raise(Kind::Race, fmt::format("{}, but that is {} of the wgmma in {}, which no wait has covered yet.",
+                                describe(thread, site, verb, region_of(site).element_at(address)),
+                                loan.is_sum ? "the accumulator" : "an operand", sites_[loan.site].owner));
+}
+
+void Monitor::report_early_exit(int rank, const Event& access) const {
+  // In the order of the enumeration.
+  constexpr std::array<std::string_view, 5> kWork{"the remote arrival", "the copy", "the TMA load",
+                                                  "the TMA store", "the wgmma"};
+  const Site& site = sites_[access.site];
+  const int64_t block = clock_.clusters_before(access) * routine_->cluster() + rank;
+  raise(Kind::EarlyExit,
+        fmt::format(
+            "block {} may exit before {} by {} in {} is done with {}. None of its threads waits for that.",
+            block, kWork.at(static_cast<size_t>(site.path)), describe_actor(access), site.owner,
+            region_of(access.site).name));
 }
 
 void Monitor::suspect_uninitialised(const Thread& thread, int site, int64_t address) {
@@ -111,14 +145,14 @@ void Monitor::suspect_uninitialised(const Thread& thread, int site, int64_t addr
   if (!suspect_) {
     std::string message = describe(thread, site, "reads", region.element_at(address)) +
                           ", but nothing has been stored there in this life of the buffer.";
-    const Event write = memory.history.empty() ? Event{} : memory.history[address >> memory.cell_shift].write;
-    if (write.time > (memory.is_per_block ? clock_.block_start() - 1 : Event::kNever) &&
+    const Event write = memory.writes.empty() ? Event{} : memory.writes[address >> memory.cell_shift];
+    if (write.time > (memory.is_per_block ? clock_.cluster_start() - 1 : 0) &&
         &region_of(write.site) != &region) {
       message += fmt::format(" Those bytes last held {}.", region_of(write.site).element_at(address));
     }
     suspect_ = Suspect{fault(Kind::Uninitialised, message), memory.is_per_block};
   }
-  if (memory.history.empty() || routine_ == &bytecode_.host) throw suspect_->fault;
+  if (memory.writes.empty() || routine_ == &bytecode_.host) throw suspect_->fault;
 }
 
 }  // namespace tw::sim

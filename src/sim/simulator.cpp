@@ -1,82 +1,77 @@
-// Blocks run one after another. In a block, each thread in turn runs until it has to wait for the others.
+// Clusters run one after another. In a cluster, each thread in turn runs until it has to wait for others.
 #include "sim/simulator.h"
 
-#include "sim/monitor.h"
+#include "sim/copies.h"
+#include "sim/meetings.h"
+#include "sim/tma.h"
+#include "support/algorithm.h"
+#include "support/text.h"
 
 namespace tw {
 namespace sim {
 namespace {
 
 using Kind = Code::Kind;
+using Fault = SimulationFault::Kind;
 
-class Machine {
+constexpr int kMostBlockThreads = 1024;
+constexpr int kMostClusterBlocks = 16;
+/// Few, so that the tile loops of small problems go round.
+constexpr int64_t kPersistentClusters = 2;
+/// A shared address has the block's rank from this bit on.
+constexpr int kRankShift = 24;
+
+/// The threads of one launch, which serve each of its clusters in turn. The host is a launch of its own.
+class Processor {
  public:
-  Machine(const Module& module, const Arguments& arguments)
-      : bytecode_(assemble(module)), monitor_(module, bytecode_, arguments) {
-    host_.storage.assign(bytecode_.constants.rbegin(), bytecode_.constants.rend());
-    for (const int64_t size : arguments.sizes) host_.storage.push_back({size});
-    for (size_t i = 0; i < arguments.scalars.size(); ++i) {
-      host_.storage.push_back(value_of(arguments.scalars[i], module.signature.scalars[i].type));
-    }
-    host_.storage.resize(bytecode_.constants.size() + bytecode_.register_count);
-    host_.registers = host_.storage.data() + bytecode_.constants.size();
-    monitor_.declare_all(host_);
-  }
-
-  void run() {
-    for (;;) {
-      const Code& stop = resume(host_, bytecode_.host);
-      if (stop.kind == Kind::Exit) return;
-      ensure(stop.kind == Kind::Spawn, "only a kernel has barriers");
-      const Value* registers = host_.registers;
-      launch(bytecode_.routines[stop.item], registers[stop.a].integer, registers[stop.b].integer,
-             registers[stop.c].integer);
+  Processor(Monitor& monitor, const Routine& routine, const std::vector<Value>& storage)
+      : monitor_(monitor),
+        routine_(routine),
+        threads_(static_cast<size_t>(routine.threads()) * routine.cluster()),
+        signals_(monitor, ready_),
+        tma_(monitor, signals_, routine.kernel),
+        meetings_(monitor, threads_, routine.threads(), ready_) {
+    for (int id = 0; id < std::ssize(threads_); ++id) {
+      Thread& thread = threads_[id];
+      thread.id = static_cast<Agent>(id);
+      thread.index = id % routine.threads();
+      thread.rank = id / routine.threads();
+      thread.storage = storage;
+      thread.registers = thread.storage.data() + monitor.bytecode().constants.size();
+      if (routine.kernel != nullptr) thread.registers[routine.thread_index] = {thread.index};
     }
   }
 
- private:
-  void launch(const Routine& routine, int64_t begin, int64_t end, int64_t step) {
-    monitor_.start_launch(routine, begin, step);
-    std::vector<Thread> threads(routine.threads());
-    for (int index = 0; index < routine.threads(); ++index) {
-      Thread& thread = threads[index];
-      thread.index = index;
-      thread.storage = host_.storage;
-      thread.registers = thread.storage.data() + bytecode_.constants.size();
-      if (routine.kernel != nullptr) thread.registers[routine.thread_index] = {index};
-    }
-    for (int64_t block = begin; block < end; block += step) run_block(routine, block, threads);
-    monitor_.end_launch();
-  }
+  Thread& first_thread() { return threads_.front(); }
 
-  void run_block(const Routine& routine, int64_t block, std::vector<Thread>& threads) {
-    monitor_.start_block(threads, host_);
-    for (Thread& thread : threads) {
+  void run_cluster(int64_t first_block, int64_t block_count, const Thread& host) {
+    monitor_.start_cluster(threads_, host);
+    signals_.clear();
+    meetings_.reset();
+    for (Thread& thread : threads_) {
       thread.next_code = 0;
-      thread.registers[routine.block_index] = {block};
+      thread.stop = nullptr;
+      thread.registers[routine_.block_index] = {first_block + thread.rank};
+      if (routine_.kernel != nullptr) thread.registers[routine_.block_count] = {block_count};
+      ready_.push_back(&thread);
     }
-    for (;;) {
-      const Code& stop = resume(threads.front(), routine);
-      for (size_t i = 1; i < threads.size(); ++i) {
-        const Code& other = resume(threads[i], routine);
-        if (&other == &stop) continue;
-        monitor_.raise(SimulationFault::Kind::Deadlock,
-                       fmt::format("in block {}, thread 0 {}, but thread {} {}.", block, describe(stop), i,
-                                   describe(other)));
-      }
-      if (stop.kind == Kind::Exit) break;
-      monitor_.pass_barrier();
+    while (!ready_.empty()) {
+      Thread& thread = *ready_.front();
+      ready_.pop_front();
+      thread.stop = &resume(thread);
+      if (thread.stop->kind != Kind::SignalWait) meetings_.attend(thread);
     }
-    monitor_.end_block(threads);
+    for (const Thread& thread : threads_) {
+      if (thread.stop->kind != Kind::Exit) report_deadlock(first_block);
+    }
+    // A thread may exit with cp.async copies under way, even uncommitted ones.
+    for (Thread& thread : threads_) wait_for_copies(monitor_, thread, -1);
+    monitor_.end_cluster(threads_);
   }
 
-  static std::string describe(const Code& stop) {
-    return stop.kind == Kind::Exit ? "has finished" : fmt::format("waits at barrier {}", stop.item);
-  }
-
-  /// Runs the thread up to a code that involves other threads, and returns that.
-  const Code& resume(Thread& thread, const Routine& routine) {
-    const Code* const start = routine.code.data();
+  /// Runs the thread up to a code at which it has to wait for others, and returns that.
+  const Code& resume(Thread& thread) {
+    const Code* const start = routine_.code.data();
     Value* const registers = thread.registers;
     for (const Code* next = start + thread.next_code;;) {
       const Code& code = *next++;
@@ -98,21 +93,153 @@ class Machine {
           break;
         case Kind::Load: monitor_.load(thread, code.item); break;
         case Kind::Store: monitor_.store(thread, code.item); break;
-        case Kind::Copy: monitor_.start_copy(thread, code.item); break;
-        case Kind::Commit: ++thread.open_group; break;
-        case Kind::Wait: monitor_.wait_for_copies(thread, code.item); break;
         case Kind::Declare: monitor_.declare(thread, code.item); break;
-        case Kind::Barrier:
-        case Kind::Spawn:
-        case Kind::Exit: thread.next_code = static_cast<int>(next - start); return code;
+        case Kind::SignalWait:
+          if (signals_.wait(thread, code.item, registers[code.a].integer)) break;
+          thread.next_code = static_cast<int>(&code - start);
+          return code;
+        default:
+          if (run_alone(thread, code)) break;
+          thread.next_code = static_cast<int>(next - start);
+          return code;
       }
     }
   }
 
-  Bytecode bytecode_;
-  Monitor monitor_;
-  Thread host_;
+ private:
+  /// Carries out a GPU's instruction, unless it needs other threads.
+  bool run_alone(Thread& thread, const Code& code) {
+    switch (code.kind) {
+      case Kind::Copy: start_copy(monitor_, thread, code.item); break;
+      case Kind::Commit: commit(thread, static_cast<Engine>(code.item)); break;
+      case Kind::Wait: wait(thread, static_cast<Engine>(code.item), thread.integer(code.a)); break;
+      case Kind::Address: thread.registers[code.result] = {shared_address(thread, code.item)}; break;
+      case Kind::Fence: fence(thread, static_cast<Fence::Kind>(code.item)); break;
+      case Kind::SignalInit: signals_.initialise(thread, code.item, thread.integer(code.a)); break;
+      case Kind::SignalArrive: signals_.arrive(thread, code.item, thread.rank, thread.integer(code.a)); break;
+      case Kind::RemoteArrive: signals_.arrive(thread, code.item, remote_rank(thread, code), 0); break;
+      case Kind::SignalHold: signals_.hold(thread, code.item); break;
+      case Kind::TensorLoad: tma_.load(thread, monitor_.bytecode().tensor_copies[code.item]); break;
+      case Kind::TensorStore: tma_.store(thread, monitor_.bytecode().tensor_copies[code.item]); break;
+      default: return false;
+    }
+    return true;
+  }
+
+  void commit(Thread& thread, Engine engine) {
+    if (engine == Engine::Copy) {
+      ++thread.unfinished.open_group;
+    } else {
+      thread.unfinished.tensor_stores.commits.push_back(monitor_.clock().tick());
+    }
+  }
+
+  void wait(Thread& thread, Engine engine, int64_t pending_groups) {
+    if (engine == Engine::Copy) {
+      wait_for_copies(monitor_, thread, pending_groups);
+    } else {
+      wait_for_queue(monitor_.clock(), thread.unfinished.tensor_stores, pending_groups, {&thread, 1});
+    }
+  }
+
+  void fence(Thread& thread, Fence::Kind kind) {
+    switch (kind) {
+      case Fence::Kind::Proxy: monitor_.clock().fence_proxy(thread); break;
+      case Fence::Kind::Signals: signals_.fence(thread); break;
+      case Fence::Kind::Matrix: thread.unfinished.matrix_fence = monitor_.clock().tick(); break;
+    }
+  }
+
+  [[nodiscard]] int64_t shared_address(const Thread& thread, int site) const {
+    const int64_t offset =
+        monitor_.locate_cell(thread, site, 1, 1).begin % monitor_.region_of(site).memory->block_stride;
+    return kSharedBase + offset + (int64_t{thread.rank} << kRankShift);
+  }
+
+  [[nodiscard]] int remote_rank(const Thread& thread, const Code& code) const {
+    const int64_t rank = thread.integer(code.a);
+    if (rank < 0 || rank >= routine_.cluster()) {
+      monitor_.raise(Fault::Illegal, fmt::format("{}, but a cluster of {} has no block of rank {}.",
+                                                 monitor_.describe(thread, code.item, "uses",
+                                                                   monitor_.region_of(code.item).name),
+                                                 routine_.cluster(), rank));
+    }
+    return static_cast<int>(rank);
+  }
+
+  /// Names the first thread of each block that is in each state.
+  [[noreturn]] void report_deadlock(int64_t first_block) {
+    std::vector<std::string> blocks;
+    for (int rank = 0; rank < routine_.cluster(); ++rank) {
+      std::set<std::pair<const Code*, std::string>> states;
+      std::vector<std::string> parts;
+      for (const Thread& thread : Team(threads_).subspan(rank * routine_.threads(), routine_.threads())) {
+        const std::string state = thread.stop->kind == Kind::SignalWait
+                                      ? signals_.describe_wait(thread, thread.stop->item)
+                                      : meetings_.describe_wait(thread);
+        if (states.emplace(thread.stop, state).second)
+          parts.push_back(fmt::format("thread {} {}", thread.index, state));
+      }
+      if (parts.size() > 1) parts.back().insert(0, "but ");
+      blocks.push_back(fmt::format("in block {}, {}", first_block + rank, join(parts, ", ")));
+    }
+    monitor_.raise(Fault::Deadlock, join(blocks, "; ") + ".");
+  }
+
+  Monitor& monitor_;
+  const Routine& routine_;
+  std::vector<Thread> threads_;
+  std::deque<Thread*> ready_;
+  Signals signals_;
+  Tma tma_;
+  Meetings meetings_;
 };
+
+void launch(Monitor& monitor, const Routine& routine, const Thread& host, const Code& spawn) {
+  const int64_t begin = host.integer(spawn.a);
+  const int64_t step = host.integer(spawn.c);
+  int64_t end = host.integer(spawn.b);
+  if (begin >= end) return;
+  const int cluster = routine.cluster();
+  ensure(routine.threads() >= 1 && routine.threads() <= kMostBlockThreads, "no block has so many threads");
+  ensure(cluster >= 1 && cluster <= kMostClusterBlocks, "no cluster has so many blocks");
+  monitor.start_launch(routine, begin, step);
+  if (end % cluster != 0) {
+    monitor.raise(Fault::Illegal,
+                  fmt::format("a grid of {} blocks is not made of clusters of {}.", end, cluster));
+  }
+  if (routine.kernel != nullptr && routine.kernel->persistent)
+    end = std::min(end, kPersistentClusters * cluster);
+  Processor processor(monitor, routine, host.storage);
+  for (int64_t block = begin; block < end; block += step * cluster) processor.run_cluster(block, end, host);
+  monitor.end_launch();
+}
+
+/// The constants, and then the host's registers.
+std::vector<Value> first_storage(const Bytecode& bytecode, const Signature& signature,
+                                 const Arguments& arguments) {
+  std::vector<Value> storage(bytecode.constants.rbegin(), bytecode.constants.rend());
+  for (const int64_t size : arguments.sizes) storage.push_back({size});
+  for (size_t i = 0; i < arguments.scalars.size(); ++i) {
+    storage.push_back(value_of(arguments.scalars[i], signature.scalars[i].type));
+  }
+  storage.resize(bytecode.constants.size() + bytecode.register_count);
+  return storage;
+}
+
+void run(const Module& module, const Arguments& arguments) {
+  const Bytecode bytecode = assemble(module);
+  Monitor monitor(module, bytecode, arguments);
+  Processor processor(monitor, bytecode.host, first_storage(bytecode, module.signature, arguments));
+  Thread& host = processor.first_thread();
+  monitor.declare_all(host);
+  for (;;) {
+    const Code& stop = processor.resume(host);
+    if (stop.kind == Kind::Exit) return;
+    ensure(stop.kind == Kind::Spawn, "only a kernel has barriers");
+    launch(monitor, bytecode.routines[stop.item], host, stop);
+  }
+}
 
 }  // namespace
 }  // namespace sim
@@ -123,7 +250,7 @@ void simulate(const Module& module, const Arguments& arguments) {
              arguments.scalars.size() == signature.scalars.size() &&
              arguments.arrays.size() == signature.arrays.size(),
          "the arguments do not match the signature");
-  sim::Machine(module, arguments).run();
+  sim::run(module, arguments);
 }
 
 }  // namespace tw

@@ -8,7 +8,16 @@ namespace tw {
 
 class SimulationFault : public Error {
  public:
-  enum class Kind : uint8_t { Race, OutOfBounds, Uninitialised, Misaligned, Deadlock };
+  enum class Kind : uint8_t {
+    Race,
+    OutOfBounds,
+    Uninitialised,
+    Misaligned,
+    Deadlock,
+    MissingFence,
+    EarlyExit,  // a block may end while something still uses its shared memory
+    Illegal,    // an operand or a tensor map breaks a rule of the hardware
+  };
 
   SimulationFault(Kind fault_kind, const std::string& message) : Error(message), kind(fault_kind) {}
 
