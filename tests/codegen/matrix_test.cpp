@@ -3,6 +3,7 @@
 #include "codegen/codegen.h"
 #include "codegen/matrix_modules.h"
 #include "codegen/tools.h"
+#include "common/trial.h"
 
 namespace tw {
 namespace {
@@ -56,6 +57,25 @@ MatrixMultiply group_product(Type type, int columns, bool from_registers = false
     product.a.push_back(load(fmt::format("{}_words", name_of(type)), type, {integer(word * lanes)}, lanes));
   if (!from_registers) product.a = {descriptor};
   return product;
+}
+
+TEST(MatrixModules, AreSound) {
+  const auto expect_right = [](const Module& module, const std::string& kernel, const Sizes& sizes) {
+    EXPECT_NO_THROW(
+        Sample(kernel_from(kernel), sizes).check(module.signature, [&](const Arguments& arguments) {
+          simulate(module, arguments);
+        }));
+  };
+  for (const int cluster : {1, 2}) {
+    expect_right(HopperProduct(cluster).module(), transposed_product(Type::BF16, Type::BF16),
+                 {{"m", 131}, {"n", 8}, {"l", 136}});
+  }
+  for (const Type type : {Type::F16, Type::BF16, Type::F32}) {
+    expect_right(warp_product(type), transposed_product(type, Type::F32),
+                 {{"m", 16}, {"n", 8}, {"l", 32 / bytes_of(type)}});
+  }
+  const Module pairs = pair_exercise(Type::BF16);
+  EXPECT_NO_THROW(simulate(pairs, make_data(pairs.signature, {}).arguments(pairs.signature)));
 }
 
 TEST_F(MatrixSource, APipelineWithRolesCompilesCleanly) {
