@@ -32,6 +32,10 @@ std::optional<Site> copy_of(const Program& program, const std::string& buffer) {
                              scope_depth(statement.array, site.loops) < scope_depth(buffer, site.loops);
     return !statement.is_copy || (statement.array != buffer && !writes_back);
   });
+  // A buffer that is written back may be written by another's copy, but not be filled from the same array.
+  if (copies.size() == 2 && copies.back().statement->array != buffer &&
+      !reads(copies.front(), copies.back().statement->array))
+    copies.erase(copies.begin());
   if (copies.size() != 1) return std::nullopt;
   const Site& copy = copies.front();
   const size_t owner = scope_depth(buffer, copy.loops);

@@ -22,22 +22,10 @@ void collect_operands(const Expr& expr, const Names& own, const Names& other, st
   }
 }
 
-// A scalar result has no layout of its own: the last statement beside it that has one decides.
-std::vector<Expr> result_layout(const Site& site) {
-  std::vector<Expr> subscripts = site.statement->subscripts;
-  const size_t depth = reduction_depth(site);
-  if (!subscripts.empty() || depth == 0) return subscripts;
-  for (const Site& beside : sites_in(site.loops[depth - 1]->body)) {
-    if (!beside.statement->subscripts.empty()) subscripts = beside.statement->subscripts;
-  }
-  return subscripts;
-}
-
 // The loops that are not reduced, with the one along which the result is stored most densely last.
-Nest free_loops(const Site& site, size_t outer) {
+Nest free_loops(const Site& site, size_t outer, const std::vector<Expr>& cell) {
   Nest loops = slice(site.loops, outer);
   std::erase_if(loops, [&](const Loop* loop) { return contains(site.statement->reduced, loop->name); });
-  const std::vector<Expr> cell = result_layout(site);
   std::ranges::stable_sort(loops, {}, [&](const Loop* loop) {
     return std::ranges::find_if(cell.rbegin(), cell.rend(),
                                 [&](const Expr& index) { return mentions(index, loop->name); })
@@ -49,10 +37,20 @@ Nest free_loops(const Site& site, size_t outer) {
 
 }  // namespace
 
-std::optional<Contraction> as_contraction(const Site& site, size_t outer) {
+std::vector<Expr> result_layout(const Site& site) {
+  std::vector<Expr> subscripts = site.statement->subscripts;
+  const size_t depth = reduction_depth(site);
+  if (!subscripts.empty() || depth == 0) return subscripts;
+  for (const Site& beside : sites_in(site.loops[depth - 1]->body)) {
+    if (!beside.statement->subscripts.empty()) subscripts = beside.statement->subscripts;
+  }
+  return subscripts;
+}
+
+std::optional<Contraction> as_contraction(const Site& site, size_t outer, const std::vector<Expr>& layout) {
   const Statement& statement = *site.statement;
   if (!statement.is_reduction()) return std::nullopt;
-  const Nest loops = free_loops(site, outer);
+  const Nest loops = free_loops(site, outer, layout.empty() ? result_layout(site) : layout);
 
   // Loops that index the same loads play the same role. A load that all the terms share has no say.
   const Names reduced(statement.reduced.begin(), statement.reduced.end());
@@ -104,6 +102,16 @@ std::optional<Contraction> as_contraction(const Site& site, size_t outer) {
                        return mentions_any(factor, rows) && mentions_any(factor, columns);
                      });
   return found;
+}
+
+std::pair<std::vector<Expr>, std::vector<Expr>> sides_of(const Expr& term, const Contraction& contraction) {
+  std::pair<std::vector<Expr>, std::vector<Expr>> sides;
+  for (const Expr& factor : factors_of(term)) {
+    const bool by_column = std::ranges::any_of(contraction.columns,
+                                               [&](const Axis& axis) { return mentions(factor, axis.loop); });
+    (by_column ? sides.second : sides.first).push_back(factor);
+  }
+  return sides;
 }
 
 std::vector<Contraction> find_contractions(const Program& program) {

@@ -22,8 +22,17 @@ struct Contraction {
   bool is_product = false;
 };
 
-/// The first `outer` loops around the statement are taken to stand still.
-std::optional<Contraction> as_contraction(const Site& site, size_t outer = 0);
+/// The subscripts with which a reduction's result is stored. A scalar has none of its own, so the last
+/// statement beside it that has some decides.
+std::vector<Expr> result_layout(const Site& site);
+
+/// The first `outer` loops around the statement are taken to stand still. `layout` replaces its
+/// `result_layout`.
+std::optional<Contraction> as_contraction(const Site& site, size_t outer = 0,
+                                          const std::vector<Expr>& layout = {});
+
+/// The factors of a product's term that go with the rows, and those that go with the columns.
+std::pair<std::vector<Expr>, std::vector<Expr>> sides_of(const Expr& term, const Contraction& contraction);
 
 /// The contractions of an unscheduled program, in program order.
 std::vector<Contraction> find_contractions(const Program& program);

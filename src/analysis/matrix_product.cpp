@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ir/value.h"
 #include "support/algorithm.h"
 
 namespace tw {
@@ -9,6 +10,24 @@ namespace tw {
 Expr operand_load(const Expr& factor) {
   const Expr& value = factor->op == Op::Cast && is_half(factor[0]->type) ? factor[0] : factor;
   return value->op == Op::Load ? value : Expr();
+}
+
+bool is_exact_in(const Expr& value, Type type) {
+  const auto all_from = [&](size_t first) {
+    return std::all_of(value->operands.begin() + static_cast<ptrdiff_t>(first), value->operands.end(),
+                       [&](const Expr& operand) { return is_exact_in(operand, type); });
+  };
+  if (value->type == type || bytes_of(value->type) == 1) return true;
+  switch (value->op) {
+    case Op::Real: return to_double(from_double(value->real, type), type) == value->real;
+    case Op::Select: return all_from(1);
+    case Op::Call: return value->function == Function::Abs && is_float(value->type) && all_from(0);
+    case Op::Cast:
+    case Op::Neg:
+    case Op::Min:
+    case Op::Max: return is_float(value->type) && !is_half(value->type) && all_from(0);
+    default: return false;
+  }
 }
 
 std::variant<MatrixProduct, std::string> as_matrix_product(const Site& site) {

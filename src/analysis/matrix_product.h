@@ -21,6 +21,9 @@ struct MatrixProduct {
 /// The Load that a factor is, perhaps widened from f16 or bf16. Empty if it is something else.
 Expr operand_load(const Expr& factor);
 
+/// Whether f16 or bf16 holds every value that an f32 expression can have.
+bool is_exact_in(const Expr& value, Type type);
+
 /// The product, or why the statement is none, as a clause.
 std::variant<MatrixProduct, std::string> as_matrix_product(const Site& site);
 

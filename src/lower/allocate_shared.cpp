@@ -4,6 +4,7 @@
 
 #include "analysis/conflicts.h"
 #include "lower/kernels.h"
+#include "lower/tensor_kernels.h"
 #include "support/algorithm.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -38,15 +39,31 @@ void allocate(Context& context, const Loop& kernel) {
   const Program& program = context.program;
   const std::vector<Site> sites = sites_in(kernel.body);
   std::vector<Life> lives;
-  const auto add_locals = [&](const Loop& loop, const Nest&) {
+  int64_t signals = 0;
+  const auto add_locals = [&](const Loop& loop, const Nest& outer) {
     for (const std::string& local : loop.locals) {
-      if (program.temporaries.at(local).memory == Memory::Shared)
-        lives.push_back(life_of(program, local, loop, sites));
+      if (program.temporaries.at(local).memory != Memory::Shared) continue;
+      Life& life = lives.emplace_back(life_of(program, local, loop, sites));
+      if (!is_handed_over(program, local)) continue;
+      // A loader runs ahead of the others, and TMA's stores lag behind them.
+      life.first = 0;
+      const auto repeats = [](const Loop* other) {
+        return other->marks.mapping == Mapping::Sequential || other->marks.persistent;
+      };
+      const bool is_last_use = program.temporaries.at(local).by_loader &&
+                               std::ranges::none_of(outer, repeats) && !kernel.marks.persistent &&
+                               !loop.marks.cluster && cluster_loops(outer).empty();
+      if (!is_last_use) life.last = sites.size();
+      if (program.temporaries.at(local).by_loader)
+        signals += signal_bytes(program.temporaries.at(local).ring);
     }
   };
   add_locals(kernel, {});
   for_each_loop(kernel.body, add_locals);
 
+  // Swizzled buffers are whole multiples of their alignment, so they leave no gaps if they come first.
+  std::ranges::stable_partition(
+      lives, [&](const Life& life) { return program.temporaries.at(life.name).swizzle > 0; });
   int64_t total = 0;
   std::vector<std::string> sizes;
   for (auto life = lives.begin(); life != lives.end(); ++life) {
@@ -56,10 +73,12 @@ void allocate(Context& context, const Loop& kernel) {
       offset =
           std::max(offset, context.shared_offsets.at(placed->name) + shared_bytes(program, placed->name));
     }
+    if (program.temporaries.at(life->name).swizzle > 0) offset = round_up(offset, kSharedAlignment);
     context.shared_offsets[life->name] = offset;
     total = std::max(total, offset + shared_bytes(program, life->name));
     sizes.push_back(fmt::format("{} for {}", shared_bytes(program, life->name), life->name));
   }
+  total += signals;
   if (total > context.target.gpu.shared_bytes_per_block) {
     fail(
         "a block needs {} bytes of shared memory ({}), and {} has {}. Use smaller tiles or a shallower ring.",

@@ -13,7 +13,10 @@ void for_each_body(Module& module, const std::function<void(Block&, const Ranges
         blocks = as_integer(launch->blocks).value_or(blocks);
     });
     const int64_t last_block = blocks == Interval::kUnbounded ? blocks : std::max<int64_t>(blocks - 1, 0);
-    visitor(kernel.body, {{thread_index(), {0, kernel.threads - 1}}, {block_index(), {0, last_block}}});
+    visitor(kernel.body, {{thread_index(), {0, kernel.threads - 1}},
+                          {warp_index(), {0, (kernel.threads - 1) / kWarpThreads}},
+                          {block_index(), {0, last_block}},
+                          {block_count(), {1, Interval::kUnbounded}}});
   }
   visitor(module.host, {});
 }
@@ -50,6 +53,48 @@ bool has_instruction(const Block& block, const std::function<bool(const Instruct
   bool found = false;
   visit(block, [&](const Instruction& instruction) { found = found || wanted(instruction); });
   return found;
+}
+
+void for_each_block(Block& block, const std::function<void(Block&)>& visitor) {
+  visitor(block);
+  for (Instruction& instruction : block) {
+    if (auto* loop = instruction.as<For>()) for_each_block(loop->body, visitor);
+    if (auto* branch = instruction.as<If>()) {
+      for_each_block(branch->then, visitor);
+      for_each_block(branch->otherwise, visitor);
+    }
+  }
+}
+
+std::set<std::string> buffers_of(const Instruction& instruction) {
+  std::set<std::string> buffers;
+  visit({instruction}, [&](const Instruction& inner) {
+    if (const auto* store = inner.as<Store>()) buffers.insert(store->buffer);
+    for (const Expr& expr : expressions_of(inner)) {
+      for (const Expr& cell : loads_in(expr)) buffers.insert(cell->name);
+    }
+  });
+  return buffers;
+}
+
+bool stores_to(const Instruction& instruction, const std::string& buffer) {
+  return has_instruction({instruction}, [&](const Instruction& inner) {
+    return inner.as<Store>() != nullptr && inner.as<Store>()->buffer == buffer;
+  });
+}
+
+Instruction as_one(Block block) {
+  return If{boolean(true), std::move(block)};
+}
+
+const Block* parts_of(const Instruction& instruction) {
+  const auto* branch = instruction.as<If>();
+  return branch != nullptr && is_integer(branch->condition, 1) ? &branch->then : nullptr;
+}
+
+Instruction unrolled(const std::string& name, int64_t count, Block body) {
+  return For{
+      .name = name, .begin = integer(0), .end = integer(count), .unroll = count, .body = std::move(body)};
 }
 
 Block guarded(const Expr& condition, Block block) {

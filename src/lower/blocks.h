@@ -20,6 +20,19 @@ void change_expressions(Block& block, const std::function<Expr(const Expr&)>& ch
 void substitute(Block& block, const Substitution& values);
 bool has_instruction(const Block& block, const std::function<bool(const Instruction&)>& wanted);
 
+/// Calls `visitor` on `block` and on every Block inside it, outer ones first.
+void for_each_block(Block& block, const std::function<void(Block&)>& visitor);
+/// All that the instruction and those inside it read, write or name.
+std::set<std::string> buffers_of(const Instruction& instruction);
+bool stores_to(const Instruction& instruction, const std::string& buffer);
+
+/// Several instructions that passes move together. `tidy` opens them.
+Instruction as_one(Block block);
+/// Null unless `as_one` made the instruction.
+const Block* parts_of(const Instruction& instruction);
+/// A loop from 0 that is unrolled whole.
+Instruction unrolled(const std::string& name, int64_t count, Block body);
+
 /// `block`, run only if `condition` holds.
 Block guarded(const Expr& condition, Block block);
 

@@ -30,6 +30,7 @@ void lay_out_buffers(Context& context) {
   module.workspace_bytes = module.worker_bytes = integer(0);
   for (const auto& [name, temporary] : context.program.temporaries) {
     Buffer buffer{temporary.type, stored_shape(context.program, name), Space::Private};
+    if (context.tiles.contains(name)) buffer.lanes = context.tiles.at(name);
     if (temporary.ring > 1) buffer.shape.insert(buffer.shape.begin(), integer(temporary.ring));
     if (temporary.memory == Memory::Shared) {
       buffer.space = Space::Shared;

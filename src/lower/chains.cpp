@@ -1,5 +1,6 @@
 #include "lower/chains.h"
 
+#include "lower/tensor_kernels.h"
 #include "support/algorithm.h"
 
 namespace tw::lowering {
@@ -60,6 +61,30 @@ Block define_variables(const Nest& chain, const Expr& number, const Substitution
     --level;
   }
   return lets;
+}
+
+Block run_iterations_of_a_block(const Nest& chain, const Substitution& values,
+                                const std::set<std::string>& taken, Block iteration) {
+  const Nest cluster = cluster_loops(chain);
+  const Nest tiles = slice(chain, 0, chain.size() - cluster.size());
+  const Expr size = integer(blocks_of(cluster));
+  const Expr own = simplify(divide(Op::Quotient, block_index(), size));
+  Block block = define_variables(cluster, divide(Op::Remainder, block_index(), size), values, taken);
+  if (!chain.front()->marks.persistent)
+    return concat(concat(std::move(block), define_variables(tiles, own, values, taken)),
+                  std::move(iteration));
+
+  const Expr stride = simplify(divide(Op::Quotient, block_count(), size));
+  const Expr count = substitute(iterations_of(tiles), values);
+  const Expr tile = var(fresh_name("tile", taken));
+  For rounds{.name = fresh_name("round", taken),
+             .begin = integer(0),
+             .end = simplify(divide(Op::Quotient, count - own - 1, stride) + 1),
+             .unroll = 1};
+  rounds.body.emplace_back(Let{tile->name, simplify(own + var(rounds.name) * stride)});
+  append(rounds.body, concat(define_variables(tiles, tile, values, taken), std::move(iteration)));
+  block.emplace_back(std::move(rounds));
+  return block;
 }
 
 Block run_one_iteration_a_thread(const Nest& chain, int threads, const Substitution& values,

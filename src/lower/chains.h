@@ -13,6 +13,11 @@ Expr iterations_of(const Nest& chain);
 Block define_variables(const Nest& chain, const Expr& number, const Substitution& values,
                        const std::set<std::string>& taken);
 
+/// The body of a kernel in which each block runs `iteration` for its own number and, if the chain is
+/// persistent, for every later one that it gets by adding the number of blocks.
+Block run_iterations_of_a_block(const Nest& chain, const Substitution& values,
+                                const std::set<std::string>& taken, Block iteration);
+
 /// The body of a kernel in which each thread of blocks of `threads` runs `iteration` for one number.
 Block run_one_iteration_a_thread(const Nest& chain, int threads, const Substitution& values,
                                  const std::set<std::string>& taken, Block iteration);

@@ -74,7 +74,7 @@ class Chooser {
       temporary_ = {.type = temporary_.type, .memory = Memory::Heap};
     } else if (context_.target.is_gpu) {
       choose_on_gpu();
-      if (temporary_.ring > 1 && !can_run_ahead()) temporary_.ring = 1;
+      if (runs_ahead(context_.program, name_) && !can_run_ahead()) temporary_.ring = 1;
     } else {
       choose_on_cpu();
     }
@@ -256,8 +256,9 @@ void choose_memory(Context& context) {
     for (const Expr& cell : loads_of(site)) arrays.insert(cell->name);
     for (const std::string& array : arrays) users[array].push_back(site);
   }
-  for (const auto& [name, temporary] : context.program.temporaries)
-    Chooser(context, name, users[name]).choose();
+  for (const auto& [name, temporary] : context.program.temporaries) {
+    if (!context.tiles.contains(name)) Chooser(context, name, users[name]).choose();
+  }
 }
 
 }  // namespace tw::lowering

@@ -1,6 +1,7 @@
 #include "lower/clip_loops.h"
 
 #include "lower/kernels.h"
+#include "lower/tensor_kernels.h"
 #include "support/algorithm.h"
 
 namespace tw::lowering {
@@ -64,7 +65,14 @@ void clip_body(const Program& program, Body& body, Nest& outer, const Allowed& a
     if (loop == nullptr) continue;
     const Marks& marks = loop->marks;
     const bool keeps_length = marks.unroll == Marks::kWhole || marks.lanes > 1 || is_thread(*loop);
-    if (!keeps_length && allowed(*loop, outer)) clip_loop(program, *loop, outer);
+    // Any of the tiles' loops may come to follow the threads of tensor cores.
+    const bool is_tile = constant_extent(*loop) && std::ranges::any_of(outer, [](const Loop* other) {
+                           return other->marks.mapping == Mapping::Grid &&
+                                  std::ranges::any_of(other->body, [](const Node& child) {
+                                    return has_statement(child, is_tensorized);
+                                  });
+                         });
+    if (!keeps_length && !is_tile && allowed(*loop, outer)) clip_loop(program, *loop, outer);
     outer.push_back(loop);
     clip_body(program, loop->body, outer, allowed);
     outer.pop_back();

@@ -11,6 +11,8 @@
 // middle.
 #include "lower/blocks.h"
 #include "lower/interleave.h"
+#include "lower/kernels.h"
+#include "lower/slots.h"
 #include "support/algorithm.h"
 
 namespace tw::lowering {
@@ -22,36 +24,11 @@ struct Ring {
   Block fill;
 };
 
-bool stores_to(const Instruction& instruction, const std::string& buffer) {
-  return has_instruction({instruction}, [&](const Instruction& inner) {
-    return inner.as<Store>() != nullptr && inner.as<Store>()->buffer == buffer;
-  });
-}
-
-void add_slot(Block& block, const std::string& buffer, const Expr& slot) {
-  change_expressions(block, [&](const Expr& expr) {
-    return rewrite(expr, [&](const Expr& node) {
-      return node->op == Op::Load && node->name == buffer
-                 ? load(buffer, node->type, concat({slot}, node->operands))
-                 : node;
-    });
-  });
-  rewrite(block, [&](Instruction instruction) {
-    auto* store = instruction.as<Store>();
-    if (store != nullptr && store->buffer == buffer)
-      store->subscripts.insert(store->subscripts.begin(), slot);
-    return Block{std::move(instruction)};
-  });
-}
-
 std::vector<Ring> take_rings(const Program& program, For& loop) {
   std::vector<Ring> rings;
-  std::erase_if(loop.body, [&](const Instruction& instruction) {
-    const auto* declare = instruction.as<Declare>();
-    const int depth = declare != nullptr ? program.temporaries.at(declare->buffer).ring : 1;
-    if (depth > 1) rings.push_back({declare->buffer, depth});
-    return depth > 1;
-  });
+  const auto is_ring = [&](const std::string& buffer) { return runs_ahead(program, buffer); };
+  for (const std::string& buffer : take_declared(loop.body, is_ring))
+    rings.push_back({buffer, program.temporaries.at(buffer).ring});
   for (const Ring& ring : rings)
     add_slot(loop.body, ring.buffer, simplify(floor_mod(var(loop.name) - loop.begin, ring.depth)));
   for (Ring& ring : rings) {

@@ -91,10 +91,6 @@ class Edge {
 
  private:
   void collect(const Instruction& instruction) {
-    if (instruction.as<Barrier>() != nullptr || instruction.as<Launch>() != nullptr ||
-        instruction.as<Let>() != nullptr) {
-      possible_ = false;
-    }
     if (const auto* store = instruction.as<Store>()) {
       // Filling shared memory may be dealt out over a block's work, of which two versions would thrash the
       // cache.
@@ -112,6 +108,8 @@ class Edge {
       kind.push_back(&bounds);
       for (const Instruction& inner : loop->body) collect(inner);
       kind.pop_back();
+    } else if (instruction.as<Declare>() == nullptr && instruction.as<Touch>() == nullptr) {
+      possible_ = false;  // threads that meet must not take different branches
     }
   }
 

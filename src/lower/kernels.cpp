@@ -1,5 +1,6 @@
 #include "lower/kernels.h"
 
+#include "lower/tensor_kernels.h"
 #include "support/algorithm.h"
 
 namespace tw::lowering {
@@ -41,6 +42,9 @@ int64_t bound_threads(const Loop& kernel) {
   for_each_loop(kernel.body, [&](const Loop& loop, const Nest&) {
     if (is_thread(loop)) threads = std::max(threads, loop.marks.thread_count);
   });
+  for (const Site& site : sites_in(kernel.body)) {
+    if (const auto& mark = site.statement->tensorized) threads = std::max(threads, threads_of(*mark));
+  }
   return threads;
 }
 
@@ -50,10 +54,14 @@ Nest thread_loops(const Nest& loops) {
   return bound;
 }
 
+bool runs_ahead(const Program& program, const std::string& temporary) {
+  return program.temporaries.at(temporary).ring > 1 && !is_handed_over(program, temporary);
+}
+
 bool has_shared_ring(const Context& context, const Loop& loop) {
   return context.target.is_gpu && std::ranges::any_of(loop.locals, [&](const std::string& local) {
-           const Temporary& temporary = context.program.temporaries.at(local);
-           return temporary.ring > 1 && temporary.memory != Memory::Register;
+           return runs_ahead(context.program, local) &&
+                  context.program.temporaries.at(local).memory != Memory::Register;
          });
 }
 

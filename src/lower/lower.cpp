@@ -15,14 +15,17 @@ struct Pass {
 };
 
 constexpr std::array kTreePasses{
-    Pass{"map loops", map_loops},                      // marks mean what this target can do
-    Pass{"pad tails", pad_tails},                      // staged tiles become whole, and lose their guards
-    Pass{"start reductions", start_reductions},        // initial values become statements
-    Pass{"spread over threads", spread_over_threads},  // a block's copies get thread digits
-    Pass{"split vectors", split_vectors},              // lanes become the innermost loop
-    Pass{"clip loops", clip_loops},                    // guards become bounds
-    Pass{"flatten ring loops", flatten_ring_loops},    // a ring runs on through the loops around it
-    Pass{"choose memory", choose_memory},              // registers keep only their thread's part
+    Pass{"map loops", map_loops},                        // marks mean what this target can do
+    Pass{"settle GPU marks", settle_gpu_marks},          // and so do those for tensor cores
+    Pass{"choose tensor copies", choose_tensor_copies},  // TMA where arrays allow it, else threads
+    Pass{"pad tails", pad_tails},                        // staged tiles become whole, and lose their guards
+    Pass{"start reductions", start_reductions},          // initial values become statements
+    Pass{"distribute tiles", distribute_tiles},          // tensor cores' tiles give their loops thread digits
+    Pass{"spread over threads", spread_over_threads},    // a block's copies get thread digits
+    Pass{"split vectors", split_vectors},                // lanes become the innermost loop
+    Pass{"clip loops", clip_loops},                      // guards become bounds
+    Pass{"flatten ring loops", flatten_ring_loops},      // a ring runs on through the loops around it
+    Pass{"choose memory", choose_memory},                // registers keep only their thread's part
     Pass{"allocate shared", allocate_shared},
     Pass{"place barriers", place_barriers},
 };
@@ -31,16 +34,20 @@ constexpr std::array kTreePasses{
 void make_module_with_rings(Context& context) {
   make_module(context);
   expand_rings(context);
+  pace_stores(context);
+  split_roles(context);
 }
 
 constexpr std::array kModulePasses{
-    Pass{"make module", make_module_with_rings},  // kernels, launches and buffers; fills move ahead
+    Pass{"make module", make_module_with_rings},   // kernels, launches and buffers; fills move ahead
+    Pass{"wait for products", wait_for_products},  // each wgmma runs on until its registers are needed
     Pass{"tidy", tidy},
     Pass{"hoist guards", hoist_guards},  // whole tiles get a branch without guards
     Pass{"fuse multiply-adds", fuse_multiply_adds},
     Pass{"vectorize statements", vectorize_statements},
     Pass{"specialise on alignment", specialise_on_alignment},  // one kernel for round sizes, one for any
     Pass{"start copies early", start_copies_early},            // cp.async
+    Pass{"swizzle buffers", swizzle_buffers},
     Pass{"tidy", tidy},
     Pass{"hoist arrays", hoist_arrays},  // for C compilers, a thread's arrays live as long as it does
 };

@@ -3,11 +3,15 @@
 #include <utility>
 
 #include "analysis/footprint.h"
+#include "analysis/matrix_product.h"
 #include "lower/allocate_shared.h"
 #include "lower/blocks.h"
 #include "lower/buffers.h"
 #include "lower/chains.h"
 #include "lower/kernels.h"
+#include "lower/product.h"
+#include "lower/tensor_copy.h"
+#include "lower/tensor_kernels.h"
 #include "support/algorithm.h"
 #include "support/error.h"
 
@@ -52,9 +56,29 @@ class Maker {
       // Threads beyond those that a nest is bound to skip it, but not its barriers.
       const bool skips = !is_integer(active_, 1) && !waits(node);
       const Expr active = skips ? std::exchange(active_, boolean(true)) : boolean(true);
-      append(block, guarded(active, node.loop() != nullptr ? make(*node.loop()) : make(*node.statement())));
+      append(block, guarded(active, make_node(node)));
       if (skips) active_ = active;
     }
+    return block;
+  }
+
+  Block make_node(const Node& node) {
+    const Loop* loop = node.loop();
+    if (loop == nullptr) return make(*node.statement());
+    if (!in_kernel_) return make(*loop);
+    const Site first = sites_in(node, loops_).front();
+    const std::string buffer = tensor_copy_buffer(context_, *first.statement);
+    Block block;
+    if (first.statement->tensorized && first.loops.size() == loops_.size() + MatrixProduct::kLoops) {
+      block.push_back(make_product(context_, first, names_));
+    } else if (!buffer.empty() && scope_depth(buffer, first.loops) == loops_.size()) {
+      TensorCopyCode copy = make_tensor_copy(context_, buffer, *first.statement, loops_, names_);
+      maps_.push_back(std::move(copy.map));
+      block = std::move(copy.block);
+    } else {
+      return make(*loop);
+    }
+    substitute(block, values_);
     return block;
   }
 
@@ -198,7 +222,12 @@ class Maker {
   Block make_launch(const Loop& first) {
     const Nest chain = chain_of(first);
     const bool flat = first.marks.mapping == Mapping::Parallel;
+    const std::vector<Site> sites = sites_in(first.body);
     block_threads_ = flat ? 1 : bound_threads(first);
+    // Whole warps hand buffers over, and whole warp groups trade registers.
+    if (std::ranges::any_of(
+            sites, [&](const Site& site) { return is_handed_over(program_, site.statement->array); }))
+      block_threads_ = round_up(block_threads_, kWarpGroupThreads);
     serial_names_ = {first.name};
     for (const Loop* loop : loops_) serial_names_.insert(loop->name);
     Kernel kernel{.name = fmt::format("{}_kernel{}", program_.signature.name, context_.module.kernels.size()),
@@ -217,9 +246,11 @@ class Maker {
     if (flat) {
       kernel.body = run_one_iteration_a_thread(chain, kFlatThreads, values_, names_, std::move(body));
     } else {
-      kernel.body = define_variables(chain, block_index(), values_, names_);
       for (Let& digit : std::exchange(digits_, {})) kernel.body.emplace_back(std::move(digit));
-      append(kernel.body, std::move(body));
+      append(kernel.body, run_iterations_of_a_block(chain, values_, names_, std::move(body)));
+      kernel.cluster = static_cast<int>(blocks_of(cluster_loops(chain)));
+      kernel.persistent = first.marks.persistent;
+      kernel.maps = std::exchange(maps_, {});
     }
     visit(kernel.body, [&](const Instruction& instruction) {
       const auto* declared = instruction.as<Declare>();
@@ -230,13 +261,19 @@ class Maker {
     block_threads_ = 1;
     const Launch launch{kernel.name, simplify(ceil_div(count, flat ? kFlatThreads : 1))};
     context_.module.kernels.push_back(std::move(kernel));
-    return {launch};
+    const auto condition = std::ranges::find_if(context_.launch_conditions, [&](const auto& entry) {
+      return std::ranges::any_of(sites, [&](const Site& site) { return site.statement->id == entry.first; });
+    });
+    return guarded(condition != context_.launch_conditions.end() ? condition->second : boolean(true),
+                   {launch});
   }
 
   Block make(const Loop& loop) {
     if (is_thread(loop)) return make_threads(loop);
     if (is_shared_out(loop) && context_.target.is_gpu) return make_launch(loop);
-    const auto has_ring = [&](const std::string& local) { return program_.temporaries.at(local).ring > 1; };
+    const auto has_ring = [&](const std::string& local) {
+      return program_.temporaries.at(local).ring > 1 || is_handed_over(program_, local);
+    };
     const bool ringed = std::ranges::any_of(loop.locals, has_ring);
     if (is_shared_out(loop)) return make_parallel(loop);
     if (constant_extent(loop) == 1 && !ringed && loads_in(loop.begin).empty())
@@ -259,7 +296,7 @@ class Maker {
 
   Context& context_;
   const Program& program_;
-  const std::set<std::string> names_;
+  std::set<std::string> names_;
   Nest loops_;
   Substitution values_;
 
@@ -268,6 +305,7 @@ class Maker {
   int64_t block_threads_ = 1;
   Expr active_ = boolean(true);  // which threads take part, where no enclosing branch has settled that yet
   std::vector<Let> digits_;
+  std::vector<TensorMap> maps_;
   std::set<std::string> serial_names_;
 };
 

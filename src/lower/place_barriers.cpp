@@ -3,12 +3,14 @@
 // Each body is read in order, remembering the statements since the last barrier; a node that conflicts with
 // them gets one. A sequential loop then checks its end against its start. The solver is asked whether the two
 // accesses can come from different threads, so a thread that reads back its own element waits for nobody.
-// A loop with a ring has a barrier in each iteration already, which covers its rings.
+// A loop with a ring has a barrier in each iteration already, which covers its rings. Buffers that roles or
+// TMA hand over have waits of their own.
 #include <deque>
 
 #include "analysis/conflicts.h"
 #include "lower/allocate_shared.h"
 #include "lower/kernels.h"
+#include "lower/tensor_kernels.h"
 #include "support/algorithm.h"
 #include "support/error.h"
 
@@ -32,14 +34,14 @@ class Placer {
     const bool ringed = has_shared_ring(context_, loop);
     const size_t covered_before = covered_.size();
     for (const std::string& local : loop.locals) {
-      if (ringed && context_.program.temporaries.at(local).ring > 1) covered_.push_back(local);
+      if (ringed && runs_ahead(context_.program, local)) covered_.push_back(local);
     }
     Exposed body = place_in(loop.body, inner);
     if (ringed) {
       // Fills run from before the loop until its end, wherever the barriers in its body are.
       body = {sites_in(loop.body, inner), sites_in(loop.body, inner), false, true};
-    } else if (loop.marks.mapping == Mapping::Sequential && constant_extent(loop) != 1 &&
-               collide(body.tail, body.head, outer.size(), &loop)) {
+    } else if (repeats(loop) &&
+               collide(body.tail, body.head, outer.size(), loop.marks.persistent ? nullptr : &loop)) {
       if (loop.name == kLane)
         fail("the lanes of a vector would need a barrier between them. Leave that loop unvectorized.");
       context_.after_barrier.insert(&loop.body.front());
@@ -55,6 +57,12 @@ class Placer {
   }
 
  private:
+  // Whether one block runs several of its iterations, one after another.
+  static bool repeats(const Loop& loop) {
+    if (loop.marks.persistent) return chain_of(loop).size() == 1;
+    return loop.marks.mapping == Mapping::Sequential && constant_extent(loop) != 1;
+  }
+
   // What a loop reads both before and after the barriers in its body: its bounds, and the sources of its
   // rings.
   std::vector<Site> unordered_reads(const Loop& loop, const Nest& outer) {
@@ -73,6 +81,8 @@ class Placer {
   Exposed place_in(const Body& body, const Nest& outer) {
     Exposed all;
     for (const Node& node : body) {
+      if (!has_statement(node, [&](const Statement& statement) { return is_by_threads(statement); }))
+        continue;
       Exposed part = node.loop() != nullptr ? place_in(*node.loop(), outer)
                                             : Exposed{sites_in(node, outer), sites_in(node, outer)};
       if (collide(all.tail, part.head, outer.size(), nullptr)) {
@@ -87,6 +97,14 @@ class Placer {
       all.may_wait = all.may_wait || part.may_wait;
     }
     return all;
+  }
+
+  [[nodiscard]] bool is_by_threads(const Statement& statement) const {
+    return !is_loaded(context_.program, statement) && tensor_copy_buffer(context_, statement).empty();
+  }
+
+  [[nodiscard]] bool is_covered(const std::string& array) const {
+    return contains(covered_, array) || is_handed_over(context_.program, array);
   }
 
   [[nodiscard]] bool is_private(const std::string& array) const {
@@ -137,10 +155,9 @@ class Placer {
         if ((a.kind == Access::Kind::Read && b.kind == Access::Kind::Read) || is_private(array) ||
             a.is_bound || b.is_bound)
           continue;
-        if (array != b.cell->name
-                ? share_bytes(array, b.cell->name)
-                : scope_depth(array, earlier.loops) > equal_loops && !contains(covered_, array) &&
-                      !(keeps_to_itself(earlier, array) && keeps_to_itself(later, array))) {
+        if (array != b.cell->name ? share_bytes(array, b.cell->name)
+                                  : scope_depth(array, earlier.loops) > equal_loops && !is_covered(array) &&
+                                        !(keeps_to_itself(earlier, array) && keeps_to_itself(later, array))) {
           return true;
         }
       }
@@ -167,8 +184,7 @@ class Placer {
             },
         .filter =
             [&](const Access& a, const Access& b) {
-              return !a.is_bound && !b.is_bound && !is_private(a.cell->name) &&
-                     !contains(covered_, a.cell->name);
+              return !a.is_bound && !b.is_bound && !is_private(a.cell->name) && !is_covered(a.cell->name);
             }};
     return find_conflict(context_.program, earlier, later, across_threads).has_value();
   }

@@ -7,6 +7,7 @@
 // Each loop takes a factor of the block's threads. The factors give the fewest rounds, with neighbouring
 // threads on neighbouring addresses. A copy moves the widest vectors that both of its ends allow.
 #include "lower/kernels.h"
+#include "lower/tensor_kernels.h"
 #include "steps/split.h"
 #include "support/algorithm.h"
 
@@ -17,6 +18,9 @@ constexpr int64_t kDefaultThreads = 256;
 constexpr int64_t kSectorBytes =
     32;  // global memory is read in these (CUDA Best Practices Guide, "Coalesced Access")
 constexpr int64_t kMostUnrolledRounds = 64;
+// A loader has few registers for the addresses of unrolled copies.
+constexpr int64_t kMostLoaderRounds = 16;
+constexpr int64_t kLoaderUnrolling = 4;
 
 struct Sharing {
   std::vector<int64_t> threads;  // for each loop
@@ -68,9 +72,13 @@ int widest_copy(const Context& context, const Statement& copy, const Loop& loop)
   const auto fits = [&](const Expr& cell) {
     if (!mentions(cell, loop.name)) return true;
     const Expr first = substitute(cell, {{loop.name, loop.begin + var(loop.name) * lanes}});
-    return is_contiguous(cell, loop.name) &&
-           (context.options.aligned_arguments || context.program.argument(cell->name) == nullptr) &&
-           !is_integer(alignment_condition(first, stored_shape(context.program, cell->name), lanes), 0);
+    const int bytes = lanes * bytes_of(cell->type);
+    const Expr aligned = alignment_condition(first, stored_shape(context.program, cell->name), lanes);
+    // Where round sizes have gone to TMA, the widest copy is the narrowest that can still be asynchronous.
+    const bool may_hold = context.launch_conditions.empty() || !is_loaded(context.program, copy) ||
+                          bytes <= kNarrowestAsyncCopy;
+    return is_contiguous(cell, loop.name) && as_integer(aligned).value_or(may_hold ? 1 : 0) != 0 &&
+           (bytes <= argument_alignment(context) || context.program.argument(cell->name) == nullptr);
   };
   while (lanes > 1 && !(constant_extent(loop).value_or(1) % lanes == 0 && std::ranges::all_of(cells, fits)))
     lanes /= 2;
@@ -79,16 +87,23 @@ int widest_copy(const Context& context, const Statement& copy, const Loop& loop)
 
 class Spreader {
  public:
-  Spreader(Context& context, int64_t threads)
-      : context_(context), threads_(threads), names_(names_in(context.program)) {}
+  Spreader(Context& context, int64_t threads, int64_t most_unrolled)
+      : context_(context),
+        threads_(threads),
+        most_unrolled_(most_unrolled),
+        names_(names_in(context.program)) {}
 
   void spread_in(Body& body, const Nest& outer) {
     for (Node& node : body) {
       Loop* loop = node.loop();
       if (loop == nullptr || is_thread(*loop)) continue;
       const Statement* copy = shared_copy(context_.program, *loop);
+      if (copy != nullptr && !tensor_copy_buffer(context_, *copy).empty()) continue;
       if (copy != nullptr && is_injective(*loop, outer)) {
-        spread_copy(*loop, *copy);
+        const bool is_loader = is_loaded(context_.program, *copy);
+        Spreader(context_, is_loader ? kLoaderThreads : threads_,
+                 is_loader ? kMostLoaderRounds : most_unrolled_)
+            .spread_copy(*loop, *copy);
       } else if (loop->marks.mapping == Mapping::Parallel) {
         spread(*loop, threads_);
       } else {
@@ -154,7 +169,11 @@ class Spreader {
       const std::string digit = fresh_name(name + "_thread", names_);
       const std::string piece = fresh_name(name + "_vector", names_);
       split_loop(*loop, taken * lanes, name, "#");
-      if (sharing.rounds <= kMostUnrolledRounds) loop->marks.unroll = Marks::kWhole;
+      if (sharing.rounds <= static_cast<double>(most_unrolled_)) {
+        loop->marks.unroll = Marks::kWhole;
+      } else if (most_unrolled_ == kMostLoaderRounds) {
+        loop->marks.unroll = kLoaderUnrolling;
+      }
       loop = loop->body.front().loop();
       if (lanes > 1) {
         split_loop(*loop, lanes, digit, piece);
@@ -172,6 +191,7 @@ class Spreader {
 
   Context& context_;
   int64_t threads_;
+  int64_t most_unrolled_;
   std::set<std::string> names_;
 };
 
@@ -181,7 +201,8 @@ void spread_over_threads(Context& context) {
   if (!context.target.is_gpu) return;
   for_each_kernel(context.program.body, [&](Loop& kernel, const Nest& outer) {
     if (kernel.marks.mapping != Mapping::Grid) return;
-    Spreader(context, has_loop(kernel.body, is_thread) ? bound_threads(kernel) : kDefaultThreads)
+    Spreader(context, has_loop(kernel.body, is_thread) ? bound_threads(kernel) : kDefaultThreads,
+             kMostUnrolledRounds)
         .spread_in(kernel.body, concat(outer, {&kernel}));
   });
 }

@@ -1,16 +1,16 @@
 // A store that only moves global memory into a shared ring becomes an asynchronous copy, which needs no
-// register and does not make its thread wait. `expand_rings` has placed the commits and waits for it.
+// register and does not make its thread wait. `expand_rings` or `split_roles` has placed the waits for it.
 #include "lower/blocks.h"
+#include "lower/kernels.h"
 
 namespace tw::lowering {
 namespace {
 
-constexpr int kNarrowestCopy = 4;  // PTX ISA, "cp.async": 4, 8 or 16 bytes
-
 std::optional<AsyncCopy> as_async_copy(const Context& context, const Store& store) {
   const Buffer& target = context.module.buffers.at(store.buffer);
-  if (target.space != Space::Shared || context.program.temporaries.at(store.buffer).ring == 1)
-    return std::nullopt;
+  if (target.space != Space::Shared) return std::nullopt;
+  const Temporary& temporary = context.program.temporaries.at(store.buffer);
+  if (!temporary.by_loader && !runs_ahead(context.program, store.buffer)) return std::nullopt;
   AsyncCopy copy{.buffer = store.buffer,
                  .subscripts = store.subscripts,
                  .source = store.value,
@@ -22,7 +22,7 @@ std::optional<AsyncCopy> as_async_copy(const Context& context, const Store& stor
     copy.lane_count = select(store.value[0], integer(lanes), integer(0));
   }
   if (copy.source->op != Op::Load || loads_in(copy.source).size() > 1 ||
-      lanes * bytes_of(target.type) < kNarrowestCopy)
+      lanes * bytes_of(target.type) < kNarrowestAsyncCopy)
     return std::nullopt;
   const Space source = context.module.buffers.at(copy.source->name).space;
   return source == Space::Argument || source == Space::Workspace ? std::optional(copy) : std::nullopt;

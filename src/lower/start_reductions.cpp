@@ -4,16 +4,36 @@
 // that would be a pass over them of its own, so the first term overwrites instead:
 //
 //   for k0, i: c[i] = sum(k0, acc[i])     becomes     for k0, i: c[i] = acc[i] if k0 == 0 else c[i] + acc[i]
+#include <utility>
+
 #include "analysis/footprint.h"
 #include "ir/reductions.h"
 #include "lower/passes.h"
+#include "lower/tensor_kernels.h"
 #include "steps/edit.h"
 #include "support/algorithm.h"
 
 namespace tw::lowering {
 namespace {
 
-void overwrite_on_first_term(Program& program, const std::string& id, std::set<std::string>& ids) {
+// A wgmma can be told to ignore the sums that it is given.
+void let_product_overwrite(Context& context, const std::string& id) {
+  const Site site = site_of(context.program, id);
+  Statement& statement = statement_of(context.program, id);
+  std::vector<Expr> has_terms;
+  for (const Loop* loop : site.loops) {
+    if (contains(statement.reduced, loop->name)) has_terms.push_back(less(loop->begin, loop->end));
+  }
+  if (!atom_of(statement)->by_warp_group || !statement.term_conditions.empty() ||
+      !not_implied(context.program, has_terms, bounds_of(slice(site.loops, 0, reduction_depth(site))))
+           .empty()) {
+    return;
+  }
+  context.overwriting[id] = std::exchange(statement.reduced, {});
+}
+
+void overwrite_on_first_term(Context& context, const std::string& id, std::set<std::string>& ids) {
+  Program& program = context.program;
   const Site site = site_of(program, id);
   Statement& statement = statement_of(program, id);
   const size_t depth = reduction_depth(site);
@@ -27,8 +47,11 @@ void overwrite_on_first_term(Program& program, const std::string& id, std::set<s
     is_first.push_back(equal(var(loop->name), loop->begin));
     has_terms.push_back(less(loop->begin, loop->end));
   }
-  if (!statement.is_copy || reduced.size() == inner.size() || !statement.term_conditions.empty() ||
-      mentions(conjunction(has_terms), inner) || !loads_in(bounds).empty()) {
+  const bool in_registers = context.target.is_gpu && program.temporaries.contains(statement.array) &&
+                            program.temporaries.at(statement.array).memory == Memory::Register;
+  if (!statement.is_copy || in_registers || reduced.size() == inner.size() ||
+      !statement.term_conditions.empty() || mentions(conjunction(has_terms), inner) ||
+      !loads_in(bounds).empty()) {
     return;
   }
 
@@ -54,7 +77,13 @@ void start_reductions(Context& context) {
     if (site.statement->is_reduction()) reductions.push_back(site.statement->id);
   }
   std::set<std::string> ids = statement_ids(context.program);
-  for (const std::string& id : reductions) overwrite_on_first_term(context.program, id, ids);
+  for (const std::string& id : reductions) {
+    if (site_of(context.program, id).statement->tensorized) {
+      let_product_overwrite(context, id);
+    } else {
+      overwrite_on_first_term(context, id, ids);
+    }
+  }
   context.program = expand_reductions(std::move(context.program));
 }
 

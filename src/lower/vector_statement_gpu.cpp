@@ -1,6 +1,7 @@
 #include "ir/sizes.h"
 #include "lower/blocks.h"
 #include "lower/kernels.h"
+#include "lower/tensor_kernels.h"
 #include "lower/vector_statement.h"
 #include "support/algorithm.h"
 
@@ -16,13 +17,14 @@ class Widener {
   bool widen(const Expr& cell) {
     const Buffer& buffer = context_.module.buffers.at(cell->name);
     const bool is_argument = buffer.space == Space::Argument;
-    if (buffer.space == Space::Private || cell->type == Type::Bool || !is_contiguous(cell, kLane) ||
-        (is_argument && !context_.options.aligned_arguments)) {
+    if ((buffer.space == Space::Private && buffer.lanes != lanes_) || cell->type == Type::Bool ||
+        !is_contiguous(cell, kLane) ||
+        (is_argument && lanes_ * bytes_of(cell->type) > argument_alignment(context_))) {
       return false;
     }
     const Expr aligned = alignment_condition(at_lane(cell, 0), buffer.shape, lanes_);
     if (is_integer(aligned, 0)) return false;
-    if (is_argument) context_.module.argument_alignment = context_.target.gpu.vector_bytes;
+    if (is_argument) context_.module.argument_alignment = argument_alignment(context_);
     conditions_.push_back(aligned);
     is_wide_ = true;
     return true;

@@ -1,7 +1,9 @@
 #include "recipes/contraction.h"
 
 #include "analysis/footprint.h"
+#include "analysis/matrix_product.h"
 #include "ir/reductions.h"
+#include "recipes/tensor_operands.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -82,9 +84,10 @@ void require_reuse(const ContractionNest& nest, const Target& target) {
 
 // Makes one plain access out of `parts` of the term, all of one side.
 Operand make_operand(Scheduler& scheduler, const std::string& id, const std::vector<Expr>& parts,
-                     bool is_column) {
+                     bool is_column, std::optional<Type> tensor_type = {}) {
   const Site site = scheduler.site(id);
-  const Expr& first = parts.front();
+  const Expr widened = operand_load(parts.front());
+  const Expr& first = widened && widened->type == tensor_type ? widened : parts.front();
   const std::vector<Expr> loads = loads_in(site.statement->value);
   const bool is_only_access = std::ranges::all_of(
       loads, [&](const Expr& cell) { return cell->name != first->name || cell == first; });
@@ -105,19 +108,14 @@ Operand make_operand(Scheduler& scheduler, const std::string& id, const std::vec
   return {name, is_column, true, target_of(*scheduler.site(name).statement)};
 }
 
-std::vector<Operand> make_operands(Scheduler& scheduler, const Contraction& contraction) {
+std::vector<Operand> make_operands(Scheduler& scheduler, const Contraction& contraction,
+                                   std::optional<Type> tensor_type) {
   const std::string& id = contraction.statement;
   std::vector<Operand> operands;
   if (contraction.is_product) {
-    std::vector<Expr> row_side;
-    std::vector<Expr> column_side;
-    for (const Expr& factor : factors_of(scheduler.site(id).statement->value)) {
-      const bool by_column = std::ranges::any_of(
-          contraction.columns, [&](const Axis& axis) { return mentions(factor, axis.loop); });
-      (by_column ? column_side : row_side).push_back(factor);
-    }
-    operands.push_back(make_operand(scheduler, id, row_side, false));
-    operands.push_back(make_operand(scheduler, id, column_side, true));
+    const auto [row_side, column_side] = sides_of(scheduler.site(id).statement->value, contraction);
+    operands.push_back(make_operand(scheduler, id, row_side, false, tensor_type));
+    operands.push_back(make_operand(scheduler, id, column_side, true, tensor_type));
     return operands;
   }
   for (const bool is_column : {false, true}) {
@@ -144,16 +142,6 @@ void keep_stageable_operands(ContractionNest& nest, const Expr& term) {
   });
   if (nest.operands.size() > kMostOperands)
     Scheduler::abandon(fmt::format("its term has over {} operands", kMostOperands));
-}
-
-int64_t cost_of(const Expr& term) {
-  constexpr int64_t kFunctionCost = 12;
-  if (term->op == Op::Load || term->operands.empty()) return 0;
-  const bool is_cheap = term->op != Op::Div && (term->op != Op::Call || term->function == Function::Abs ||
-                                                (term->function == Function::Pow && term[1]->real == 2));
-  int64_t cost = is_cheap ? 1 : kFunctionCost;
-  for (const Expr& operand : term->operands) cost += cost_of(operand);
-  return cost;
 }
 
 std::vector<std::string> readers_of(const Scheduler& scheduler, const std::string& id) {
@@ -196,30 +184,9 @@ double product_of(const std::vector<Dimension>& dimensions) {
   return product;
 }
 
-}  // namespace
-
-std::vector<std::string> loops_of(const std::vector<Dimension>& dimensions) {
-  std::vector<std::string> loops;
-  loops.reserve(dimensions.size());
-  for (const Dimension& dimension : dimensions) loops.push_back(dimension.loop);
-  return loops;
-}
-
-double ContractionNest::batches() const {
-  return product_of(batch);
-}
-
-double ContractionNest::terms() const {
-  return product_of(depth);
-}
-
-ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id) {
-  inline_scalars(scheduler, id,
-                 [&](const Site& site) { return reads(scheduler.site(id), site.statement->array); });
-  const size_t outer = take_loops(scheduler, id);
-  const std::optional<Contraction> found = as_contraction(scheduler.site(id), outer);
-  if (!found) Scheduler::abandon("");
-  const Contraction& contraction = *found;
+ContractionNest prepare_nest(Scheduler& scheduler, const Contraction& contraction, size_t outer,
+                             bool may_use_tensor_cores) {
+  const std::string& id = contraction.statement;
   const auto measure = [&](const std::vector<Axis>& axes) {
     const Site site = scheduler.site(id);
     std::vector<Dimension> dimensions;
@@ -250,7 +217,8 @@ ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id)
   nest.row = take_tiled(measure(contraction.rows));
   nest.column = take_tiled(measure(contraction.columns));
   require_reuse(nest, scheduler.target());
-  nest.operands = make_operands(scheduler, contraction);
+  if (may_use_tensor_cores) nest.tensor_type = tensor_type_of(scheduler, contraction);
+  nest.operands = make_operands(scheduler, contraction, nest.tensor_type);
   keep_stageable_operands(nest, scheduler.site(id).statement->value);
   std::ranges::stable_sort(nest.depth, {}, [&](const Dimension& dimension) {
     constexpr int64_t kLongEnough = 16;
@@ -260,8 +228,81 @@ ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id)
                      }));
   });
   if (!contraction.is_product) nest.term_cost = cost_of(scheduler.site(id).statement->value) + 1;
+  return nest;
+}
+
+}  // namespace
+
+int64_t cost_of(const Expr& term) {
+  constexpr int64_t kFunctionCost = 12;
+  if (term->op == Op::Load || term->operands.empty()) return 0;
+  const bool is_cheap = term->op != Op::Div && (term->op != Op::Call || term->function == Function::Abs ||
+                                                (term->function == Function::Pow && term[1]->real == 2));
+  int64_t cost = is_cheap ? 1 : kFunctionCost;
+  for (const Expr& operand : term->operands) cost += cost_of(operand);
+  return cost;
+}
+
+std::vector<std::string> loops_of(const std::vector<Dimension>& dimensions) {
+  std::vector<std::string> loops;
+  loops.reserve(dimensions.size());
+  for (const Dimension& dimension : dimensions) loops.push_back(dimension.loop);
+  return loops;
+}
+
+double ContractionNest::batches() const {
+  return product_of(batch);
+}
+
+double ContractionNest::terms() const {
+  return product_of(depth);
+}
+
+ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id, bool may_use_tensor_cores) {
+  inline_scalars(scheduler, id,
+                 [&](const Site& site) { return reads(scheduler.site(id), site.statement->array); });
+  const std::vector<Expr> layout = result_layout(scheduler.site(id));
+  const size_t outer = take_loops(scheduler, id);
+  const auto prepare = [&] {
+    const std::optional<Contraction> found = as_contraction(scheduler.site(id), outer, layout);
+    if (!found) Scheduler::abandon("");
+    return prepare_nest(scheduler, *found, outer, may_use_tensor_cores);
+  };
+  ContractionNest nest = prepare();
+  if (may_use_tensor_cores && !nest.tensor_type && scheduler.program().precision == Precision::Split) {
+    const std::string unscale = fresh_name(id + "_unscale", statement_ids(scheduler.program()));
+    if (scheduler.try_add("split_operands {}", id)) {
+      scheduler.try_add("inline {}", unscale);
+      nest = prepare();
+      nest.parts_loop = scheduler.site(id).statement->reduced.back();
+    }
+  }
   nest.epilogue = find_epilogue(scheduler, id);
   return nest;
+}
+
+void split_depth_over_blocks(Scheduler& scheduler, ContractionNest& nest, int64_t pieces, int64_t tile) {
+  const std::string& id = nest.statement;
+  Dimension& depth = nest.depth.back();
+  const int64_t length = round_up(ceil_div(depth.extent, pieces), tile);
+  scheduler.explain("There are too few tiles to fill the card, so blocks also share the terms.");
+  const auto parts =
+      scheduler.split(id, depth.loop, {length}, {depth.loop + "_piece", depth.loop + "_in_piece"});
+  const Dimension piece{parts.front(), ceil_div(depth.extent, length), depth.is_known};
+  depth = {parts.back(), length, true};
+
+  std::vector<std::string> order = names_of(scheduler.site(id).loops);
+  std::ranges::stable_partition(order, [&](const std::string& loop) { return loop == piece.loop; });
+  scheduler.add("reorder {}", scheduler.references(id, order));
+  std::erase_if(order, [&](const std::string& loop) { return contains(loops_of(nest.depth), loop); });
+  std::ranges::stable_partition(order, [&](const std::string& loop) { return loop != nest.column.loop; });
+  const std::string merge = fresh_name(id + "_merge", statement_ids(scheduler.program()));
+  scheduler.add("rfactor {} {} as {}[{}] heap", id, piece.loop, scheduler.unused_name("partial"),
+                join(order, ","));
+  const Nest merging = scheduler.site(merge).loops;
+  sink_epilogue(scheduler, nest, merge, std::string(merging[merging.size() - 2]->name));
+  nest.epilogue.clear();
+  nest.batch.insert(nest.batch.begin(), piece);
 }
 
 std::string buffer_layout(const Scheduler& scheduler, const std::string& statement, const std::string& array,

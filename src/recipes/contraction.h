@@ -40,13 +40,25 @@ struct ContractionNest {
   std::vector<std::string> epilogue;
   /// Roughly, the instructions of one term; 1 for a product.
   int64_t term_cost = 1;
+  /// The type in which tensor cores take the operands, if they can. F32 stands for tf32.
+  std::optional<Type> tensor_type;
+  /// The depth loop over the products of parts, if `split_operands` has made one.
+  std::string parts_loop;
 
   [[nodiscard]] double batches() const;
   [[nodiscard]] double terms() const;
 };
 
 /// Does the groundwork for a reduction. Abandons if it is no contraction, or one too small for tiles.
-ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id);
+ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id,
+                                    bool may_use_tensor_cores = false);
+
+/// Roughly, the instructions that evaluating it takes.
+int64_t cost_of(const Expr& term);
+
+/// Cuts the tiled depth loop into about so many pieces of whole `tile`s, and makes their loop a batch loop. A
+/// nest of its own adds up the pieces' sums, and takes over the epilogue.
+void split_depth_over_blocks(Scheduler& scheduler, ContractionNest& nest, int64_t pieces, int64_t tile);
 
 /// "name[a,b]": those of `loops` that the statement's access to `array` uses.
 std::string buffer_layout(const Scheduler& scheduler, const std::string& statement, const std::string& array,
@@ -61,5 +73,8 @@ void schedule_cpu_contraction(Scheduler& scheduler, const ContractionNest& nest)
 
 /// Rings in shared memory, a tile of registers for each thread, and the depth shared among warps if need be.
 void schedule_gpu_contraction(Scheduler& scheduler, const ContractionNest& nest);
+
+/// Rings in shared memory that feed tensor cores.
+void schedule_tensor_contraction(Scheduler& scheduler, const ContractionNest& nest);
 
 }  // namespace tw

@@ -226,6 +226,13 @@ std::vector<Choice> choices_for(int64_t vector) {
 
 }  // namespace
 
+bool has_knobs_of_threads(const Scheduler& scheduler) {
+  return std::ranges::any_of(
+      std::array{"row_lanes", "groups", "thread_rows", "thread_columns", "thread_depth", "rows_depth_last",
+                 "columns_depth_last", "columns_outermost", "fragments_ahead"},
+      [&](const char* knob) { return scheduler.given(knob, 0).has_value(); });
+}
+
 GpuTiles choose_gpu_tiles(Scheduler& scheduler, const ContractionNest& nest) {
   const GpuMachine& machine = scheduler.target().gpu;
   const Model model(machine, nest);

@@ -29,6 +29,10 @@ struct GpuTiles {
   [[nodiscard]] int64_t warps() const { return rows.warps * columns.warps * groups; }
 };
 
+/// Whether the user has set a knob that means nothing on tensor cores, and so asks for threads' own
+/// arithmetic.
+bool has_knobs_of_threads(const Scheduler& scheduler);
+
 /// The fastest by the model, among those that fit the machine and agree with the knobs that the user gave.
 GpuTiles choose_gpu_tiles(Scheduler& scheduler, const ContractionNest& nest);
 

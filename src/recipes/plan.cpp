@@ -3,6 +3,7 @@
 
 #include "ir/reductions.h"
 #include "recipes/contraction.h"
+#include "recipes/gpu_tiles.h"
 #include "recipes/plain.h"
 #include "recipes/updates.h"
 #include "support/algorithm.h"
@@ -15,13 +16,38 @@ std::string describe(const ContractionNest& nest) {
   const auto names = [](const std::vector<Dimension>& dimensions) {
     return listing(loops_of(dimensions), "and");
   };
-  return fmt::format("{}: a contraction with rows {}, columns {} and depth {}{}.", nest.statement,
+  return fmt::format("{}: a contraction with rows {}, columns {} and depth {}{}{}.", nest.statement,
                      nest.row.loop, nest.column.loop, names(nest.depth),
-                     nest.batch.empty() ? "" : ", for each " + names(nest.batch));
+                     nest.batch.empty() ? "" : ", for each " + names(nest.batch),
+                     nest.tensor_type ? ", on tensor cores" : "");
 }
 
 // For each reduction that got the recipe, the depth at which its own loops start.
 using Contractions = std::map<std::string, size_t>;
+
+void schedule_contraction(Scheduler& scheduler, const std::string& id, bool may_use_tensor_cores,
+                          Contractions& done) {
+  std::optional<ContractionNest> nest;
+  const auto abandoned = scheduler.attempt([&] {
+    nest = prepare_contraction(scheduler, id, may_use_tensor_cores);
+    scheduler.note(describe(*nest));
+    if (nest->tensor_type) {
+      schedule_tensor_contraction(scheduler, *nest);
+    } else if (scheduler.target().is_gpu) {
+      schedule_gpu_contraction(scheduler, *nest);
+    } else {
+      schedule_cpu_contraction(scheduler, *nest);
+    }
+    done[id] = nest->outer_loops;
+  });
+  if (!abandoned || abandoned->empty()) return;
+  const bool had_tensor_cores = nest && nest->tensor_type;
+  if (nest && !had_tensor_cores && scheduler.has_given_knobs())
+    fail("the knobs do not suit {}: {}", id, *abandoned);
+  scheduler.note(fmt::format("{}: not scheduled {}, since {}.", id,
+                             had_tensor_cores ? "on tensor cores" : "as a contraction", *abandoned));
+  if (had_tensor_cores) schedule_contraction(scheduler, id, false, done);
+}
 
 Contractions schedule_contractions(Scheduler& scheduler) {
   std::vector<std::string> candidates;
@@ -33,22 +59,9 @@ Contractions schedule_contractions(Scheduler& scheduler) {
   }
   Contractions done;
   for (const std::string& id : candidates) {
-    bool is_prepared = false;
-    const auto abandoned = scheduler.attempt([&] {
-      const ContractionNest nest = prepare_contraction(scheduler, id);
-      is_prepared = true;
-      scheduler.note(describe(nest));
-      if (scheduler.target().is_gpu) {
-        schedule_gpu_contraction(scheduler, nest);
-      } else {
-        schedule_cpu_contraction(scheduler, nest);
-      }
-      done[id] = nest.outer_loops;
-    });
-    if (abandoned && is_prepared && scheduler.has_given_knobs())
-      fail("the knobs do not suit {}: {}", id, *abandoned);
-    if (abandoned && !abandoned->empty())
-      scheduler.note(fmt::format("{}: not scheduled as a contraction, since {}.", id, *abandoned));
+    const bool has_tensor_cores =
+        scheduler.target().is_gpu && scheduler.target().gpu.has_mma && !has_knobs_of_threads(scheduler);
+    schedule_contraction(scheduler, id, has_tensor_cores, done);
   }
   return done;
 }

@@ -4,30 +4,11 @@
 // This rounds, which a schedule may do to an operand whose fellow has that type already. It is also right for
 // values that the type holds exactly, such as i8 weights or the magnitudes of bf16 numbers.
 #include "analysis/matrix_product.h"
-#include "ir/value.h"
 #include "steps/edit.h"
 #include "support/algorithm.h"
 
 namespace tw {
 namespace {
-
-bool is_exact_in(const Expr& value, Type type) {
-  const auto all_from = [&](size_t first) {
-    return std::all_of(value->operands.begin() + static_cast<ptrdiff_t>(first), value->operands.end(),
-                       [&](const Expr& operand) { return is_exact_in(operand, type); });
-  };
-  if (value->type == type || bytes_of(value->type) == 1) return true;
-  switch (value->op) {
-    case Op::Real: return to_double(from_double(value->real, type), type) == value->real;
-    case Op::Select: return all_from(1);
-    case Op::Call: return value->function == Function::Abs && is_float(value->type) && all_from(0);
-    case Op::Cast:
-    case Op::Neg:
-    case Op::Min:
-    case Op::Max: return is_float(value->type) && !is_half(value->type) && all_from(0);
-    default: return false;
-  }
-}
 
 bool has_fellow_of(const Statement& statement, const std::string& array, Type type) {
   const Expr& term = statement.value;

@@ -1,0 +1,15 @@
+// A tensorized statement, as matrix instructions.
+//
+// wgmma reads shared memory through descriptors, which are derived here from each buffer's swizzle and from
+// which of its axes is dense. mma.sync takes registers, which ldmatrix fills, transposing them where need be.
+#pragma once
+
+#include "lower/passes.h"
+
+namespace tw::lowering {
+
+/// The code for the statement's three loops, as one instruction (see `as_one`). Nothing waits for a wgmma
+/// yet. New names are added to `taken`. Throws an Error if an operand is not stored as the atom needs it.
+Instruction make_product(Context& context, const Site& site, std::set<std::string>& taken);
+
+}  // namespace tw::lowering

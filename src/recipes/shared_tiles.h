@@ -1,0 +1,21 @@
+// Steps that put tiles into shared memory for tensor cores, and feed them as well as the machine and the
+// array allow.
+#pragma once
+
+#include "recipes/scheduler.h"
+
+namespace tw {
+
+/// The widest swizzle, up to `most` bytes, whose panels divide a row. 0 if there is none.
+int64_t swizzle_for(int64_t row_bytes, int64_t most = 128);
+
+/// Stages `array` at `loop` around `statement`, dense along the same axis as the array, and with the widest
+/// swizzle that suits. With `only`, for that statement alone. Gives the buffer's name.
+std::string stage_swizzled(Scheduler& scheduler, const std::string& statement, const std::string& array,
+                           const std::string& loop, bool only = false);
+
+/// Gives a staged input to TMA if it is a box, else to the loading role's threads, in a ring of `depth`.
+/// False if neither is legal.
+bool feed_by_role(Scheduler& scheduler, const std::string& buffer, int64_t depth);
+
+}  // namespace tw

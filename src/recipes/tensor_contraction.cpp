@@ -1,0 +1,239 @@
+// A product on tensor cores. With wgmma:
+//
+//   grid i0, j0, persistent, perhaps in clusters
+//     for k0:  a loading role fills both operands' rings by TMA;  warp groups add their product to a tile of
+//     registers for each chunk of columns:  the epilogue, from rings of its other inputs into a ring that TMA
+//     stores
+//
+// With mma.sync, all warps fill the rings by cp.async, and the epilogue works on global memory.
+#include <numeric>
+
+#include "analysis/conflicts.h"
+#include "analysis/footprint.h"
+#include "recipes/shared_tiles.h"
+#include "recipes/tensor_operands.h"
+#include "recipes/tensor_tiles.h"
+#include "support/algorithm.h"
+#include "support/text.h"
+#include "targets/atoms.h"
+
+namespace tw {
+namespace {
+
+constexpr int64_t kLineBytes = 128;
+constexpr int64_t kLoaderRegisters = 40;
+constexpr int64_t kEpilogueStages = 2;
+// Tiles beyond these, in or out, are left in global memory, so that the operands keep a ring.
+constexpr size_t kMostEpilogueTiles = 3;
+
+class TensorContraction {
+ public:
+  TensorContraction(Scheduler& scheduler, ContractionNest nest)
+      : scheduler_(scheduler),
+        nest_(std::move(nest)),
+        id_(nest_.statement),
+        type_(nest_.tensor_type.value_or(Type::F32)),
+        in_registers_(route_operands(scheduler, nest_)),
+        tiles_(choose_tensor_tiles(scheduler, nest_, needs())) {}
+
+  void schedule() {
+    if (tiles_.pieces > 1) split_depth_over_blocks(scheduler_, nest_, tiles_.pieces, tiles_.depth);
+    tile();
+    keep_sums_in_registers();
+    stage_operands();
+    if (tiles_.by_warp_groups) stage_epilogue();
+    mark();
+  }
+
+ private:
+  // The statements that finish the result: the epilogue, or else the sum itself.
+  [[nodiscard]] std::vector<Expr> epilogue_tiles() const {
+    std::vector<Expr> cells;
+    const Statement& sum = *scheduler_.site(id_).statement;
+    if (nest_.epilogue.empty()) return {target_of(sum)};
+    for (const std::string& reader : nest_.epilogue) {
+      for (const Access& access : accesses_of(scheduler_.site(reader))) {
+        if (access.cell->name != sum.array && variables_in(access.cell).size() >= 2)
+          append_unique(cells, access.cell);
+      }
+    }
+    cells.resize(std::min(cells.size(), kMostEpilogueTiles));
+    return cells;
+  }
+
+  // A chunk of the widest type fills one line of shared memory.
+  [[nodiscard]] int64_t chunk_columns() const {
+    int64_t widest = 2;
+    for (const Expr& cell : epilogue_tiles()) widest = std::max<int64_t>(widest, bytes_of(cell->type));
+    return kLineBytes / widest;
+  }
+
+  [[nodiscard]] std::vector<Expr> row_inputs() const {
+    const Operand& rows = nest_.operands.front();
+    std::vector<Expr> inputs;
+    for (const Expr& cell :
+         in_registers_ ? loads_in(scheduler_.site(rows.array).statement->value) : std::vector{rows.cell})
+      append_unique(inputs, cell);
+    return inputs;
+  }
+
+  [[nodiscard]] TensorNeeds needs() const {
+    TensorNeeds needs{.sums = nest_.parts_loop.empty() ? 1 : 2};
+    for (const Expr& cell : row_inputs()) {
+      if (mentions(cell, nest_.row.loop) && mentions(cell, nest_.depth.back().loop))
+        needs.row_operand_bytes += bytes_of(scheduler_.program().type_of(cell->name));
+    }
+    if (!is_contiguous(nest_.operands.back().cell, nest_.depth.back().loop)) needs.column_multiple = 16;
+    for (const Expr& cell : epilogue_tiles())
+      needs.epilogue_row_bytes += kEpilogueStages * chunk_columns() * bytes_of(cell->type);
+    for (const Operand& operand : nest_.operands) {
+      const ArrayArgument* argument = scheduler_.program().argument(operand.array);
+      needs.has_ragged_lines =
+          needs.has_ragged_lines ||
+          (argument != nullptr &&
+           as_integer(argument->shape.back()).value_or(0) * bytes_of(type_) % kLineBytes != 0);
+    }
+    return needs;
+  }
+
+  // Gives the loop inside a block's tile, and adds the others to the grid and the cluster.
+  std::string cut(const std::string& loop, int64_t tile, int64_t blocks) {
+    const std::vector<std::string> parts =
+        scheduler_.split(id_, loop, blocks > 1 ? std::vector{blocks * tile, tile} : std::vector{tile});
+    grid_.push_back(parts.front());
+    if (blocks > 1) cluster_.push_back(parts[1]);
+    return parts.back();
+  }
+
+  void tile() {
+    scheduler_.explain(fmt::format("A block computes {} x {} elements, {} terms at a time.", tiles_.rows,
+                                   tiles_.columns, tiles_.depth));
+    grid_ = loops_of(nest_.batch);
+    row_ = cut(nest_.row.loop, tiles_.rows, tiles_.cluster_rows);
+    column_ = cut(nest_.column.loop, tiles_.columns, tiles_.cluster_columns);
+    block_ = concat(grid_, cluster_).back();
+    k_ = scheduler_.split(id_, nest_.depth.back().loop, {tiles_.depth});
+    std::vector<std::string> stages = loops_of(nest_.depth);
+    stages.back() = k_[0];
+    std::ranges::stable_partition(stages, [&](const std::string& loop) { return loop != nest_.parts_loop; });
+    stage_ = stages.back();
+    scheduler_.add("reorder {}", scheduler_.references(id_, concat(concat(concat(grid_, cluster_), stages),
+                                                                   {row_, column_, k_[1]})));
+  }
+
+  std::string stage_sums(const std::string& loop, const std::string& wanted) {
+    const std::string name = scheduler_.unused_name(wanted);
+    std::string write_back = fresh_name(name + "_out", statement_ids(scheduler_.program()));
+    scheduler_.add("stage {} at {} in {} as {}[{},{}] register", scheduler_.site(id_).statement->array,
+                   scheduler_.reference(id_, loop), id_, name, row_, column_);
+    return write_back;
+  }
+
+  void keep_sums_in_registers() {
+    write_back_ = stage_sums(block_, "sums");
+    sink_epilogue(scheduler_, nest_, write_back_, scheduler_.site(write_back_).loops.back()->name);
+    if (nest_.parts_loop.empty()) return;
+    scheduler_.explain(
+        "Tensor cores truncate their sums, so each run of terms starts from 0 and is added in f32.");
+    stage_sums(k_[0], "recent");
+  }
+
+  void stage_operands() {
+    const Operand& rows = nest_.operands.front();
+    std::string reader = id_;
+    const std::vector<Expr> inputs = row_inputs();
+    if (in_registers_) {
+      reader = scheduler_.unused_name(rows.array + "_tile");
+      scheduler_.add("stage {} at {} as {}[{},{}] register", rows.array, scheduler_.reference(id_, stage_),
+                     reader, row_, k_[1]);
+      scheduler_.add("inline {}", rows.array);
+    }
+    scheduler_.explain("The operands go through rings in shared memory.");
+    for (const Expr& cell : inputs)
+      rings_.push_back(stage_swizzled(scheduler_, reader, cell->name, stage_, true));
+    rings_.push_back(stage_swizzled(scheduler_, id_, nest_.operands.back().array, stage_, true));
+  }
+
+  void stage_epilogue() {
+    const Site site = scheduler_.site(write_back_);
+    std::vector<Access> vectors;
+    std::vector<Access> tiles;
+    for (const Site& finisher : sites_in(site.loops.back()->body, site.loops)) {
+      for (const Access& access : accesses_of(finisher)) {
+        const bool is_local = scope_depth(access.cell->name, finisher.loops) > nest_.outer_loops;
+        const int sides = (mentions(access.cell, row_) ? 1 : 0) + (mentions(access.cell, column_) ? 1 : 0);
+        if (!is_local && sides > 0) (sides == 1 ? vectors : tiles).push_back(access);
+      }
+    }
+    // Steps move the statements that these accesses point to.
+    const auto arrays_of = [](const std::vector<Access>& accesses) {
+      std::vector<std::string> arrays;
+      for (const Access& access : accesses) append_unique(arrays, access.cell->name);
+      return arrays;
+    };
+    std::vector<std::string> tile_arrays = arrays_of(tiles);
+    for (const std::string& array : arrays_of(vectors)) stage_by_tma(array, block_);
+
+    scheduler_.explain("The result leaves a chunk at a time, while the next tile's operands arrive.");
+    const int64_t chunk = std::gcd(chunk_, tiles_.columns);
+    const std::string chunks =
+        scheduler_.split(write_back_, column_, {chunk}, {column_ + "_chunk", column_ + "_in_chunk"}).front();
+    if (scheduler_.site(write_back_).depth_of(row_) < scheduler_.site(write_back_).depth_of(chunks))
+      scheduler_.add("reorder {}", scheduler_.references(write_back_, {chunks, row_}));
+    tile_arrays.resize(std::min(tile_arrays.size(), kMostEpilogueTiles));
+    for (const std::string& array : tile_arrays) stage_by_tma(array, chunks);
+  }
+
+  // Where TMA cannot move it, the threads use global memory directly.
+  void stage_by_tma(const std::string& array, const std::string& loop) {
+    scheduler_.attempt([&] {
+      const std::string buffer = stage_swizzled(scheduler_, write_back_, array, loop);
+      scheduler_.add("tma {}", buffer);
+      scheduler_.add("ring {} {}", buffer, kEpilogueStages);
+    });
+  }
+
+  void mark() {
+    scheduler_.explain("Blocks, tensor cores, and who fills the rings.");
+    const bool is_persistent = scheduler_.knob("persistent", tiles_.by_warp_groups ? 1 : 0, 0) != 0;
+    scheduler_.add("grid {} group={}{}", scheduler_.references(id_, grid_),
+                   scheduler_.knob("band", 16 / tiles_.cluster_rows / tiles_.cluster_columns),
+                   is_persistent ? " persistent" : "");
+    if (!cluster_.empty()) scheduler_.add("cluster {}", join(cluster_, " "));
+    const Atom* atom = widest_atom(tiles_.by_warp_groups, type_, tiles_.columns / tiles_.column_warps);
+    if (atom == nullptr) Scheduler::abandon("no atom divides its tile");
+    scheduler_.add("tensorize {} {} row_warps={}{}", id_, atom->name, tiles_.row_warps,
+                   tiles_.column_warps > 1 ? fmt::format(" column_warps={}", tiles_.column_warps) : "");
+    if (!tiles_.by_warp_groups) {
+      scheduler_.add("ring {} {}", join(rings_, " "), tiles_.stages);
+      return;
+    }
+    for (const std::string& ring : rings_) {
+      if (!feed_by_role(scheduler_, ring, tiles_.stages))
+        Scheduler::abandon("its own kernel writes an operand");
+    }
+    scheduler_.add("role load {} registers={}", join(rings_, " "),
+                   tiles_.row_warps * tiles_.column_warps > 8 ? 32 : kLoaderRegisters);
+  }
+
+  Scheduler& scheduler_;
+  ContractionNest nest_;
+  const std::string id_;
+  const Type type_;
+  const bool in_registers_;
+  const TensorTiles tiles_;
+  const int64_t chunk_ = tiles_.pieces > 1 ? kLineBytes / bytes_of(Type::F32) : chunk_columns();
+  std::vector<std::string> grid_, cluster_, k_, rings_;
+  // The loops inside a tile, the innermost one around a tile, and the one that each stage of the rings is
+  // for.
+  std::string row_, column_, block_, stage_;
+  std::string write_back_;
+};
+
+}  // namespace
+
+void schedule_tensor_contraction(Scheduler& scheduler, const ContractionNest& nest) {
+  TensorContraction(scheduler, nest).schedule();
+}
+
+}  // namespace tw
