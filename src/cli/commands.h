@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "cli/attention_file.h"
 #include "ir/program.h"
 #include "session/number.h"
 #include "support/error.h"
@@ -25,9 +26,11 @@ struct Options {
   std::map<std::string, std::filesystem::path> outputs;
   std::vector<std::string> schedules;  // one, except for bench
   std::optional<std::string> target;
-  Precision precision = Precision::Default;
+  std::optional<Precision> precision;
   std::optional<int> threads;
   std::optional<int> rounds;
+  std::filesystem::path input_file;
+  std::optional<AttentionSizes> generated;
   std::optional<std::filesystem::path> output_file;
   bool saves_f32 = false;
   bool shows_tree = false;
@@ -39,6 +42,7 @@ int run_command(const Options& options);
 int plan_command(const Options& options);
 int emit_command(const Options& options);
 int bench_command(const Options& options);
+int attention_command(const Options& options);
 int devices_command(const Options& options);
 
 }  // namespace tw::cli

@@ -92,7 +92,7 @@ Job load_job(const Options& options) {
   if (type_given_scalars(parsed, options, types)) parsed = parse_kernel(source, types);
   for (const std::string& warning : parsed.warnings) std::cerr << warning << '\n';
   job.program = std::move(parsed.program);
-  job.program.precision = options.precision;
+  job.program.precision = options.precision.value_or(Precision::Default);
   round_f32_inputs(job);
 
   for (const auto& [name, array] : job.arrays) {

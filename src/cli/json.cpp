@@ -92,9 +92,9 @@ std::string run_json(const Job& job, const Options& options, const Binding& bind
     json["outputs"][arrays[i].name] = {
         {"type", name_of(arrays[i].type)},
         {"shape", binding.shapes[i]},
-        {"file", file == options.outputs.end() ? Json() : Json(file->second.string())},
-        {"file_type",
-         file == options.outputs.end() ? Json() : Json(name_of(job.arrays.at(file->first).type()))}};
+        {"file", file == options.outputs.end() ? Json() : Json(file->second.string())}};
+    const Type saved = job.arrays.at(arrays[i].name).type();
+    if (saved != arrays[i].type) json["outputs"][arrays[i].name]["saved_as"] = name_of(saved);
   }
   return text_of(json);
 }
@@ -133,6 +133,20 @@ std::string bench_json(const Job& job, const BenchReport& report) {
   if (!report.peer) json["why_no_peer"] = report.why_no_peer;
   json["warnings"] = report.warnings;
   return text_of(json);
+}
+
+std::string attention_json(const Job& job, const Options& options, const std::filesystem::path& output) {
+  Json json = describe_job(job);
+  json["schedule"] = options.schedules.front();
+  json["input"] = options.input_file.string();
+  json["output"] = output.string();
+  return text_of(json);
+}
+
+std::string generated_json(const std::filesystem::path& file, const AttentionSizes& sizes) {
+  return text_of({{"input", file.string()},
+                  {"bytes", input_bytes_of(sizes)},
+                  {"sizes", {{"B", sizes.batches}, {"N", sizes.length}, {"d", sizes.features}}}});
 }
 
 std::string devices_json(const std::vector<DeviceReport>& devices) {

@@ -11,6 +11,8 @@ std::string run_json(const Job& job, const Options& options, const Binding& bind
 std::string plan_json(const Job& job, const Options& options, const Plan& plan);
 std::string emit_json(const Job& job, const Options& options, const std::string& source);
 std::string bench_json(const Job& job, const BenchReport& report);
+std::string attention_json(const Job& job, const Options& options, const std::filesystem::path& output);
+std::string generated_json(const std::filesystem::path& file, const AttentionSizes& sizes);
 std::string devices_json(const std::vector<DeviceReport>& devices);
 
 }  // namespace tw::cli

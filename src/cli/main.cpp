@@ -42,18 +42,12 @@ void add_precision(CLI::App& command, Options& options) {
       ->type_name("default|split|tf32");
 }
 
-CLI::App& add_kernel_command(CLI::App& app, const std::string& name, const std::string& help,
-                             Options& options, Assignments& assignments) {
-  CLI::App& command = *app.add_subcommand(name, help);
-  command
-      .add_option_function<std::string>(
-          "kernel", [&](const std::string& path) { options.kernel = path; }, "The kernel file")
-      ->type_name("K.tw")
-      ->required();
-  add_repeatable(command, "-D", assignments.numbers, "NAME=VALUE", "A size or a scalar");
+/// Those that say how a kernel is built, and --json.
+void add_common_options(CLI::App& command, Options& options) {
   add_repeatable(command, "--schedule", options.schedules, "auto|recipe[:KNOB=N,...]|none|FILE",
-                 name == "bench" ? "The steps to apply (default: auto); give several to compare them"
-                                 : "The steps to apply (default: auto)");
+                 command.get_name() == "bench"
+                     ? "The steps to apply (default: auto); give several to compare them"
+                     : "The steps to apply (default: auto)");
   add_precision(command, options);
   command
       .add_option("--target", options.target,
@@ -66,7 +60,45 @@ CLI::App& add_kernel_command(CLI::App& app, const std::string& name, const std::
       ->check(CLI::Range(1, kMostThreads).description(""))
       ->type_name("N");
   command.add_flag("--json", options.json, "Report as JSON");
+}
+
+CLI::App& add_kernel_command(CLI::App& app, const std::string& name, const std::string& help,
+                             Options& options, Assignments& assignments) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command
+      .add_option_function<std::string>(
+          "kernel", [&](const std::string& path) { options.kernel = path; }, "The kernel file")
+      ->type_name("K.tw")
+      ->required();
+  add_repeatable(command, "-D", assignments.numbers, "NAME=VALUE", "A size or a scalar");
+  add_common_options(command, options);
   return command;
+}
+
+void add_attention_command(CLI::App& app, Options& options) {
+  CLI::App& command =
+      *app.add_subcommand("attention", "Compute softmax(QK^T/sqrt(d))V for each batch of a binary file");
+  command
+      .add_option_function<std::string>(
+          "input", [&](const std::string& path) { options.input_file = path; },
+          "B, N and d as int32, then each batch's Q, K and V as N*d float32; all little-endian")
+      ->type_name("INPUT")
+      ->required();
+  command
+      .add_option_function<std::string>(
+          "output", [&](const std::string& path) { options.output_file = path; }, "Gets B*N*d float32")
+      ->type_name("OUTPUT");
+  const auto read_sizes = [&](const std::string& text) {
+    options.generated = parse_attention_sizes(text);
+    if (!options.generated) {
+      throw UsageError(fmt::format("--generate takes B,N,d, each from 0 to 2147483647, not `{}`", text));
+    }
+  };
+  command
+      .add_option_function<std::string>("--generate", read_sizes,
+                                        "First write a random INPUT; OUTPUT is then optional")
+      ->type_name("B,N,d");
+  add_common_options(command, options);
 }
 
 void add_commands(CLI::App& app, Options& options, Assignments& assignments) {
@@ -94,6 +126,8 @@ void add_commands(CLI::App& app, Options& options, Assignments& assignments) {
   bench.add_option("--rounds", options.rounds, "Samples of each rival (default: 5 to 21, by their length)")
       ->check(CLI::Range(1, kMostRounds).description(""))
       ->type_name("N");
+
+  add_attention_command(app, options);
 
   app.add_subcommand("devices", "Show what this machine can run, and how to get the rest")
       ->add_flag("--json", options.json, "Report as JSON");
@@ -128,6 +162,9 @@ void complete(Options& options, const Assignments& assignments, const std::strin
     if (options.inputs.contains(name)) throw UsageError(fmt::format("both -D and --in give `{}`", name));
     options.numbers[name] = *number;
   }
+  if (command == "attention" && !options.output_file && !options.generated) {
+    throw UsageError("attention needs an OUTPUT after its INPUT, or --generate B,N,d");
+  }
   if (options.schedules.empty()) options.schedules = {"auto"};
   if (options.schedules.size() > 1 && command != "bench")
     throw UsageError("only bench takes several schedules");
@@ -139,11 +176,9 @@ void complete(Options& options, const Assignments& assignments, const std::strin
 }
 
 int dispatch(int argc, const char* const* argv) {
-  const std::map<std::string, int (*)(const Options&)> commands{{"run", run_command},
-                                                                {"plan", plan_command},
-                                                                {"emit", emit_command},
-                                                                {"bench", bench_command},
-                                                                {"devices", devices_command}};
+  const std::map<std::string, int (*)(const Options&)> commands{
+      {"run", run_command},     {"plan", plan_command},           {"emit", emit_command},
+      {"bench", bench_command}, {"attention", attention_command}, {"devices", devices_command}};
   CLI::App app("Tilewright: write the mathematics once; get a checked kernel at library speed.",
                "tilewright");
   app.set_version_flag("--version", "tilewright " TILEWRIGHT_VERSION);

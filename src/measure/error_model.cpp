@@ -21,7 +21,8 @@ bool is_stored_in_16_bits(const Expr& operand) {
 }
 
 bool is_exact_product(const Expr& term) {
-  return term->op == Op::Mul && std::ranges::all_of(term->operands, is_stored_in_16_bits);
+  return term->op == Op::Mul && std::ranges::all_of(term->operands, is_stored_in_16_bits) &&
+         term[0][0]->type == term[1][0]->type;
 }
 
 bool has_two_operands(const Expr& term) {
@@ -29,8 +30,14 @@ bool has_two_operands(const Expr& term) {
   return std::set<Expr>(loads.begin(), loads.end()).size() >= 2;
 }
 
-TermError narrowing_in(const Program& program) {
-  return float_types_of(program).contains(Type::BF16) ? kRoundedToBf16 : kRoundedToF16;
+/// The fellow operand has a 16-bit type that the term reads, or else one that the program has elsewhere.
+TermError narrowing_of(const Expr& term, const Program& program) {
+  std::set<Type> types;
+  for (const Expr& access : loads_in(term)) {
+    if (is_half(access->type)) types.insert(access->type);
+  }
+  if (types.empty()) types = float_types_of(program);
+  return types.contains(Type::BF16) ? kRoundedToBf16 : kRoundedToF16;
 }
 
 }  // namespace
@@ -52,7 +59,7 @@ Liberties liberties_of(const ErrorModel& model, const Program& program, const Ex
     liberties.truncates = liberties.truncates && model.narrows;  // the schedule has to keep that small itself
   }
   if (model.narrows) {
-    liberties.terms = std::max(liberties.terms, narrowing_in(program),
+    liberties.terms = std::max(liberties.terms, narrowing_of(term, program),
                                [](const TermError& a, const TermError& b) { return a.most < b.most; });
   }
   return liberties;

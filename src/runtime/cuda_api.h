@@ -80,6 +80,8 @@ struct LaunchShape {
   X(context_device, cuCtxGetDevice, int(int*))                                                    \
   X(allocate, cuMemAlloc_v2, int(DeviceAddress*, size_t))                                         \
   X(release, cuMemFree_v2, int(DeviceAddress))                                                    \
+  X(allocate_pinned, cuMemHostAlloc, int(void**, size_t, unsigned))                               \
+  X(release_pinned, cuMemFreeHost, int(void*))                                                    \
   X(copy_to_device, cuMemcpyHtoDAsync_v2, int(DeviceAddress, const void*, size_t, Handle))        \
   X(copy_to_host, cuMemcpyDtoHAsync_v2, int(void*, DeviceAddress, size_t, Handle))                \
   X(fill, cuMemsetD8Async, int(DeviceAddress, unsigned char, size_t, Handle))                     \

@@ -7,7 +7,6 @@
 #include <random>
 #include <sstream>
 
-#include "support/descriptor.h"
 #include "support/error.h"
 
 namespace tw {
@@ -19,15 +18,6 @@ constexpr int kMostLinks = 40;  // as Linux
 
 [[noreturn]] void fail_to(std::string_view action, const fs::path& path, int error = errno) {
   fail("cannot {} {}: {}", action, path.string(), std::generic_category().message(error));
-}
-
-bool write_all(const Descriptor& file, std::string_view content) {
-  while (!content.empty()) {
-    const ssize_t written = ::write(file.number(), content.data(), content.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) content.remove_prefix(written);
-  }
-  return true;
 }
 
 /// Where the chain of links ends, whether or not a file is there yet.
@@ -52,27 +42,45 @@ std::string read_file(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::string_view content) {
-  struct stat old {};
-  const bool exists = ::stat(path.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) {
-    const Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!file || !write_all(file, content)) fail_to("write", path);
-    return;
-  }
-  // Renaming would replace a file that its owner has made read-only.
-  if (exists && ::access(path.c_str(), W_OK) != 0) fail_to("write", path);
+  OutputFile file(path);
+  file.write(content);
+  file.commit();
+}
 
-  const fs::path target = link_target(path);
-  const fs::path draft =
-      target.parent_path() / fmt::format(".tilewright-{}-{:x}", ::getpid(), std::random_device()());
-  Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file) fail_to("write", path);
-  if (exists) ::fchmod(file.number(), old.st_mode & 0777);  // some file systems have no permissions
-  if (!write_all(file, content) || !file.close() || ::rename(draft.c_str(), target.c_str()) != 0) {
-    const int error = errno;
-    ::unlink(draft.c_str());
-    fail_to("write", path, error);
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)), file_(open()) {
+  if (!file_) fail_to("write", path_);
+}
+
+OutputFile::~OutputFile() {
+  if (!is_committed_ && !draft_.empty()) ::unlink(draft_.c_str());
+}
+
+int OutputFile::open() {
+  struct stat old {};
+  const bool exists = ::stat(path_.c_str(), &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) return ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  // Renaming would replace a file that its owner has made read-only.
+  if (exists && ::access(path_.c_str(), W_OK) != 0) fail_to("write", path_);
+
+  target_ = link_target(path_);
+  draft_ = target_.parent_path() / fmt::format(".tilewright-{}-{:x}", ::getpid(), std::random_device()());
+  const int number = ::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (exists && number >= 0) ::fchmod(number, old.st_mode & 0777);  // some file systems have no permissions
+  return number;
+}
+
+void OutputFile::write(std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t written = ::write(file_.number(), content.data(), content.size());
+    if (written < 0 && errno != EINTR) fail_to("write", path_);
+    if (written > 0) content.remove_prefix(written);
   }
+}
+
+void OutputFile::commit() {
+  if (!file_.close() || (!draft_.empty() && ::rename(draft_.c_str(), target_.c_str()) != 0))
+    fail_to("write", path_);
+  is_committed_ = true;
 }
 
 TemporaryDirectory::TemporaryDirectory() {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/descriptor.h"
+
 namespace tw {
 
 /// Also reads pipes and devices. Throws an Error that names the file and the cause.
@@ -16,6 +18,30 @@ std::string read_file(const std::filesystem::path& path);
 /// links and keeps the permissions of a file that exists. A pipe or device is written in place.
 /// Throws an Error that names the file and the cause.
 void write_file(const std::filesystem::path& path, std::string_view content);
+
+/// As `write_file`, a part at a time. Unless it is committed, it leaves no trace.
+class OutputFile {
+ public:
+  explicit OutputFile(std::filesystem::path path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view content);
+  void commit();
+  /// Where the content is until then; empty for a pipe or device.
+  [[nodiscard]] const std::filesystem::path& draft() const { return draft_; }
+
+ private:
+  /// Also sets `target_` and `draft_`.
+  int open();
+
+  std::filesystem::path path_;
+  std::filesystem::path target_;
+  std::filesystem::path draft_;
+  Descriptor file_;
+  bool is_committed_ = false;
+};
 
 /// A new directory that only this user can enter. It is removed, with all it holds, at the end of its life.
 class TemporaryDirectory {

@@ -6,6 +6,7 @@
 #include "common/mock_library.h"
 #include "measure/products.h"
 #include "runtime/devices.h"
+#include "session/chunks.h"
 
 namespace tw {
 namespace {
@@ -36,6 +37,52 @@ TEST_F(MockBench, CallsCublasRightlyForEveryLayout) {
   const PeerLibrary library = load_cublas(stream.handle());
   EXPECT_EQ(library.version, "13.12.11");
   expect_right_products(library, true);
+  expect_right_products(library, true, kBare16BitProducts);
+}
+
+TEST_F(MockBench, AsksCublasForTf32OnlyWhenTold) {
+  const Stream stream;
+  const PeerLibrary library = load_cublas(stream.handle());
+  const Program program = fixed_program(kMatmul, kSizes);
+  Product product = find_library_product(program).value();
+  product.uses_tf32 = true;
+  Trial trial(program, bind_shapes(program.signature, {}), true);
+  const std::vector<void*>& arrays = trial.arguments().arrays;
+  const auto multiply = [&] { library.multiply(product, arrays[0], arrays[1], arrays[2]); };
+  EXPECT_EQ(trial.check(multiply, {.precision = Precision::Tf32}).problem, "");
+  EXPECT_TRUE(has(trial.check(multiply).problem, "but should be"));
+}
+
+/// Stands in for y[i] = 2*x[i], which it can since the stand-in's device memory is the host's.
+struct Doubler : Executable {
+  void run(const Arguments& arguments, StreamHandle stream) override {
+    const auto* const x = static_cast<const float*>(arguments.arrays[0]);
+    std::transform(x, x + 3, static_cast<float*>(arguments.arrays[1]), [](float value) { return 2 * value; });
+    streams.push_back(stream);
+  }
+
+  std::vector<StreamHandle> streams;
+};
+
+TEST_F(MockBench, StreamsChunksThroughTwoLanesOfPinnedMemory) {
+  const Signature signature = fixed_program(kLine + "y[i] = 2*x[i]", {{"n", 3}}).signature;
+  Doubler doubler;
+  std::vector<float> results;
+  std::vector<size_t> waits_before_load;
+  const auto load = [&](int64_t chunk, const std::vector<void*>& arrays) {
+    std::fill_n(static_cast<float*>(arrays[0]), 3, static_cast<float>(chunk));
+    waits_before_load.push_back(std::ranges::count(std::string_view(log), 'w'));
+  };
+  const auto save = [&](int64_t /*chunk*/, const std::vector<void*>& arrays) {
+    results.push_back(static_cast<const float*>(arrays[1])[2]);
+  };
+  run_chunks(doubler, signature, bind_shapes(signature, {}), true, {5, load, save});
+  EXPECT_EQ(results, (std::vector<float>{0, 2, 4, 6, 8}));
+  EXPECT_EQ(waits_before_load, (std::vector<size_t>{0, 0, 1, 2, 3})) << "the chunk before is still under way";
+  EXPECT_TRUE(
+      has(log, "allocate 12; pin 12; allocate 12; pin 12; allocate 12; pin 12; allocate 12; pin 12; wait; "));
+  EXPECT_NE(doubler.streams[0], doubler.streams[1]);
+  EXPECT_EQ(doubler.streams[0], doubler.streams[2]);
 }
 
 TEST_F(MockBench, TimesReplaysOfGraphs) {

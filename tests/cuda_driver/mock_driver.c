@@ -137,6 +137,17 @@ CUresult cuMemFree(CUdeviceptr address) {
   free((char*)address - 256);
   return 0;
 }
+CUresult cuMemHostAlloc(void** memory, size_t bytes, unsigned flags) {
+  REQUIRE_CONTEXT;
+  REQUIRE(bytes > 0, CUDA_ERROR_INVALID_VALUE);
+  *memory = malloc(bytes);
+  LOG("pin %zu; ", bytes);
+  return 0;
+}
+CUresult cuMemFreeHost(void* memory) {
+  free(memory);
+  return 0;
+}
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
   REQUIRE_CONTEXT;
   memcpy((void*)to, from, bytes);

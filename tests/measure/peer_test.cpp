@@ -19,6 +19,9 @@ TEST(Peer, OpenBlasComputesWhatTheKernelDoes) {
 TEST(Peer, IsAPlainProductWhereTheKernelDoesMore) {
   const std::map<std::string, std::string> cases{
       {kCube + "c[i,j] = maximum(sum(k, a[i,k]*b[j,k]) + d[j], 0)", "sgemm NT 5x6x7"},
+      {"arg a, b, c: bf16\n" + kCube + "c[i,j] = sum(k, a[i,k]*b[j,k]) + d[j]", "bf16 gemm NT 5x6x7"},
+      {"arg b: f16\n" + kMatmul, "f16 to f32 gemm NN 5x6x7"},
+      {"arg a, b: f16\narg c: bf16\n" + kMatmul, "f16 to f32 gemm NN 5x6x7"},
       {kCube + "c[i,j] = sum(k, exp(a[k,i])*b[k,j])", "sgemm TN 5x6x7"},
       {kCube + "c[i,j] = sum(k, a[2*i,2*k]*b[k,j])", "sgemm NN 5x6x7"},
       {kBatchOfCubes + "c[i,j] = sum((p,k), a[p,i,k]*b[p,k,j])", "sgemm NN 5x6x21"}};

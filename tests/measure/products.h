@@ -22,8 +22,16 @@ inline const std::map<std::string, std::string> kBareProducts{
     {kBatchOfCubes + "c[p,i,j] = sum(k, a[p,i,k]*b[k,j])", "sgemm NN 15x6x7"},
     {kBatchOfCubes + "c[i,j] = sum((p,k), a[i,p,k]*b[p,k,j])", "sgemm NN 5x6x21"}};
 
-inline void expect_right_products(const PeerLibrary& library, bool is_on_gpu) {
-  for (const auto& [text, call] : kBareProducts) {
+inline const std::map<std::string, std::string> kBare16BitProducts{
+    {"arg a, b, c: bf16\n" + kMatmul, "bf16 gemm NN 5x6x7"},
+    {"arg a, b: bf16\n" + kCube + "c[i,j] = sum(k, a[k,i]*b[k,j])", "bf16 to f32 gemm TN 5x6x7"},
+    {"arg a, b, c: f16\n" + kCube + "c[j,i] = sum(k, a[i,k]*b[k,j])", "f16 gemm TT 6x5x7"},
+    {"arg a, b, c: bf16\n" + kBatchOfCubes + "c[p,i,j] = sum(k, a[p,i,k]*b[p,j,k])",
+     "3 x bf16 gemm NT 5x6x7"}};
+
+inline void expect_right_products(const PeerLibrary& library, bool is_on_gpu,
+                                  const std::map<std::string, std::string>& products = kBareProducts) {
+  for (const auto& [text, call] : products) {
     SCOPED_TRACE(text);
     const Program program = fixed_program(text, kSizes);
     const Product product = find_library_product(program).value();

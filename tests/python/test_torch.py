@@ -24,9 +24,10 @@ def test_transposed_views_are_read_and_written(matmul, a, b, device):
     assert torch.equal(c.cpu(), torch.tensor(a @ b))
 
 
-def test_bf16(device):
-    double = tw.make_kernel("{[i]: 0<=i<n}", ["arg x, y: bf16", "y[i] = 2*x[i]"])
-    x = torch.arange(9, dtype=torch.bfloat16, device=device)
+@pytest.mark.parametrize(("name", "dtype"), [("bf16", torch.bfloat16), ("f16", torch.float16)])
+def test_16_bit_types(device, name, dtype):
+    double = tw.make_kernel("{[i]: 0<=i<n}", [f"arg x, y: {name}", "y[i] = 2*x[i]"])
+    x = torch.arange(9, dtype=dtype, device=device)
     assert torch.equal(double(x=x[1:]), 2 * x[1:])
 
 

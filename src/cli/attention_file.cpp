@@ -1,0 +1,124 @@
+#include "cli/attention_file.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cstring>
+#include <limits>
+#include <span>
+
+#include "measure/inputs.h"
+#include "support/error.h"
+
+namespace tw::cli {
+namespace {
+
+using Header = std::array<int32_t, 3>;
+/// Holds the size of any file that a header can describe.
+__extension__ using Huge = __int128;
+
+static_assert(std::endian::native == std::endian::little);
+constexpr int64_t kHeaderBytes = sizeof(Header);
+constexpr int64_t kElementBytes = sizeof(float);
+constexpr int64_t kBlockBytes = 1 << 20;
+constexpr float kLargestValue = 3;
+
+Huge exact_bytes_of(const AttentionSizes& sizes) {
+  return kHeaderBytes + Huge{3} * kElementBytes * sizes.batches * sizes.length * sizes.features;
+}
+
+[[noreturn]] void fail_to_read(const std::filesystem::path& path) {
+  fail("cannot read {}: {}", path.string(), std::strerror(errno));
+}
+
+}  // namespace
+
+std::optional<AttentionSizes> parse_attention_sizes(std::string_view text) {
+  Header numbers{};
+  for (int32_t& number : numbers) {
+    const bool is_last = &number == &numbers.back();
+    const size_t length = is_last ? text.size() : text.find(',');
+    if (length == std::string_view::npos) return std::nullopt;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + length, number);
+    if (error != std::errc() || end != text.data() + length || number < 0) return std::nullopt;
+    text.remove_prefix(is_last ? length : length + 1);
+  }
+  return AttentionSizes{numbers[0], numbers[1], numbers[2]};
+}
+
+std::string to_string(const AttentionSizes& sizes) {
+  return fmt::format("B = {}, N = {} and d = {}", sizes.batches, sizes.length, sizes.features);
+}
+
+int64_t input_bytes_of(const AttentionSizes& sizes) {
+  const Huge bytes = exact_bytes_of(sizes);
+  if (bytes > std::numeric_limits<int64_t>::max()) {
+    fail("{} need {} bytes, which is more than a file can hold", to_string(sizes), bytes);
+  }
+  return static_cast<int64_t>(bytes);
+}
+
+void write_attention_input(OutputFile& file, const AttentionSizes& sizes) {
+  const Header header{sizes.batches, sizes.length, sizes.features};
+  file.write({reinterpret_cast<const char*>(header.data()), sizeof header});
+  HostArray block("a block of random values", Type::F32, {kBlockBytes / kElementBytes});
+  for (int64_t left = input_bytes_of(sizes) - kHeaderBytes; left > 0; left -= kBlockBytes) {
+    fill_random(block, left);
+    for (float& value : std::span(reinterpret_cast<float*>(block.data()), block.elements()))
+      value *= kLargestValue;
+    file.write(
+        {reinterpret_cast<const char*>(block.data()), static_cast<size_t>(std::min(left, kBlockBytes))});
+  }
+}
+
+AttentionInput::AttentionInput(std::filesystem::path path)
+    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rbe"), std::fclose) {
+  if (!file_) fail_to_read(path_);
+  Header header{};
+  if (read(header.data(), kHeaderBytes) < kHeaderBytes) {
+    fail("{} should start with a header of {} bytes (B, N and d), but it has only {} bytes", path_.string(),
+         kHeaderBytes, position_);
+  }
+  sizes_ = {header[0], header[1], header[2]};
+  if (std::ranges::min(header) < 0) {
+    fail("the header of {} says {}, but no size may be negative", path_.string(), to_string(sizes_));
+  }
+  struct stat status {};
+  if (::fstat(::fileno(file_.get()), &status) == 0 && S_ISREG(status.st_mode)) {
+    if (status.st_size != exact_bytes_of(sizes_)) fail_with_size(status.st_size);
+  } else {
+    input_bytes_of(sizes_);
+  }
+}
+
+int64_t AttentionInput::matrix_bytes() const {
+  return kElementBytes * sizes_.length * sizes_.features;
+}
+
+void AttentionInput::read_matrix(void* destination) {
+  if (read(destination, matrix_bytes()) < matrix_bytes()) fail_with_size(position_);
+}
+
+void AttentionInput::finish() {
+  if (char next = 0; read(&next, 1) == 0) return;
+  // A pipe may never end, so it is not read on.
+  fail("the header of {} says {}, so it should have {} bytes, but it has more", path_.string(),
+       to_string(sizes_), exact_bytes_of(sizes_));
+}
+
+int64_t AttentionInput::read(void* destination, int64_t bytes) {
+  const auto count = static_cast<int64_t>(std::fread(destination, 1, bytes, file_.get()));
+  if (std::ferror(file_.get()) != 0) fail_to_read(path_);
+  position_ += count;
+  return count;
+}
+
+void AttentionInput::fail_with_size(int64_t actual) const {
+  fail("the header of {} says {}, so it should have {} bytes, but it has {}", path_.string(),
+       to_string(sizes_), exact_bytes_of(sizes_), actual);
+}
+
+}  // namespace tw::cli
