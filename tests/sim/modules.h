@@ -63,15 +63,57 @@ inline Floats run(const Module& module, size_t count = 4) {
   return y;
 }
 
-inline testing::AssertionResult faults(const Module& module, Fault kind, std::string_view reason) {
+inline testing::AssertionResult faults(const std::function<void()>& simulation, Fault kind,
+                                       std::string_view reason) {
   try {
-    run(module);
+    simulation();
   } catch (const SimulationFault& fault) {
     const bool matches =
         fault.kind == kind && std::string_view(fault.what()).find(reason) != std::string::npos;
     return testing::AssertionResult(matches) << fault.what();
   }
   return testing::AssertionFailure() << "no fault";
+}
+
+inline testing::AssertionResult faults(const Module& module, Fault kind, std::string_view reason) {
+  return faults([&] { run(module); }, kind, reason);
+}
+
+inline If by_thread(int64_t thread, Block body) {
+  return {equal(thread_index(), integer(thread)), std::move(body)};
+}
+
+inline If by_warp(int64_t warp, Block body) {
+  return {equal(warp_index(), integer(warp)), std::move(body)};
+}
+
+inline If by_block(int64_t block, Block body) {
+  return {equal(block_index(), integer(block)), std::move(body)};
+}
+
+/// One cluster of a kernel like gpu_module's.
+inline Module cluster_module(int threads, int blocks, Block body, Buffers buffers = {}) {
+  Module module = gpu_module(std::move(body), std::move(buffers), blocks);
+  module.kernels[0].threads = threads;
+  module.kernels[0].cluster = blocks;
+  return module;
+}
+
+/// Puts `replacement` in place of each instruction of this kind that is `chosen`.
+template <typename Kind>
+void replace(
+    Block& block, const Block& replacement,
+    const std::function<bool(const Kind&)>& chosen = [](const Kind&) { return true; }) {
+  for (Instruction& instruction : block) {
+    if (const Kind* kind = instruction.as<Kind>(); kind != nullptr && chosen(*kind)) {
+      instruction = If{boolean(true), replacement};
+    } else if (For* loop = instruction.as<For>()) {
+      replace(loop->body, replacement, chosen);
+    } else if (If* branch = instruction.as<If>()) {
+      replace(branch->then, replacement, chosen);
+      replace(branch->otherwise, replacement, chosen);
+    }
+  }
 }
 
 }  // namespace tw
