@@ -9,22 +9,23 @@ import array
 import json
 import os
 import random
-import shutil
 import statistics
 import struct
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from common import KERNELS, ROOT, definitions, describe_ratios, make_parser, parse_arguments, print_table
+
 MATMUL = ROOT / "examples/matmul.tw"
 SQUARE_SIZES = (256, 512, 768, 1024, 1536, 2048, 4096)
 RAGGED = {"m": 1000, "n": 1208, "l": 904}
+LARGE = 4096
 START_SIZE = 256
 START_REPEATS = 11
 
@@ -36,6 +37,10 @@ class Case:
     label: str
     kernel: Path
     sizes: dict[str, int]
+    precision: str = "default"
+    target: str | None = None  # in place of the one that was asked for
+    # Magnitudes reach this many powers of ten either way: of each element, and of a's rows and b's columns.
+    decades: tuple[int, int] | None = None
 
 
 def cube(size: int) -> dict[str, int]:
@@ -44,23 +49,74 @@ def cube(size: int) -> dict[str, int]:
 
 OTHER_CASES = (
     Case("1000x1208x904", MATMUL, RAGGED),
-    Case("the same, A transposed", ROOT / "bench/kernels/matmul_tn.tw", RAGGED),
-    Case("the same, B transposed", ROOT / "bench/kernels/matmul_nt.tw", RAGGED),
-    Case("the same, both transposed", ROOT / "bench/kernels/matmul_tt.tw", RAGGED),
+    Case("the same, A transposed", KERNELS / "matmul_tn.tw", RAGGED),
+    Case("the same, B transposed", KERNELS / "matmul_nt.tw", RAGGED),
+    Case("the same, both transposed", KERNELS / "matmul_tt.tw", RAGGED),
     Case("the same, with bias and ReLU", ROOT / "examples/dense_layer.tw", RAGGED),
     Case("16 batches of 512x512x512", ROOT / "examples/batched_matmul.tw", {"batch": 16, **cube(512)}),
-    Case("1024x1024x1024 in f64", ROOT / "bench/kernels/matmul_f64.tw", cube(1024)),
+    Case("1024x1024x1024 in f64", KERNELS / "matmul_f64.tw", cube(1024)),
 )
 
 
-def definitions(sizes: dict[str, int]) -> list[str]:
-    return [f"-D{name}={value}" for name, value in sizes.items()]
+HALF_SHAPES = {
+    **{f"n = {size}": cube(size) for size in (1024, 2048, 4096, 8192)},
+    "3000x5000x2008": {"m": 3000, "n": 5000, "l": 2008},
+}
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for row in (header, [":--"] + ["--:"] * (len(header) - 1), *rows):
-        print("| " + " | ".join(row) + " |")
-    print(flush=True)
+def half_cases(type_name: str) -> list[Case]:
+    return [
+        Case(f"{type_name}, {shape}{note}", KERNELS / f"matmul_{type_name}{layout}.tw", sizes)
+        for shape, sizes in HALF_SHAPES.items()
+        for layout, note in (("", ""), ("_nt", ", B transposed"))
+    ]
+
+
+BF16 = KERNELS / "matmul_bf16.tw"
+# These are for a GPU. Each has its title.
+TENSOR_PARTS = {
+    "bf16": ("bf16 products", half_cases("bf16")),
+    "f16": ("f16 products", half_cases("f16")),
+    "shapes": (
+        "Other shapes in bf16",
+        [
+            Case("16x8192x8192", BF16, {"m": 16, "n": 8192, "l": 8192}),
+            Case("8192x8192x128", BF16, {"m": 8192, "n": 8192, "l": 128}),
+            Case("64 batches of 512x512x512", KERNELS / "batched_matmul_bf16.tw", {"batch": 64, **cube(512)}),
+        ],
+    ),
+    "split": (
+        "Split operands, against true f32",
+        [
+            Case(f"n = {LARGE}", MATMUL, cube(LARGE), "split"),
+            Case("the same, elements from 1e-6 to 1e6", MATMUL, cube(LARGE), "split", decades=(6, 0)),
+            Case(
+                "the same, rows and columns from 1e-12 to 1e12", MATMUL, cube(LARGE), "split", decades=(0, 12)
+            ),
+        ],
+    ),
+    "tf32": ("TF32, against the peer's TF32", [Case(f"n = {LARGE}", MATMUL, cube(LARGE), "tf32")]),
+    "mma": (
+        "The mma.sync path",
+        [Case(f"bf16, n = {LARGE}, for sm_80", BF16, cube(LARGE), target="cuda:sm_80")],
+    ),
+}
+
+
+def write_wide_ranging_inputs(case: Case, directory: Path) -> list[str]:
+    """Returns the options that name them."""
+    if case.decades is None:
+        return []
+    import numpy
+
+    of_elements, of_lines = case.decades
+    generator = numpy.random.default_rng(0)
+    rows, columns, depth = (case.sizes[name] for name in "mnl")
+    for name, shape, lines in (("a", (rows, depth), (rows, 1)), ("b", (depth, columns), (1, columns))):
+        exponents = generator.uniform(-of_elements, of_elements, shape)
+        exponents += generator.uniform(-of_lines, of_lines, lines)
+        numpy.save(directory / name, (generator.uniform(-1, 1, shape) * 10**exponents).astype(numpy.float32))
+    return [f"--in={name}={directory / name}.npy" for name in "ab"]
 
 
 def write_matrix(path: Path, size: int) -> None:
@@ -70,15 +126,21 @@ def write_matrix(path: Path, size: int) -> None:
 
 
 class Suite:
-    def __init__(self, program: str, target: str, rounds: int | None) -> None:
+    def __init__(self, program: str, target: str, schedule: str, rounds: int | None) -> None:
         self.program = program
-        self.options = ["--target", target, "--schedule", "recipe"]
+        self.target = target
+        self.schedule = schedule
         self.rounds = [] if rounds is None else ["--rounds", str(rounds)]
         self.reports: list[Report] = []
         self.has_failed = False
 
-    def command(self, *words: str | Path) -> list[str]:
-        return [self.program, *map(str, words), *self.options]
+    def command(self, *words: str | Path, target: str | None = None) -> list[str]:
+        return [
+            self.program,
+            *map(str, words),
+            f"--target={target or self.target}",
+            f"--schedule={self.schedule}",
+        ]
 
     def default_threads(self) -> int | None:
         """None on a GPU."""
@@ -89,7 +151,10 @@ class Suite:
     def measure(self, case: Case, threads: int | None) -> Report | None:
         print(f"measuring {case.label}", file=sys.stderr, flush=True)
         words = [*definitions(case.sizes), *self.rounds, *([f"--threads={threads}"] if threads else [])]
-        bench = subprocess.run(self.command("bench", case.kernel, "--json", *words), stdout=subprocess.PIPE)
+        with tempfile.TemporaryDirectory() as directory:
+            words += [f"--precision={case.precision}", *write_wide_ranging_inputs(case, Path(directory))]
+            command = self.command("bench", case.kernel, "--json", *words, target=case.target)
+            bench = subprocess.run(command, stdout=subprocess.PIPE)
         if bench.returncode != 0:
             self.has_failed = True
             return None
@@ -101,17 +166,14 @@ class Suite:
         ratios = {}
         for case in cases:
             report = self.measure(case, threads)
-            rows.append([case.label, *(describe_speed(report) if report else ["failed"] + [""] * 6)])
+            rows.append([case.label, *(describe_speed(report) if report else ["failed"])])
             if report and report["peer"]:
                 ratios[case.label] = report["results"][0]["ratio"]
         print(f"### {title}" + {None: "", 1: ", 1 thread"}.get(threads, f", {threads} threads") + "\n")
-        print_table(
-            ["case", "precision", "time, ms", "spread", "GFLOP/s", "of peak", "peer, GFLOP/s", "ratio"], rows
-        )
-        if len(ratios) == len(cases):
-            worst = min(ratios, key=lambda label: ratios[label])
-            mean = statistics.geometric_mean(ratios.values())
-            print(f"Geometric mean **{mean:.2f}x**; worst **{ratios[worst]:.2f}x** ({worst}).\n", flush=True)
+        header = ["case", "precision", "time, ms", "spread", "GFLOP/s", "of peak", "peer, GFLOP/s", "ratio"]
+        print_table([*header, "error", "over the peer's"], rows)
+        if len(ratios) == len(cases) > 1:
+            print(describe_ratios(ratios) + "\n", flush=True)
 
     def milliseconds(self, *words: str | Path) -> str:
         """The median for the whole process. The first run, which fills the cache, is left out."""
@@ -159,46 +221,40 @@ def describe_speed(report: Report) -> list[str]:
         f"{result['seconds'] * 1e3:.4g}",
         f"{result['spread']:.1%}",
         f"{result['flops'] / 1e9:,.1f}",
-        f"{result['share_of_peak_flops']:.0%}" if report["peaks"] else "",
+        f"{result['share_of_peak_flops']:.0%}" if result.get("share_of_peak_flops") else "",
         f"{peer['flops'] / 1e9:,.1f}" if peer else "",
         f"{result['ratio']:.2f}" if peer else "",
+        f"{result['check']['relative_error']:.1e}",
+        f"{result['error_ratio']:.2f}" if "error_ratio" in result else "",
     ]
 
 
-def find_program() -> str | None:
-    """In a checkout, in a bundle, or on the PATH."""
-    folders = [str(ROOT / "build"), str(ROOT / "bin"), *os.get_exec_path()]
-    return shutil.which("tilewright", path=os.pathsep.join(folders))
-
-
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--target", default="cpu", help="cpu (the default) or cuda, with an optional machine")
-    parser.add_argument("--program", default=find_program(), help="the tilewright program")
+def read_arguments() -> argparse.Namespace:
+    parser = make_parser(__doc__, "cpu")
+    parser.add_argument("--schedule", default="recipe", help="as the program takes it (default: recipe)")
     parser.add_argument("--sizes", type=int, nargs="+", default=SQUARE_SIZES, help="of the square products")
     parser.add_argument("--threads", type=int, nargs="+", help="thread counts (default: 1 and all)")
-    parser.add_argument("--rounds", type=int, help="samples of each rival")
     parts = ["squares", "others", "compiler"]
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument(
+        "--only", nargs="+", choices=[*parts, *TENSOR_PARTS], help="default: all of the target's"
+    )
     parser.add_argument("--save", type=Path, help="also write every report to this file, as JSON")
-    arguments = parser.parse_args()
-    if not arguments.target.startswith(("cpu", "cuda")):
-        parser.error("only cpu and cuda targets are timed")
-    if not (arguments.program and shutil.which(arguments.program)):
-        parser.error("the tilewright program was not found: run `./dev build`, or give --program")
+    arguments = parse_arguments(parser)
+    arguments.only = arguments.only or [
+        *parts,
+        *(TENSOR_PARTS if arguments.target.startswith("cuda") else []),
+    ]
     return arguments
 
 
 def main() -> int:
-    arguments = parse_arguments()
-    suite = Suite(arguments.program, arguments.target, arguments.rounds)
+    arguments = read_arguments()
+    suite = Suite(arguments.program, arguments.target, arguments.schedule, arguments.rounds)
     most = suite.default_threads()
     thread_counts: Sequence[int | None] = [None] if most is None else arguments.threads or sorted({1, most})
     squares = [Case(f"n = {size}", MATMUL, cube(size)) for size in arguments.sizes]
-    for part, title, cases in (
-        ("squares", "Square products", squares),
-        ("others", "Other products", OTHER_CASES),
-    ):
+    parts = {"squares": ("Square products", squares), "others": ("Other products", list(OTHER_CASES))}
+    for part, (title, cases) in (parts | TENSOR_PARTS).items():
         for threads in thread_counts if part in arguments.only else []:
             suite.print_products(title, cases, threads)
     if "compiler" in arguments.only:

@@ -113,6 +113,7 @@ std::string emit_json(const Job& job, const Options& options, const std::string&
   Json json = describe_job(job);
   json["language"] = job.target.is_gpu ? "cuda" : "c";
   if (options.shows_ir) json["language"] = "ir";
+  json["arrays"] = names_of(job.program.signature.arrays);
   json["file"] = options.output_file ? Json(options.output_file->string()) : Json();
   json["source"] = source;
   return text_of(json);
