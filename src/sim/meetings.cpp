@@ -1,5 +1,7 @@
 #include "sim/meetings.h"
 
+#include <algorithm>
+
 #include "sim/copies.h"
 #include "sim/matrices.h"
 

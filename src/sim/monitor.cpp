@@ -1,5 +1,6 @@
 #include "sim/monitor.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace tw::sim {

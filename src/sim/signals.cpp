@@ -1,5 +1,7 @@
 #include "sim/signals.h"
 
+#include <algorithm>
+
 #include "sim/copies.h"
 
 namespace tw::sim {
