@@ -1,6 +1,8 @@
 // Runs a call whose arrays are in host memory on the GPU.
 #pragma once
 
+#include <algorithm>
+
 #include "common/trial.h"
 #include "runtime/gpu.h"
 
