@@ -18,14 +18,15 @@ constexpr std::array kTreePasses{
     Pass{"map loops", map_loops},                        // marks mean what this target can do
     Pass{"settle GPU marks", settle_gpu_marks},          // and so do those for tensor cores
     Pass{"choose tensor copies", choose_tensor_copies},  // TMA where arrays allow it, else threads
-    Pass{"pad tails", pad_tails},                        // staged tiles become whole, and lose their guards
-    Pass{"start reductions", start_reductions},          // initial values become statements
-    Pass{"distribute tiles", distribute_tiles},          // tensor cores' tiles give their loops thread digits
-    Pass{"spread over threads", spread_over_threads},    // a block's copies get thread digits
-    Pass{"split vectors", split_vectors},                // lanes become the innermost loop
-    Pass{"clip loops", clip_loops},                      // guards become bounds
-    Pass{"flatten ring loops", flatten_ring_loops},      // a ring runs on through the loops around it
-    Pass{"choose memory", choose_memory},                // registers keep only their thread's part
+    Pass{"pad products", pad_products},
+    Pass{"pad tails", pad_tails},                      // staged tiles become whole, and lose their guards
+    Pass{"start reductions", start_reductions},        // initial values become statements
+    Pass{"distribute tiles", distribute_tiles},        // tensor cores' tiles give their loops thread digits
+    Pass{"spread over threads", spread_over_threads},  // a block's copies get thread digits
+    Pass{"split vectors", split_vectors},              // lanes become the innermost loop
+    Pass{"clip loops", clip_loops},                    // guards become bounds
+    Pass{"flatten ring loops", flatten_ring_loops},    // a ring runs on through the loops around it
+    Pass{"choose memory", choose_memory},              // registers keep only their thread's part
     Pass{"allocate shared", allocate_shared},
     Pass{"place barriers", place_barriers},
 };

@@ -43,6 +43,7 @@ struct Context {
 void map_loops(Context& context);
 void settle_gpu_marks(Context& context);
 void choose_tensor_copies(Context& context);
+void pad_products(Context& context);
 void pad_tails(Context& context);
 void start_reductions(Context& context);
 void distribute_tiles(Context& context);

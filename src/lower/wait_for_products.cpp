@@ -9,6 +9,7 @@
 #include "lower/blocks.h"
 #include "lower/tensor_kernels.h"
 #include "support/algorithm.h"
+#include "support/error.h"
 
 namespace tw::lowering {
 namespace {
@@ -204,11 +205,26 @@ void fence_barriers(const Context& context, Block& body) {
   });
 }
 
+// ptxas wants one instruction's registers to fit what a thread starts with, whatever the roles trade later.
+void require_registers(const Kernel& kernel, const GpuMachine& machine) {
+  constexpr int kBesideSums = 26;
+  const int most = machine.registers_per_multiprocessor / kernel.threads / 8 * 8;
+  visit(kernel.body, [&](const Instruction& instruction) {
+    const auto* product = instruction.as<MatrixMultiply>();
+    if (product == nullptr || product->columns / 2 + kBesideSums <= most) return;
+    fail(
+        "the atom of {} needs {} registers, and each of {} threads has {}. Use a narrower atom, or fewer "
+        "warps.",
+        product->statement, product->columns / 2 + kBesideSums, kernel.threads, most);
+  });
+}
+
 }  // namespace
 
 void wait_for_products(Context& context) {
   for (Kernel& kernel : context.module.kernels) {
     if (!has_product(kernel.body)) continue;
+    require_registers(kernel, context.target.gpu);
     fence_barriers(context, kernel.body);
     kernel.body = Waiter(context).finish(std::move(kernel.body));
   }

@@ -91,7 +91,8 @@ Operand make_operand(Scheduler& scheduler, const std::string& id, const std::vec
   const std::vector<Expr> loads = loads_in(site.statement->value);
   const bool is_only_access = std::ranges::all_of(
       loads, [&](const Expr& cell) { return cell->name != first->name || cell == first; });
-  if (parts.size() == 1 && first->op == Op::Load && is_only_access && loads_in(first).size() == 1) {
+  if (parts.size() == 1 && first->op == Op::Load && first->type == tensor_type.value_or(first->type) &&
+      is_only_access && loads_in(first).size() == 1) {
     return {first->name, is_column, false, first};
   }
   Nest loops = site.loops;

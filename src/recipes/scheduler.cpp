@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "analysis/footprint.h"
+#include "lower/lower.h"
 #include "steps/edit.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -75,6 +76,19 @@ std::optional<std::string> Scheduler::attempt(const std::function<void()>& recip
 
 void Scheduler::abandon(std::string reason) {
   throw Abandoned{std::move(reason)};
+}
+
+void Scheduler::require_lowerable(const std::string& statement) const {
+  Program alone{program().signature, program().temporaries, {*site(statement).loops.front()}};
+  for (auto& [name, temporary] : alone.temporaries) {
+    if (accesses_to(name, sites_in(alone.body)).empty()) temporary = {};
+  }
+  try {
+    lower(std::move(alone), target_);
+  } catch (const Error& misfit) {
+    const std::string_view reason = misfit.what();
+    abandon(std::string(reason.substr(0, reason.find(". "))));
+  }
 }
 
 std::optional<int64_t> Scheduler::given(const std::string& name, int64_t least) const {

@@ -29,6 +29,9 @@ class Scheduler {
   std::optional<std::string> attempt(const std::function<void()>& recipe);
   [[noreturn]] static void abandon(std::string reason);
 
+  /// Abandons if the nest around a statement, though legal, cannot be lowered for the target.
+  void require_lowerable(const std::string& statement) const;
+
   /// A comment for the next step.
   void explain(std::string comment) { comment_ = std::move(comment); }
   void note(std::string text) { plan_.notes.push_back(std::move(text)); }

@@ -43,6 +43,7 @@ class TensorContraction {
     stage_operands();
     if (tiles_.by_warp_groups) stage_epilogue();
     mark();
+    scheduler_.require_lowerable(id_);
   }
 
  private:

@@ -50,7 +50,7 @@ class Model {
   [[nodiscard]] bool fits(const TensorTiles& tiles) const {
     const int64_t warps = tiles.row_warps * tiles.column_warps;
     const int64_t sums = needs_.sums * tiles.rows * tiles.columns / (warps * machine_.warp_size);
-    const int64_t most = !tiles.by_warp_groups || warps > 8 || needs_.sums == 1 ? 128 : kMostSums;
+    const int64_t most = warps > 8 ? 96 : tiles.by_warp_groups && needs_.sums > 1 ? kMostSums : 128;
     return sums <= most && tiles.stages >= 2 && tiles.columns % needs_.column_multiple == 0 &&
            tiles.rows % (Atom::kWarpRows * tiles.row_warps) == 0 &&
            (tiles.by_warp_groups || tiles.columns % (16 * tiles.column_warps) == 0);
