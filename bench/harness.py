@@ -6,6 +6,7 @@ one replay of a CUDA graph, queued behind an untimed one and followed by a rest.
 """
 
 import argparse
+import contextlib
 import ctypes
 import json
 import math
@@ -17,7 +18,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -177,6 +178,10 @@ def time_in_turns(rivals: Mapping[str, Work], device: str, rounds: int) -> dict[
     return samples
 
 
+def speed_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
+    return statistics.median(other / own for own, other in zip(ours, theirs, strict=True))
+
+
 def relative_error(result: Tensor, reference: Tensor) -> float:
     return float((result.double() - reference).norm() / reference.norm())
 
@@ -242,50 +247,48 @@ class Race:
         return 1 if self._has_failed else 0
 
     def _measure(self, case: Case, ratios: dict[str, dict[str, float]]) -> list[list[str]]:
+        """A row for each schedule. Adds to `ratios`, by schedule and case."""
         print(f"measuring {case.label}", file=sys.stderr, flush=True)
         torch.manual_seed(0)
         problem = case.set_up(self._device)
-        rows = {schedule: [case.label, schedule, "failed"] for schedule in self._schedules}
-        ours = {}
-        for schedule in self._schedules:
-            try:
-                work = self._builds[case.label, schedule].result().bind(problem)
-                checked_error(work, problem)
-                ours[schedule] = work
-            except Failure as failure:
-                self._report(case, schedule, failure)
-        if not ours:
-            return list(rows.values())
-
-        peer_errors = try_peers(problem)
+        ours = {
+            schedule: work for schedule in self._schedules if (work := self._try(case, schedule, problem))
+        }
+        peer_errors = try_peers(problem) if ours else {}
         peers = {name: problem.peers[name] for name in peer_errors}
         samples = time_in_turns(ours | peers, self._device, self._rounds)
         seconds = {name: statistics.median(times) for name, times in samples.items()}
         scale = 1e12 if self._device == "cuda" else 1e9
         rates = {name: f"{problem.operations / each / scale:.4g}" for name, each in seconds.items()}
         bar = case.bar if case.bar in peers else min(peers, key=lambda name: seconds[name], default=None)
-        for schedule, work in ours.items():
-            try:
-                error = checked_error(work, problem)
-            except Failure as failure:
-                self._report(case, schedule, failure)
-                continue
-            build = self._builds[case.label, schedule].result()
-            row = [build.precision, f"{seconds[schedule] * 1e3:.4g}", rates[schedule], f"{error:.1e}"]
-            row.append(f"{(build.workspace_bytes or 0) / 1e6:.1f}")
-            if bar is not None:
-                turns = zip(samples[bar], samples[schedule], strict=True)
-                ratio = ratios[schedule][case.label] = statistics.median(
-                    theirs / own for theirs, own in turns
-                )
-                row.append(", ".join(f"{name} {rates[name]}" for name in peers))
-                row += [f"{peer_errors[bar]:.1e}", f"{ratio:.2f} ({bar})"]
-            rows[schedule] = [case.label, schedule, *row]
-        return list(rows.values())
 
-    def _report(self, case: Case, schedule: str, failure: Failure) -> None:
-        self._has_failed = True
-        print(f"{case.label}, {schedule}: {failure}", file=sys.stderr, flush=True)
+        cells = {}
+        for schedule, work in ours.items():
+            with self._reporting(case, schedule):
+                error = checked_error(work, problem)  # again, after many calls
+                build = self._builds[case.label, schedule].result()
+                cells[schedule] = [build.precision, f"{seconds[schedule] * 1e3:.4g}", rates[schedule]]
+                cells[schedule] += [f"{error:.1e}", f"{(build.workspace_bytes or 0) / 1e6:.1f}"]
+                if bar is not None:
+                    ratio = ratios[schedule][case.label] = speed_ratio(samples[schedule], samples[bar])
+                    cells[schedule].append(", ".join(f"{name} {rates[name]}" for name in peers))
+                    cells[schedule] += [f"{peer_errors[bar]:.1e}", f"{ratio:.2f} ({bar})"]
+        return [[case.label, schedule, *cells.get(schedule, ["failed"])] for schedule in self._schedules]
+
+    def _try(self, case: Case, schedule: str, problem: Problem) -> Work | None:
+        with self._reporting(case, schedule):
+            work = self._builds[case.label, schedule].result().bind(problem)
+            checked_error(work, problem)
+            return work
+        return None
+
+    @contextlib.contextmanager
+    def _reporting(self, case: Case, schedule: str) -> Iterator[None]:
+        try:
+            yield
+        except Failure as failure:
+            self._has_failed = True
+            print(f"{case.label}, {schedule}: {failure}", file=sys.stderr, flush=True)
 
 
 def add_schedule_option(parser: argparse.ArgumentParser) -> None:

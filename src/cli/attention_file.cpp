@@ -42,8 +42,9 @@ std::optional<AttentionSizes> parse_attention_sizes(std::string_view text) {
     const bool is_last = &number == &numbers.back();
     const size_t length = is_last ? text.size() : text.find(',');
     if (length == std::string_view::npos) return std::nullopt;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + length, number);
-    if (error != std::errc() || end != text.data() + length || number < 0) return std::nullopt;
+    const std::string_view digits = text.substr(0, length);
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    if (error != std::errc() || end != digits.data() + digits.size() || number < 0) return std::nullopt;
     text.remove_prefix(is_last ? length : length + 1);
   }
   return AttentionSizes{numbers[0], numbers[1], numbers[2]};

@@ -87,3 +87,13 @@ def test_split_operands_are_asked_for_named_and_checked(tw):
     report = tw.json(f"bench {kernel} --precision split --schedule saved.sched --schedule none")
     assert [result["precision"] for result in report["results"]] == ["split", "f32"]
     assert report["precision"] == "split"
+
+
+@pytest.mark.parametrize(("precision", "least", "most"), [("split", 0, 1e-6), ("tf32", 1e-4, 2e-3)])
+def test_tensor_cores_get_the_precision_that_was_asked_for(tw, precision, least, most):
+    kernel = f"matmul.tw -D m=64 -D n=64 -D l=64 --target sim:sm_90a --precision {precision}"
+    tw.write("saved.sched", tw(f"plan {kernel}").stdout)
+    assert tw.json(f"emit {kernel} --schedule saved.sched") == tw.json(f"emit {kernel}")
+    (result,) = tw.json(f"bench {kernel}")["results"]
+    assert (result["precision"], result["tensor_cores"]) == (precision, True)
+    assert least < result["check"]["relative_error"] < most
