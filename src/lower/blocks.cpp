@@ -83,6 +83,12 @@ bool stores_to(const Instruction& instruction, const std::string& buffer) {
   });
 }
 
+bool runs_statements(const Instruction& instruction) {
+  return has_instruction({instruction}, [](const Instruction& inner) {
+    return inner.as<Store>() != nullptr && !inner.as<Store>()->statement.empty();
+  });
+}
+
 Instruction as_one(Block block) {
   return If{boolean(true), std::move(block)};
 }

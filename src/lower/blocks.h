@@ -26,6 +26,9 @@ void for_each_block(Block& block, const std::function<void(Block&)>& visitor);
 std::set<std::string> buffers_of(const Instruction& instruction);
 bool stores_to(const Instruction& instruction, const std::string& buffer);
 
+/// Whether it stores for a statement of the program, and not only for lowering's own counters.
+bool runs_statements(const Instruction& instruction);
+
 /// Several instructions that passes move together. `tidy` opens them.
 Instruction as_one(Block block);
 /// Null unless `as_one` made the instruction.

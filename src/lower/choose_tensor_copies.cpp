@@ -45,6 +45,10 @@ Expr condition_for(const Context& context, const Site& copy, const std::string& 
 
 void leave_to_threads(Temporary& temporary) {
   temporary.by_tma = false;
+  // Threads that copy for themselves hold addresses and data.
+  constexpr int kCopyingRegisters = 72;
+  if (temporary.loader_registers > 0)
+    temporary.loader_registers = std::max(temporary.loader_registers, kCopyingRegisters);
   if (!temporary.by_loader) temporary.ring = 1;
 }
 

@@ -50,6 +50,7 @@ class Distributor {
       if (layouts_.loops.contains(*loop)) divide(**loop, layouts_.loops.at(*loop));
     }
     for (const Merge& merge : merges_) add_merge(merge);
+    for (const std::string& id : scalings_) skip_by_vote(id);
   }
 
  private:
@@ -58,6 +59,12 @@ class Distributor {
     if (statement.tensorized && threads_of(*statement.tensorized) != threads_) {
       fail("{} is tensorized for {} threads, but its block has {}. Give all its nests the same number.",
            statement.id, threads_of(*statement.tensorized), threads_);
+    }
+    const Expr& factor = statement.value;
+    if (statement.reducer == Reducer::Product && factor->op == Op::Load &&
+        layouts_.tiles.contains(factor->name) && factor->operands.size() == 1 &&
+        statement.conditions == std::vector{binary(Op::NotEqual, factor, constant(1, factor->type))}) {
+      scalings_.push_back(statement.id);
     }
     for (const Loop* loop : site.loops) {
       if (!layouts_.loops.contains(loop)) continue;
@@ -198,6 +205,26 @@ class Distributor {
     loop = std::move(*body.front().loop());
   }
 
+  // Multiplying by 1 harms nothing, so a warp scales all of its rows or none.
+  void skip_by_vote(const std::string& id) {
+    const Site site = site_of(program_, id);
+    const Expr factor = site.statement->value;
+    size_t depth = site.loops.size();
+    while (depth > scope_depth(factor->name, site.loops) && site.loops[depth - 1]->body.size() == 1) --depth;
+    if (!thread_loops(slice(site.loops, 0, depth)).empty()) return;
+    std::vector<Expr> differs;
+    for (int64_t row = 0; row < program_.shape_of(factor->name).front()->integer; ++row)
+      differs.push_back(
+          binary(Op::NotEqual, load(factor->name, factor->type, {integer(row)}), constant(1, factor->type)));
+    statement_of(program_, id).conditions.clear();
+    Node& nest = place_of(program_, {id, depth}).node();
+    Loop vote{.name = fresh_name("vote", names_),
+              .begin = integer(0),
+              .end = select(any_thread(disjunction(differs)), integer(1), integer(0))};
+    vote.body.push_back(std::move(nest));
+    nest = std::move(vote);
+  }
+
   void add_merge(const Merge& merge) {
     const Temporary& tile = program_.temporaries.at(merge.array);
     std::vector<Loop> loops;
@@ -238,6 +265,7 @@ class Distributor {
   const std::set<std::string> names_;
   const int64_t threads_;
   std::vector<Merge> merges_;
+  std::vector<std::string> scalings_;
 };
 
 }  // namespace

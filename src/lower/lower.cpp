@@ -41,6 +41,7 @@ void make_module_with_rings(Context& context) {
 
 constexpr std::array kModulePasses{
     Pass{"make module", make_module_with_rings},   // kernels, launches and buffers; fills move ahead
+    Pass{"overlap products", overlap_products},    // lag and turns
     Pass{"wait for products", wait_for_products},  // each wgmma runs on until its registers are needed
     Pass{"tidy", tidy},
     Pass{"hoist guards", hoist_guards},  // whole tiles get a branch without guards

@@ -61,6 +61,7 @@ void make_module(Context& context);
 void expand_rings(Context& context);
 void pace_stores(Context& context);
 void split_roles(Context& context);
+void overlap_products(Context& context);
 void wait_for_products(Context& context);
 void hoist_guards(Context& context);
 void fuse_multiply_adds(Context& context);

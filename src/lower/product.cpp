@@ -243,4 +243,26 @@ Instruction make_product(Context& context, const Site& site, std::set<std::strin
   return as_one(ProductMaker(context, site, taken).make());
 }
 
+bool has_product(const Block& block) {
+  return has_instruction(block, [](const Instruction& instruction) {
+    return instruction.as<MatrixMultiply>() != nullptr && instruction.as<MatrixMultiply>()->by_warp_group;
+  });
+}
+
+bool is_one_product(const Instruction& instruction) {
+  const Block* parts = parts_of(instruction);
+  const auto* commit = parts != nullptr && !parts->empty() ? parts->back().as<AsyncCommit>() : nullptr;
+  return commit != nullptr && commit->engine == Engine::Matrix;
+}
+
+Block with_products_apart(Block block) {
+  Block flat;
+  for (Instruction& instruction : block) {
+    const Block* parts = parts_of(instruction);
+    const bool opens = parts != nullptr && !is_one_product(instruction) && has_product(*parts);
+    append(flat, opens ? with_products_apart(*parts) : Block{std::move(instruction)});
+  }
+  return flat;
+}
+
 }  // namespace tw::lowering

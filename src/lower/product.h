@@ -12,4 +12,10 @@ namespace tw::lowering {
 /// yet. New names are added to `taken`. Throws an Error if an operand is not stored as the atom needs it.
 Instruction make_product(Context& context, const Site& site, std::set<std::string>& taken);
 
+/// These three are about wgmma alone.
+bool has_product(const Block& block);
+bool is_one_product(const Instruction& instruction);
+/// Opens the groups of instructions that hold more than a product, so that others can go between their parts.
+Block with_products_apart(Block block);
+
 }  // namespace tw::lowering

@@ -18,8 +18,6 @@
 namespace tw::lowering {
 namespace {
 
-// Threads that copy for themselves need addresses and data; with fewer registers they spill.
-constexpr int kCopyingRegisters = 56;
 constexpr int kMostRegisters = 240;
 
 // Rings that are handed over together.
@@ -103,12 +101,11 @@ class RoleSplitter {
   }
 
   void move_registers(Block& loader, Block& others) const {
-    const int kept = all_load_ ? std::max(registers_, kCopyingRegisters) : registers_;
     const int at_start = context_.target.gpu.registers_per_multiprocessor / kernel_.threads / 8 * 8;
     const int spare =
-        (at_start * kernel_.threads - kept * static_cast<int>(kLoaderThreads)) / threads_ / 8 * 8;
+        (at_start * kernel_.threads - registers_ * static_cast<int>(kLoaderThreads)) / threads_ / 8 * 8;
     if (registers_ == 0 || std::min(spare, kMostRegisters) <= at_start) return;
-    loader.insert(loader.begin(), SetRegisters{kept, false});
+    loader.insert(loader.begin(), SetRegisters{registers_, false});
     others.insert(others.begin(), SetRegisters{std::min(spare, kMostRegisters), true});
   }
 

@@ -51,6 +51,12 @@ Block tidy_loop(For loop, Ranges ranges) {
   const Interval length = interval_of(loop.end - loop.begin, ranges);
   if (length.high <= 0) return {};
   add_range(ranges, loop.name, loop.begin, loop.end);
+  if (is_integer(loop.begin, 0) && loop.end->op == Op::Select && loop.end[0]->op == Op::AnyThread &&
+      is_integer(loop.end[1], 1) && is_integer(loop.end[2], 0)) {
+    substitute(loop.body, {{loop.name, loop.begin}});
+    tidy_block(loop.body, ranges);
+    return guarded(loop.end[0], std::move(loop.body));
+  }
   // A launch names the host variables that it passes on, so their loops stay.
   const bool launches =
       has_instruction(loop.body, [](const Instruction& inner) { return inner.as<Launch>() != nullptr; });

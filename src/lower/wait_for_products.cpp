@@ -7,6 +7,7 @@
 // A loop that only adds to one tile leaves each product running into the next iteration, and releases the
 // slot of the one before.
 #include "lower/blocks.h"
+#include "lower/product.h"
 #include "lower/tensor_kernels.h"
 #include "support/algorithm.h"
 #include "support/error.h"
@@ -20,30 +21,6 @@ struct Running {
   Block releases;
 };
 
-bool has_product(const Block& block) {
-  return has_instruction(block, [](const Instruction& instruction) {
-    return instruction.as<MatrixMultiply>() != nullptr && instruction.as<MatrixMultiply>()->by_warp_group;
-  });
-}
-
-// The instructions of one product, or null.
-const Block* as_product(const Instruction& instruction) {
-  const Block* parts = parts_of(instruction);
-  const auto* commit = parts != nullptr && !parts->empty() ? parts->back().as<AsyncCommit>() : nullptr;
-  return commit != nullptr && commit->engine == Engine::Matrix ? parts : nullptr;
-}
-
-// Opens the groups that hold more than a product, so that waits can go between their parts.
-Block opened(Block block) {
-  Block flat;
-  for (Instruction& instruction : block) {
-    const Block* parts = parts_of(instruction);
-    const bool opens = parts != nullptr && as_product(instruction) == nullptr && has_product(*parts);
-    append(flat, opens ? opened(*parts) : Block{std::move(instruction)});
-  }
-  return flat;
-}
-
 class Waiter {
  public:
   explicit Waiter(const Context& context) : context_(context) {}
@@ -56,8 +33,8 @@ class Waiter {
 
  private:
   void add(Block block) {
-    for (Instruction& instruction : opened(std::move(block))) {
-      if (as_product(instruction) != nullptr) {
+    for (Instruction& instruction : with_products_apart(std::move(block))) {
+      if (is_one_product(instruction)) {
         start(std::move(instruction));
       } else if (has_product({instruction})) {
         wait_for(running_.size());
@@ -131,11 +108,10 @@ class Waiter {
 
   void add_plain(Instruction instruction) {
     const auto is_about = [&](const Running& product) { return signals_about(instruction, product); };
-    const bool is_release =
-        parts_of(instruction) != nullptr && !has_instruction({instruction}, [](const Instruction& part) {
-          return part.as<SignalWait>() != nullptr ||
-                 (part.as<Store>() != nullptr && !part.as<Store>()->statement.empty());
-        });
+    const bool is_release = parts_of(instruction) != nullptr && !runs_statements(instruction) &&
+                            !has_instruction({instruction}, [](const Instruction& part) {
+                              return part.as<SignalWait>() != nullptr;
+                            });
     const auto reader = std::find_if(running_.rbegin(), running_.rend(), is_about);
     if (is_release && reader != running_.rend()) {
       reader->releases.push_back(std::move(instruction));
@@ -158,7 +134,7 @@ class Waiter {
     return std::ranges::all_of(product.operands, has_spare_slot) &&
            std::ranges::none_of(body, [&](const Instruction& it) {
              const auto* declare = it.as<Declare>();
-             return declare != nullptr || (as_product(it) == nullptr && disturbs(it, product));
+             return declare != nullptr || (!is_one_product(it) && disturbs(it, product));
            });
   }
 
@@ -192,7 +168,7 @@ class Waiter {
 void fence_barriers(const Context& context, Block& body) {
   bool reads_stores = false;
   visit(body, [&](const Instruction& instruction) {
-    if (as_product(instruction) == nullptr) return;
+    if (!is_one_product(instruction)) return;
     for (const std::string& buffer : buffers_of(instruction)) {
       reads_stores = reads_stores || (context.module.buffers.at(buffer).space == Space::Shared &&
                                       !is_handed_over(context.program, buffer));

@@ -45,6 +45,19 @@ void inline_scalars(Scheduler& scheduler, const std::string& anchor,
   }
 }
 
+// An epilogue can only follow a temporary, so a result that is both stored and read gets one.
+void keep_result_in_scalar(Scheduler& scheduler, const std::string& id) {
+  const Site site = scheduler.site(id);
+  const std::string array = site.statement->array;
+  const size_t depth = reduction_depth(site);
+  const auto reads_it = [&](const Site& other) { return reads(other, array); };
+  if (scheduler.program().argument(array) == nullptr ||
+      std::ranges::none_of(nest_of(scheduler, id, depth - 1), reads_it))
+    return;
+  scheduler.try_add("stage {} at {} as {}", array, scheduler.reference(id, site.loops[depth - 1]->name),
+                    scheduler.unused_name(array + "_value"));
+}
+
 void give_own_nest(Scheduler& scheduler, const std::string& id, size_t depth) {
   std::vector<std::string> ids;
   for (const Site& site : nest_of(scheduler, id, depth)) ids.push_back(site.statement->id);
@@ -262,6 +275,7 @@ double ContractionNest::terms() const {
 ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id, bool may_use_tensor_cores) {
   inline_scalars(scheduler, id,
                  [&](const Site& site) { return reads(scheduler.site(id), site.statement->array); });
+  keep_result_in_scalar(scheduler, id);
   const std::vector<Expr> layout = result_layout(scheduler.site(id));
   const size_t outer = take_loops(scheduler, id);
   const auto prepare = [&] {

@@ -178,12 +178,21 @@ class GpuContraction {
     if (!columns_.element.empty())
       scheduler_.try_add("vectorize {}", scheduler_.reference(write_back_, columns_.element));
     if (shared_.empty()) return;
-    scheduler_.add("ring {} {}", join(shared_, " "), tiles_.stages);
+    fill_rings();
     // A second set of fragments hides their latency, where there are registers to spare for it.
     const bool has_room =
         tiles_.elements() * bytes_of(nest_.type) <= 256 && depth_.element.empty() && shared_.size() <= 2;
     if (scheduler_.knob("fragments_ahead", has_room ? 1 : 0, 0) != 0)
       scheduler_.add("ring {} 2", join(fragments_, " "));
+  }
+
+  void fill_rings() {
+    if (scheduler_.target().gpu.has_tma && scheduler_.knob("loader", 0, 0) != 0) {
+      for (const std::string& buffer : shared_) scheduler_.try_add("tma {}", buffer);
+      scheduler_.try_add("role load {} registers={}", join(shared_, " "),
+                         scheduler_.knob("loader_registers", 40));
+    }
+    scheduler_.add("ring {} {}", join(shared_, " "), tiles_.stages);
   }
 
   Scheduler& scheduler_;

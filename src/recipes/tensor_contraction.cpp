@@ -22,6 +22,7 @@ namespace {
 
 constexpr int64_t kLineBytes = 128;
 constexpr int64_t kLoaderRegisters = 40;
+constexpr int64_t kCopyingRegisters = 72;  // where the loader's threads copy, and not TMA
 constexpr int64_t kEpilogueStages = 2;
 // Tiles beyond these, in or out, are left in global memory, so that the operands keep a ring.
 constexpr size_t kMostEpilogueTiles = 3;
@@ -213,8 +214,10 @@ class TensorContraction {
       if (!feed_by_role(scheduler_, ring, tiles_.stages))
         Scheduler::abandon("its own kernel writes an operand");
     }
+    const bool all_by_tma = std::ranges::all_of(
+        rings_, [&](const std::string& ring) { return scheduler_.program().temporaries.at(ring).by_tma; });
     scheduler_.add("role load {} registers={}", join(rings_, " "),
-                   tiles_.row_warps * tiles_.column_warps > 8 ? 32 : kLoaderRegisters);
+                   all_by_tma ? kLoaderRegisters : kCopyingRegisters);
   }
 
   Scheduler& scheduler_;
