@@ -169,6 +169,15 @@ class Operations {
 
   static bool agree(const Expr& value, Value a, Value b) {
     if (a.integer == b.integer || !is_float(value->type)) return a.integer == b.integer;
+    const bool is_approximated =
+        value->op == Op::Call && value->type == Type::F32 && value->lanes > 1 &&
+        contains(std::array{Function::Exp, Function::Exp2, Function::Tanh}, value->function);
+    // The bits of floats of one sign count their steps.
+    const auto steps = [](Value number) {
+      return int64_t{std::bit_cast<int32_t>(static_cast<float>(number.real()))};
+    };
+    if (is_approximated && std::isfinite(a.real()) && std::isfinite(b.real()))
+      return std::abs(steps(a) - steps(b)) <= 3;
     const bool may_pick_either_zero = value->op == Op::Min || value->op == Op::Max;
     return (std::isnan(a.real()) && std::isnan(b.real())) || (may_pick_either_zero && a.real() == b.real());
   }

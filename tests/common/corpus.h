@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "support/algorithm.h"
 #include "support/error.h"
 
 namespace tw {
@@ -133,8 +134,37 @@ inline std::vector<CorpusKernel> corpus() {
   };
 }
 
+/// Their results are rounded.
+inline std::vector<CorpusKernel> softmax_corpus() {
+  const std::string plane = "domain {[i,j]: 0<=i<m and 0<=j<n}\n";
+  const auto box = [](const std::string& more) {
+    return "domain {[i,j,d,e]: 0<=i<m and 0<=j<n and 0<=d,e<l" + more + "}\n";
+  };
+  const auto attention = [](const std::string& score) {
+    return "<> s[i,j] = " + score +
+           "\n<> top[i] = max(j, s[i,j])\n<> p[i,j] = exp(s[i,j] - top[i])\n<> total[i] = sum(j, p[i,j])\n"
+           "o[i,e] = sum(j, p[i,j] / total[i] * v[j,e])\n";
+  };
+  const std::string product = "sum(d, q[i,d]*k[j,d]) / sqrt(l)";
+  return {
+      {"attention", box("") + attention(product)},
+      {"causal_attention", box("") + attention(product + " if j <= i else -inf")},
+      {"window_in_domain", box(" and i - 3 <= j <= i") + attention(product)},
+      {"biased_attention", box("") + attention(product + " + bias[i,j]") + "lse[i] = top[i] + log(total[i])"},
+      {"limited_attention", box("") + "arg last: i32\n" + attention(product + " if j <= last[0] else -inf")},
+      {"logsumexp", plane + "<> top[i] = max(j, x[i,j])\ny[i] = top[i] + log(sum(j, exp(x[i,j] - top[i])))"},
+      {"softmax_statistics", plane + "arg x: f64\ntop[i] = max(j, x[i,j])\ny[i] = sum(j, exp2((x[i,j] - "
+                                     "top[i])/4)*w[j] if j != i else 0)"},
+      {"softmax",
+       plane + "<> top[i] = max(j, x[i,j])\n<> p[i,j] = exp(x[i,j] - top[i])\n<> total[i] = sum(j, p[i,j])\n"
+               "y[i,j] = p[i,j] / total[i]"},
+      {"nested_maximum",
+       "domain {[i,j,r]: 0<=i<m and 0<=j,r<n}\ny[i] = sum(j, exp(x[i,j] - max(r, x[i,r])))"},
+  };
+}
+
 inline std::string corpus_kernel(const std::string& name) {
-  for (const CorpusKernel& kernel : corpus()) {
+  for (const CorpusKernel& kernel : concat(corpus(), softmax_corpus())) {
     if (kernel.name == name) return kernel.text;
   }
   bug("the corpus has no kernel " + name);

@@ -33,9 +33,10 @@ inline std::vector<Sample> awkward_samples(const Program& program) {
 
 /// The schedule is accepted, fits the targets and gives the kernel's results, with symbolic and fixed sizes.
 inline testing::AssertionResult is_right(const std::string& kernel, const std::string& schedule,
-                                         const Targets& targets = kEmulated) {
+                                         const Targets& targets = kEmulated, bool may_round = false) {
   const Program program = kernel_from(text_of(kernel));
-  const std::vector<Sample> samples = awkward_samples(program);
+  std::vector<Sample> samples = awkward_samples(program);
+  if (may_round) std::ranges::for_each(samples, allow_rounding);
   if (samples.size() < 2) return testing::AssertionFailure() << "the kernel runs at too few sizes";
   const auto problem = [&](const Program& start, const std::vector<Sample>& chosen) {
     const Outcome outcome = try_out(start, schedule_from(schedule), chosen, targets);
@@ -46,6 +47,11 @@ inline testing::AssertionResult is_right(const std::string& kernel, const std::s
     if (found.empty()) found = problem(specialize(program, sample->input.sizes), {*sample});
   }
   return testing::AssertionResult(found.empty()) << schedule << "\n" << found;
+}
+
+/// The same, for steps that change how a softmax rounds.
+inline testing::AssertionResult is_close(const std::string& kernel, const std::string& schedule) {
+  return is_right(kernel, schedule, {"interp", "sim:sm_80", "sim:avx2"}, true);
 }
 
 /// The message, or "accepted".

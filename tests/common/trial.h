@@ -34,6 +34,13 @@ inline Schedule schedule_from(const std::string& text) {
   return parse_schedule({"k.sched", text});
 }
 
+/// These steps have their own manual and their own tests.
+inline bool is_for_tensor_cores(std::string_view step) {
+  return std::set<std::string_view>{"narrow", "split_operands", "tensorize", "tma",
+                                    "role",   "cluster",        "lag",       "turns"}
+      .contains(step);
+}
+
 inline std::string to_string(const Sizes& sizes) {
   std::vector<std::string> parts;
   for (const auto& [name, value] : sizes) parts.push_back(fmt::format("{}={}", name, value));
@@ -87,6 +94,8 @@ struct Sample {
   Data input;
   Data expected;
   double tolerance = 0;  // relative, for data that are not whole numbers
+  /// For a softmax, whose sums cancel: if not 0, the absolute error allowed, and a NaN may become anything.
+  double softmax_tolerance = 0;
 
   Sample(const Program& program, Data data, double relative_error = 0)
       : input(data), expected(std::move(data)), tolerance(relative_error) {
@@ -108,11 +117,19 @@ struct Sample {
         const double wanted = element(expected);
         if (element(got) == wanted || std::abs(element(got) - wanted) <= tolerance * std::abs(wanted))
           continue;
+        if (softmax_tolerance > 0 &&
+            (std::isnan(wanted) || std::abs(element(got) - wanted) <= softmax_tolerance))
+          continue;
         fail("wrong value: element {} of {} is {}, not {}", i, array.name, element(got), wanted);
       }
     }
   }
 };
+
+/// Lets a sample differ by the roundings of f32 exponentials and quotients.
+inline void allow_rounding(Sample& sample) {
+  sample.tolerance = sample.softmax_tolerance = 2e-5;
+}
 
 /// Nothing if the sizes break an assumption, or leave a gather nothing to read.
 inline std::optional<Sample> sample_if_valid(const Program& program, const Sizes& sizes) {
