@@ -5,10 +5,7 @@
 #include "support/algorithm.h"
 
 namespace tw {
-namespace {
 
-// Where `writer` writes `cell` in one iteration of its `fixed` outer loops. Nothing if that depends on data
-// that a condition outside its other loops cannot test.
 std::optional<std::vector<Expr>> where_written(const Program& program, const Site& writer, size_t fixed,
                                                const Expr& cell) {
   const Statement& statement = *writer.statement;
@@ -35,8 +32,6 @@ std::optional<std::vector<Expr>> where_written(const Program& program, const Sit
   if (!std::ranges::all_of(conditions, is_understood)) return std::nullopt;
   return project(conditions, hidden);
 }
-
-}  // namespace
 
 std::optional<std::vector<Expr>> missing_writes(const Program& program, const Expr& cell,
                                                 const EarlyRead& read) {

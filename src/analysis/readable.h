@@ -13,6 +13,11 @@ struct EarlyRead {
   std::vector<Expr> facts;  // hold at the read
 };
 
+/// Where `writer` writes `cell` in one iteration of its `fixed` outer loops. Nothing if that depends on data
+/// that a condition outside its other loops cannot test.
+std::optional<std::vector<Expr>> where_written(const Program& program, const Site& writer, size_t fixed,
+                                               const Expr& cell);
+
 /// The conditions, beyond the facts, under which `cell` has been written. They fail only for cells that the
 /// kernel cannot read there either. Nothing if that cannot be told.
 std::optional<std::vector<Expr>> missing_writes(const Program& program, const Expr& cell,

@@ -2,12 +2,11 @@
 //
 // Right if each element has one definition, whose inputs keep their values until the element is read.
 #include "analysis/footprint.h"
-#include "steps/edit.h"
+#include "steps/definitions.h"
 
 namespace tw {
 
-void steps::inline_statement(Program& program, StepArguments& arguments) {
-  const std::string id = arguments.statement();
+void inline_definition(Program& program, const std::string& id) {
   const Site producer = site_of(program, id);
   require_sole_definition(program, producer, "inlined");
   const Statement definition = *producer.statement;
@@ -39,6 +38,10 @@ void steps::inline_statement(Program& program, StepArguments& arguments) {
   erase_statements(program.body, [&](const Statement& statement) { return statement.id == id; });
   disown(program, definition.array);
   program.temporaries.erase(definition.array);
+}
+
+void steps::inline_statement(Program& program, StepArguments& arguments) {
+  inline_definition(program, arguments.statement());
 }
 
 }  // namespace tw

@@ -131,13 +131,20 @@ std::optional<Nest> indexing_loops(const Region& region) {
   return loops;
 }
 
-// The conditions that every staged statement has and that a copy can test.
-std::vector<Expr> common_conditions(const Region& region, const Nest& known) {
+// The conditions that every staged statement has and that a copy can test. Of those that read data, only
+// limits that are safe to read anywhere, such as the length of a sequence, are passed on.
+std::vector<Expr> common_conditions(const Program& program, const Region& region, const Nest& known) {
+  const Site& site = region.first().site;
+  const auto is_testable = [&](const Expr& condition) {
+    const EarlyRead read{region.sites.front(), region.depth, bounds_of(slice(site.loops, 0, region.depth))};
+    return loads_in(condition).empty() ||
+           (!region.written && slack_of(condition) &&
+            conditions_to_read(program, condition, read) == std::vector<Expr>{});
+  };
   std::vector<Expr> common = region.first().domain;
   std::erase_if(common, [&](const Expr& condition) {
-    const Statement& statement = *region.first().site.statement;
-    return !contains(concat(statement.conditions, statement.term_conditions), condition) ||
-           !loads_in(condition).empty() || std::ranges::any_of(region.accesses, [&](const Access& access) {
+    return !contains(concat(site.statement->conditions, site.statement->term_conditions), condition) ||
+           !is_testable(condition) || std::ranges::any_of(region.accesses, [&](const Access& access) {
              return !contains(access.domain, condition) ||
                     !is_available(region, access.site, known, condition);
            });
@@ -153,7 +160,7 @@ Layout layout_by_loops(const Program& program, const Region& region, const Nest&
   Layout layout{.shape = indexed.shape,
                 .subscripts = indexed.subscripts,
                 .cell = first.cell,
-                .conditions = common_conditions(region, loops),
+                .conditions = common_conditions(program, region, loops),
                 .redirect = [indexed](const Expr&) { return indexed.subscripts; }};
   // Filling shared memory is the whole block's work, which lowering spreads anew.
   const bool keeps_marks = region.written || memory == Memory::Register;
@@ -186,7 +193,7 @@ Layout layout_by_box(const Program& program, const Region& region, const BufferN
   }
   const Box box = footprint(program, region.accesses, region.depth);
   Layout layout{.shape = box.extent,
-                .conditions = common_conditions(region, {}),
+                .conditions = common_conditions(program, region, {}),
                 .redirect = [box](const Expr& cell) { return box.offsets(cell); }};
   std::set<std::string> taken = names_in(program);
   std::vector<Expr> source;

@@ -52,7 +52,9 @@ const std::vector<std::string> kTiledProducts{
 
 Kinds all_kinds() {
   Kinds kinds{"split", "split", "reorder", "stage", "stage"};
-  for (const StepHelp& help : step_help()) kinds.push_back(help.name);
+  for (const StepHelp& help : step_help()) {
+    if (!is_for_tensor_cores(help.name)) kinds.push_back(help.name);
+  }
   return kinds;
 }
 
@@ -271,6 +273,25 @@ TEST_F(Fuzz, VariationsOnTiledProducts) {
     for (char& c : text) c = c == '?' ? dice.pick({'1', '2', '2', '3', '4', '4', '8'}) : c;
     follow_loosely(drawn, schedule_from(text), dice);
     return drawn.failure({"sim:sm_80", dice.pick(kEmulated)});
+  });
+}
+
+TEST_F(Fuzz, Softmaxes) {
+  repeat(30, [](Dice& dice) {
+    const CorpusKernel kernel = dice.pick(softmax_corpus());
+    const Program program = kernel_from(kernel.text);
+    std::vector<Sample> samples = draw_samples(program, dice, {3, 4, 5, 7, 8, 9});
+    std::ranges::for_each(samples, allow_rounding);
+    Case drawn(kernel.name, program, std::move(samples), dice);
+    if (dice.one_in(4)) drawn.grow(kMoves, 1);
+    for (const char* kind : {"hoist", "factor", "online", "fold_scale"}) drawn.grow({kind}, 1);
+    follow_loosely(
+        drawn,
+        schedule_from(
+            "split i 4; reorder j0 i1; fission i1; trim j0; stage q at i0; stage k at j0; stage v at j0"),
+        dice);
+    drawn.grow({"trim", "fold_scale"}, 1);
+    return drawn.failure({"interp", dice.pick(kEmulated)});
   });
 }
 

@@ -83,6 +83,20 @@ class StepWriter {
          [&] {
            return Words{id, reduced_loop(), memory(), padding()};
          }},
+        {"factor", [&] { return Words{id}; }},
+        {"hoist", [&] { return Words{id}; }},
+        {"online",
+         [&] {
+           return Words{id, dice_.pick({"1", "2", "3", "4", "8"}),
+                        dice_.pick({"", "slack=1", "slack=8", "optimistic"}),
+                        dice_.pick({"", "", "pieces=2", "pieces=3"})};
+         }},
+        {"trim",
+         [&] {
+           return Words{loop(), dice_.pick({"", "finite"})};
+         }},
+        {"fold_scale", [&] { return Words{id}; }},
+        {"transpose", [&] { return Words{array()}; }},
         {"storage",
          [&] {
            return Words{array(), dice_.pick({"register", "shared", "heap"}), padding()};

@@ -7,7 +7,10 @@ namespace {
 struct Example {
   std::string kernel;
   std::string schedule;  // ends with the step in question
+  bool rounds = false;
 };
+
+const std::string kTiledAttention = "factor o; online top 4; split i 2; reorder j0 i1; fission i1; ";
 
 const std::map<std::string, std::vector<Example>> kExamples{
     {"split",
@@ -47,6 +50,30 @@ const std::map<std::string, std::vector<Example>> kExamples{
       {"accumulator", "collect add over j as t"},
       {"guarded_updates", "collect y over j"}}},
     {"rfactor", {{"matrix_vector", "split j 4; rfactor y j1 register"}, {"total", "rfactor s i as rows"}}},
+    {"factor",
+     {{"product_with_prologue", "factor c"},
+      {"product_with_prologue", "split k 4; reorder k0 j k1; factor c as t"},
+      {"domain {[i]: 0<=i<m}\ndomain {[k]: 0<=k<i}\ny[i] = sum(k, -2*x[k]/i)", "factor y", true},
+      {"domain {[i,k]: 0<=i<m and 0<=k<l}\nif x[i,k] > 2\ny[i] += x[i,k]*w[i]\nend",
+       "collect y over k; factor y_sum"}}},
+    {"hoist", {{"nested_maximum", "hoist y_max"}}},
+    {"online",
+     {{"logsumexp", "online top 4", true},
+      {"causal_attention", "factor o; online top 4 slack=2", true},
+      {"biased_attention", "factor o; online top 4 optimistic", true},
+      {"softmax_statistics", "online top_max 2 pieces=3", true},
+      {"softmax", "online top 8", true}}},
+    {"trim",
+     {{"causal_attention", kTiledAttention + "trim j0", true},
+      {"window_in_domain", kTiledAttention + "trim j0 finite", true},
+      {"biased_attention", kTiledAttention + "trim j0", true},
+      {"limited_attention", "factor o; online top 2 pieces=2; trim j0", true},
+      {"domain {[i,k]: 0<=i<m and 0<=k<l}\ny[i] = sum(k, x[i,k] if abs(i - k) < 3 else 0)",
+       "split k 2; trim k0"}}},
+    {"fold_scale",
+     {{"causal_attention", "factor o; online top 4 slack=8; fold_scale weight", true},
+      {"attention", "fold_scale p", true}}},
+    {"transpose", {{"transposed_temporary", "transpose t"}}},
     {"storage", {{"dense_layer", "split j 4; reorder k j1; storage c_sum heap pad=4"}}},
     {"unroll", {{"convolution", "unroll k; unroll i 2"}}},
     {"vectorize", {{"scale", "vectorize i 8"}, {"product", "split j 4; reorder k j1; vectorize j1"}}},
@@ -59,7 +86,9 @@ const std::map<std::string, std::vector<Example>> kExamples{
 
 std::vector<std::string> step_names() {
   std::vector<std::string> names;
-  for (const StepHelp& help : step_help()) names.emplace_back(help.name);
+  for (const StepHelp& help : step_help()) {
+    if (!is_for_tensor_cores(help.name)) names.emplace_back(help.name);
+  }
   return names;
 }
 
@@ -67,13 +96,14 @@ class EachStep : public testing::TestWithParam<std::string> {};
 
 TEST_P(EachStep, MakesTheGoldenTrees) {
   std::vector<std::string> trees;
-  for (const auto& [kernel, schedule] : kExamples.at(GetParam()))
+  for (const auto& [kernel, schedule, rounds] : kExamples.at(GetParam()))
     trees.push_back(fmt::format("# {}: {}\n{}", kernel, schedule, to_string(scheduled(kernel, schedule))));
   expect_golden("steps/" + GetParam(), join(trees, "\n"));
 }
 
 TEST_P(EachStep, KeepsTheResultsAtAwkwardSizes) {
-  for (const auto& [kernel, schedule] : kExamples.at(GetParam())) EXPECT_TRUE(is_right(kernel, schedule));
+  for (const auto& [kernel, schedule, rounds] : kExamples.at(GetParam()))
+    EXPECT_TRUE(rounds ? is_close(kernel, schedule) : is_right(kernel, schedule));
 }
 
 INSTANTIATE_TEST_SUITE_P(Steps, EachStep, testing::ValuesIn(step_names()),

@@ -38,10 +38,11 @@ TEST(Manual, ShowsEveryStepInAScheduleThatRuns) {
       kernel = block;
       continue;
     }
-    EXPECT_TRUE(is_right(kernel, block));
+    EXPECT_TRUE(has_text(kernel, "exp(") ? is_close(kernel, block) : is_right(kernel, block));
     for (const Step& step : schedule_from(block)) shown.insert(step.words.front());
   }
-  EXPECT_EQ(shown.size(), step_help().size());
+  for (const StepHelp& help : step_help())
+    EXPECT_TRUE(shown.contains(std::string(help.name)) || is_for_tensor_cores(help.name)) << help.name;
 }
 
 }  // namespace
