@@ -7,8 +7,11 @@
 // A staged copy fills the cells that it would skip. A statement that writes a tile of its own and reads only
 // filled ones can then run everywhere, since nothing uses the extra cells. A guard on a reduction's terms is
 // different: it becomes `term if guard else identity`, and goes only if the fills make the term that anyway.
-// Sequential loops are clipped first, so no work is spent on whole tiles of padding.
+// It also goes if one factor is filled and a mask makes the other 0, or if nothing uses the cells that it
+// selects. Sequential loops are clipped first, so no work is spent on whole tiles of padding.
 #include "analysis/footprint.h"
+#include "analysis/known_values.h"
+#include "analysis/unused_cells.h"
 #include "lower/clip_loops.h"
 #include "lower/kernels.h"
 #include "steps/edit.h"
@@ -44,7 +47,12 @@ class Padder {
     });
     std::vector<const Site*> filled;
     for (const Site& site : sites_) {
-      if (!writes_own_tile(site)) continue;
+      drop_idle_choices(site);
+      drop_guards_of_masked_terms(site);
+      if (!writes_own_tile(site)) {
+        if (starts_whole_tile(site)) context_.padded.insert(site.statement->array);
+        continue;
+      }
       drop_idle_guards(site);
       if (is_fill(site) && !site.statement->conditions.empty()) {
         fill_with_zero(site);
@@ -110,18 +118,49 @@ class Padder {
                               [](int64_t span, const Expr& length) { return is_integer(length, span); });
   }
 
+  // Whether it is the first of several statements that write a local, and leaves no cell out.
+  [[nodiscard]] bool starts_whole_tile(const Site& site) const {
+    const Statement& statement = *site.statement;
+    const auto first =
+        std::ranges::find(sites_, statement.array, [](const Site& other) { return other.statement->array; });
+    return first->statement == &statement && scope_depth(statement.array, site.loops) > 0 &&
+           statement.conditions.empty() && (statement.reducer == Reducer::None || statement.is_reduction()) &&
+           covers_tile(site);
+  }
+
+  // Whether `test` reads only inputs, and only cells that exist throughout the statement's loops.
+  [[nodiscard]] bool is_harmless(const Site& site, const Expr& test) const {
+    const auto is_input = [&](const Expr& cell) {
+      const ArrayArgument* argument = program_.argument(cell->name);
+      return argument != nullptr && !argument->written;
+    };
+    return loads_in(test).empty() || (slack_of(test) && std::ranges::all_of(loads_in(test), is_input) &&
+                                      missing_bounds(program_, test, bounds_of(site.loops)).empty());
+  }
+
   [[nodiscard]] bool is_fill(const Site& site) const {
     return site.statement->is_copy && site.statement->reducer == Reducer::None && writes_own_tile(site) &&
            covers_tile(site);
   }
 
+  [[nodiscard]] bool is_inside_padded_tile(const Site& site, const Expr& cell) const {
+    const Ranges ranges = ranges_of(site.loops);
+    return context_.padded.contains(cell->name) &&
+           std::ranges::equal(cell->operands, program_.shape_of(cell->name),
+                              [&](const Expr& index, const Expr& length) {
+                                const Interval range = interval_of(index, ranges);
+                                return range.low >= 0 && range.high < length->integer;
+                              });
+  }
+
   // Whether the statement reads only written cells, inside their arrays, even where `guard` fails.
   [[nodiscard]] bool is_safe_without(const Site& site, const Expr& guard) const {
-    if (!loads_in(guard).empty()) return false;
-    const Ranges ranges = ranges_of(site.loops);
     std::vector<Expr> facts = concat(bounds_of(site.loops), site.statement->conditions);
     std::erase(facts, guard);
-    if (!loads_in(conjunction(concat(facts, site.statement->term_conditions))).empty()) return false;
+    if (!std::ranges::all_of(concat(concat(facts, {guard}), site.statement->term_conditions),
+                             [&](const Expr& test) { return is_harmless(site, test); })) {
+      return false;
+    }
     return std::ranges::all_of(loads_in(site.statement->value), [&](const Expr& cell) {
       const ArrayArgument* argument = program_.argument(cell->name);
       if (argument != nullptr) {
@@ -130,12 +169,7 @@ class Padder {
         return !argument->written && !site.statement->is_copy &&
                missing_bounds(program_, cell, others).empty();
       }
-      return context_.padded.contains(cell->name) &&
-             std::ranges::equal(cell->operands, program_.shape_of(cell->name),
-                                [&](const Expr& index, const Expr& length) {
-                                  const Interval range = interval_of(index, ranges);
-                                  return range.low >= 0 && range.high < length->integer;
-                                });
+      return is_inside_padded_tile(site, cell);
     });
   }
 
@@ -144,7 +178,7 @@ class Padder {
     switch (expr->op) {
       case Op::Select: return is_zero(expr[2]) && (contains(conjuncts(expr[0]), guard) || vanishes(expr[1]));
       case Op::Load: {
-        if (!context_.padded.contains(expr->name)) return false;
+        if (!context_.padded.contains(expr->name) || writers_.at(expr->name) == nullptr) return false;
         const Site& writer = *writers_.at(expr->name);
         const auto iteration =
             solve_subscripts(writer.statement->subscripts, expr->operands, own_loops(writer));
@@ -163,6 +197,40 @@ class Padder {
         return (positive_power || expr->function == Function::Abs) && vanishes(expr[0]);
       }
       default: return false;
+    }
+  }
+
+  // `tile[..] if guard else 0` is the tile, if that is how it was filled.
+  void drop_idle_choices(const Site& site) {
+    Statement& statement = statement_of(program_, site.statement->id);
+    statement.value = rewrite(statement.value, [&](const Expr& node) {
+      if (node->op != Op::Select || !is_zero(node[2]) || node[1]->op != Op::Load) return node;
+      const auto is_filled = [&](const Expr& guard) { return is_zero_unless(node[1], guard); };
+      return std::ranges::all_of(conjuncts(node[0]), is_filled) && is_inside_padded_tile(site, node[1])
+                 ? node[1]
+                 : node;
+    });
+  }
+
+  // For sums that share their tile with other statements, or of whose factors only one is filled.
+  void drop_guards_of_masked_terms(const Site& site) {
+    Statement& statement = statement_of(program_, site.statement->id);
+    const Expr& term = statement.value;
+    if (statement.reducer != Reducer::Sum || scope_depth(statement.array, site.loops) == 0) return;
+    const auto adds_nothing = [&](const Expr& guard) {
+      const auto vanishes = [&](const Expr& factor) {
+        return is_zero_unless(factor, guard) ||
+               known_value(program_, site, factor, {negation(guard)}) == constant(0, term->type);
+      };
+      return term->op == Op::Mul && vanishes(term[0]) && vanishes(term[1]);
+    };
+    std::vector<Expr>& guards = statement.is_reduction() ? statement.term_conditions : statement.conditions;
+    for (const Expr& guard : std::vector(guards)) {
+      if (!slack_of(guard) || !is_safe_without(site, guard)) continue;
+      const bool is_idle = statement.is_reduction()
+                               ? is_unused_unless(program_, site, guard)
+                               : is_inside_padded_tile(site, target_of(statement)) && adds_nothing(guard);
+      if (is_idle) std::erase(guards, guard);
     }
   }
 
