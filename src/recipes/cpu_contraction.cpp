@@ -10,15 +10,13 @@
 
 #include "analysis/footprint.h"
 #include "recipes/contraction.h"
+#include "recipes/register_tile.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
 namespace tw {
 namespace {
 
-constexpr double kFmaPorts = 2;
-constexpr double kLoadPorts = 2;
-constexpr double kFmaLatency = 4;
 // A deep block makes few passes over the result, which stall on memory, for a sliver that only L2 can keep.
 constexpr int64_t kDepthBytes = 4 << 10;
 constexpr int64_t kPanelBytes = 4 << 20;
@@ -30,37 +28,6 @@ constexpr double kLeastWorkOfAThread = 20000;
 // With sizes only guessed, smaller rectangles that threads take as they come even out the error.
 constexpr int64_t kGuessedTasksOfAThread = 4;
 constexpr int64_t kPrefetchedRows = 8;
-
-struct RegisterTile {
-  int64_t rows = 1;
-  int64_t vectors = 1;
-};
-
-// The tile that takes the fewest cycles, counting the padding at the edges and the stores at the end.
-RegisterTile choose_register_tile(const CpuMachine& machine, const ContractionNest& nest, int64_t lanes) {
-  const int64_t spare = machine.has_fma && nest.operands.size() == 2 ? 1 : 2;
-  RegisterTile best;
-  double least = INFINITY;
-  for (int64_t vectors = 1; vectors <= 4; ++vectors) {
-    for (int64_t rows = 1; rows * vectors + vectors + spare <= machine.vector_registers && rows <= 16;
-         ++rows) {
-      const auto products = static_cast<double>(rows * vectors);
-      const auto loads = static_cast<double>(rows + vectors);
-      // Columns stream from L2, so a tile that uses each of them for few rows stalls a little.
-      const double stream = 0.15 * static_cast<double>(vectors * lanes * bytes_of(nest.type)) / 32;
-      const double step =
-          std::max({products / kFmaPorts, loads / kLoadPorts, kFmaLatency + 0.5}) + 0.02 * loads + stream;
-      const auto tiles = static_cast<double>(ceil_div(nest.row.extent, rows) *
-                                             ceil_div(nest.column.extent, vectors * lanes));
-      const double cycles = tiles * (step * std::min(nest.terms(), 256.0) + 2 * products + 20);
-      if (cycles < least) {
-        least = cycles;
-        best = {rows, vectors};
-      }
-    }
-  }
-  return best;
-}
 
 struct Rectangle {
   int64_t rows = 1;
@@ -138,7 +105,11 @@ Blocking choose_blocking(Scheduler& scheduler, const ContractionNest& nest) {
   const CpuMachine& machine = scheduler.target().cpu;
   const int64_t bytes = bytes_of(nest.type);
   const int64_t lanes = machine.vector_bytes / bytes;
-  const RegisterTile modelled = choose_register_tile(machine, nest, lanes);
+  const RegisterTile modelled = choose_register_tile(machine, {.rows = nest.row.extent,
+                                                               .columns = nest.column.extent,
+                                                               .terms = nest.terms(),
+                                                               .type = nest.type,
+                                                               .is_plain = nest.operands.size() == 2});
   const Rectangle tile{scheduler.knob("tile_rows", modelled.rows),
                        scheduler.knob("tile_vectors", modelled.vectors) * lanes};
   const int64_t depth = scheduler.knob("block_depth", kDepthBytes / bytes);

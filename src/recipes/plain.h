@@ -39,6 +39,8 @@ std::optional<Path> last_reduced_loop(const Scheduler& scheduler, const Path& fi
 
 /// Gives the loops that now stand where `at` did.
 std::vector<Path> reshape(Scheduler& scheduler, const Path& at, Report& report);
+/// The part of `schedule_on_cpu` that adds vectors.
+void vectorize_on_cpu(Scheduler& scheduler, const Path& at, Report& report);
 void schedule_on_cpu(Scheduler& scheduler, const Path& at, Report& report);
 void schedule_on_gpu(Scheduler& scheduler, const Path& at, Report& report);
 

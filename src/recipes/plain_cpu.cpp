@@ -141,9 +141,13 @@ bool vectorize(Scheduler& scheduler, const Path& at, bool gathering, Report& rep
 
 }  // namespace
 
+void vectorize_on_cpu(Scheduler& scheduler, const Path& at, Report& report) {
+  if (!vectorize(scheduler, at, false, report)) vectorize(scheduler, at, true, report);
+}
+
 void schedule_on_cpu(Scheduler& scheduler, const Path& at, Report& report) {
   share_out(scheduler, at, report);
-  if (!vectorize(scheduler, at, false, report)) vectorize(scheduler, at, true, report);
+  vectorize_on_cpu(scheduler, at, report);
 }
 
 }  // namespace tw::plain

@@ -1,10 +1,12 @@
-// Tries the recipes in order of speed: contractions first, then the plain one for every nest that is left.
+// Tries the recipes in order of speed: attention, contractions, and the plain one for every nest that is
+// left.
 #include "recipes/plan.h"
 
 #include "ir/reductions.h"
 #include "recipes/contraction.h"
 #include "recipes/gpu_tiles.h"
 #include "recipes/plain.h"
+#include "recipes/softmax.h"
 #include "recipes/updates.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -49,21 +51,19 @@ void schedule_contraction(Scheduler& scheduler, const std::string& id, bool may_
   if (had_tensor_cores) schedule_contraction(scheduler, id, false, done);
 }
 
-Contractions schedule_contractions(Scheduler& scheduler) {
+void schedule_contractions(Scheduler& scheduler, Contractions& done) {
   std::vector<std::string> candidates;
   for (const Site& site : sites_in(scheduler.program().body)) {
     const Statement& statement = *site.statement;
     const bool has_vectors = bytes_of(statement.value->type) >= 4;
-    if (statement.is_reduction() && has_vectors && reduction_depth(site) >= 2)
+    if (statement.is_reduction() && has_vectors && reduction_depth(site) >= 2 && !done.contains(statement.id))
       candidates.push_back(statement.id);
   }
-  Contractions done;
   for (const std::string& id : candidates) {
     const bool has_tensor_cores =
         scheduler.target().is_gpu && scheduler.target().gpu.has_mma && !has_knobs_of_threads(scheduler);
     schedule_contraction(scheduler, id, has_tensor_cores, done);
   }
-  return done;
 }
 
 void schedule_the_rest(Scheduler& scheduler, const std::vector<Path>& loops, const Contractions& done) {
@@ -88,7 +88,9 @@ Plan plan(const Program& program, const Target& target, const SizeHints& hints, 
   Scheduler scheduler(program, target, hints, knobs);
   if (target.backend != Backend::Interp) {
     collect_updates(scheduler);
-    const Contractions done = schedule_contractions(scheduler);
+    Contractions done;
+    for (const std::string& id : schedule_softmaxes(scheduler)) done[id] = 0;
+    schedule_contractions(scheduler, done);
     schedule_the_rest(scheduler, loops_in(scheduler.program().body, 0), done);
   }
   Plan made = std::move(scheduler).finish();

@@ -1,0 +1,160 @@
+// Attention on a CPU. The lanes of a vector are rows:
+//
+//   parallel batch, i0:  pack q[d,i1]
+//     for j0:  x[j1,i1] = sum(d, k[j,d]*q[d,i1])          tiles of registers, with k and v broadcast
+//              maximum, exponential and total             element by element
+//              u[e,i1] += v[j,e]*weight[j1,i1]
+//
+// So no reduction crosses lanes, and k and v are read where they lie. With too few rows to fill a vector, a
+// tile has one row, and each statement gets vectors along whatever is dense in it.
+#include "analysis/footprint.h"
+#include "recipes/attention.h"
+#include "recipes/plain.h"
+#include "recipes/register_tile.h"
+#include "support/algorithm.h"
+#include "support/text.h"
+
+namespace tw {
+namespace {
+
+// The scores and weights of a tile stay in L1, beside q and u.
+constexpr int64_t kKeysOfATile = 96;
+constexpr int64_t kKeysOfARow = 128;
+constexpr int64_t kMostVectors = 4;
+constexpr int64_t kTasksOfAThread = 4;
+// Below this many multiply-adds, waking the threads costs more than they save.
+constexpr double kLeastParallelWork = 1 << 19;
+
+int64_t product_of(const std::vector<Dimension>& dimensions) {
+  int64_t product = 1;
+  for (const Dimension& dimension : dimensions) product = std::min(product * dimension.extent, kLargestSize);
+  return product;
+}
+
+// A tile of rows is as wide as the tiles of registers, whose own rows are keys in one product and columns in
+// the other.
+struct Blocking {
+  int64_t vectors = 1;
+  int64_t keys = 1;
+  int64_t keys_in_registers = 1;
+  int64_t columns_in_registers = 1;
+};
+
+Blocking choose_blocking(Scheduler& scheduler, const AttentionPattern& pattern) {
+  const CpuMachine& machine = scheduler.target().cpu;
+  const int64_t keys = ceil_div(pattern.key.extent, ceil_div(pattern.key.extent, kKeysOfATile));
+  const bool is_plain = pattern.operand_types.has_value();
+  const ProductShape scores{keys, pattern.row.extent, static_cast<double>(product_of(pattern.depth)),
+                            pattern.type, is_plain};
+  const ProductShape values{pattern.columns.back().extent, pattern.row.extent, static_cast<double>(keys),
+                            pattern.type, is_plain};
+  const auto cycles = [&](int64_t vectors) {
+    return cycles_of(machine, scores, choose_register_tile(machine, scores, vectors)) +
+           cycles_of(machine, values, choose_register_tile(machine, values, vectors));
+  };
+  int64_t best = 1;
+  for (int64_t vectors = 2; vectors <= kMostVectors; ++vectors)
+    best = cycles(vectors) < cycles(best) ? vectors : best;
+
+  Blocking blocking{.vectors = scheduler.knob("tile_vectors", best)};
+  blocking.keys_in_registers =
+      scheduler.knob("tile_keys", choose_register_tile(machine, scores, blocking.vectors).rows);
+  blocking.columns_in_registers =
+      scheduler.knob("tile_columns", choose_register_tile(machine, values, blocking.vectors).rows);
+  blocking.keys = round_up(scheduler.knob("block_keys", keys), blocking.keys_in_registers);
+  return blocking;
+}
+
+// Sums the product in registers: `broadcast` is cut into their rows, and `terms` run around them.
+void sum_in_registers(Scheduler& scheduler, const AttentionNest& nest, const AttentionNest::Product& product,
+                      const std::string& broadcast, int64_t rows, const std::vector<std::string>& terms,
+                      int64_t lanes) {
+  const std::string& id = product.statement;
+  const std::vector<std::string> parts =
+      scheduler.split(id, broadcast, {rows}, {broadcast + "_strip", broadcast + "_in"});
+  scheduler.add("reorder {}",
+                scheduler.references(id, concat(concat({parts[0]}, terms), {parts[1], nest.rows})));
+  scheduler.add("vectorize {} {}", scheduler.reference(id, nest.rows), lanes);
+  scheduler.add("unroll {}", scheduler.reference(id, parts[1]));
+  scheduler.add("stage {} at {} in {} as {}[{},{}] register", product.result, parts[0], id,
+                scheduler.unused_name(product.result + "_sums"), parts[1], nest.rows);
+  scheduler.add("unroll {} {}", scheduler.reference(id, terms.back()), scheduler.knob("unroll", 4));
+}
+
+void put_rows_in_lanes(Scheduler& scheduler, const std::string& id, const std::string& rows, int64_t lanes) {
+  const Site site = scheduler.site(id);
+  const size_t depth = site.depth_of(rows).value_or(0);
+  const std::vector<std::string> inner = names_of(slice(site.loops, depth + 1));
+  const Expr target = target_of(*site.statement);
+  // A store to an argument follows the argument's layout.
+  if (!target->operands.empty() && !is_contiguous(target, rows)) {
+    if (!inner.empty()) scheduler.try_add("vectorize {} {}", scheduler.reference(id, inner.back()), lanes);
+    return;
+  }
+  if (!inner.empty()) scheduler.try_add("reorder {}", scheduler.references(id, concat(inner, {rows})));
+  scheduler.try_add("vectorize {} {}", scheduler.reference(id, rows), lanes);
+}
+
+AttentionNest schedule_tiles_of_rows(Scheduler& scheduler, const AttentionPattern& pattern, int64_t lanes,
+                                     int64_t tasks) {
+  const Blocking blocking = choose_blocking(scheduler, pattern);
+  AttentionTiles tiles{.rows = blocking.vectors * lanes, .keys = blocking.keys};
+  tiles.pieces = scheduler.knob("pieces", pieces_for(pattern, tiles, tasks));
+  AttentionNest nest = tile_attention(scheduler, pattern, tiles);
+
+  std::vector<std::string> matrices = nest.tiles;
+  std::erase_if(matrices,
+                [&](const std::string& tile) { return scheduler.program().shape_of(tile).size() != 2; });
+  scheduler.explain("Rows lie along the vectors.");
+  scheduler.add("transpose {}", join(matrices, " "));
+  std::vector<std::string> others = concat(concat(nest.before, nest.inside), nest.after);
+  std::erase_if(others, [&](const std::string& id) {
+    return id == nest.scores.statement || id == nest.values.statement;
+  });
+  const std::string packed = scheduler.unused_name(nest.scores.row_operand + "_packed");
+  if (!nest.scores.row_operand.empty() && !contains(nest.tiles, nest.scores.row_operand) &&
+      scheduler.try_add("stage {} at {} in {} as {}[{},{}]", nest.scores.row_operand,
+                        scheduler.reference(nest.scores.statement, nest.tasks().back()),
+                        nest.scores.statement, packed, join(nest.scores.loops, ","), nest.rows)) {
+    others.push_back(packed);
+  }
+  for (const std::string& id : others) put_rows_in_lanes(scheduler, id, nest.rows, lanes);
+
+  scheduler.explain("Both products sum in registers.");
+  sum_in_registers(scheduler, nest, nest.scores, nest.keys, blocking.keys_in_registers, nest.scores.loops,
+                   lanes);
+  sum_in_registers(scheduler, nest, nest.values, nest.values.loops.back(), blocking.columns_in_registers,
+                   {nest.keys}, lanes);
+  return nest;
+}
+
+AttentionNest schedule_single_rows(Scheduler& scheduler, const AttentionPattern& pattern, int64_t tasks) {
+  AttentionTiles tiles{.keys = scheduler.knob("block_keys", std::min(pattern.key.extent, kKeysOfARow))};
+  tiles.pieces = scheduler.knob("pieces", pieces_for(pattern, tiles, tasks));
+  AttentionNest nest = tile_attention(scheduler, pattern, tiles);
+  plain::Report report;
+  for (const std::string& id : concat(nest.inside, nest.after))
+    plain::vectorize_on_cpu(scheduler, {id, scheduler.site(id).depth_of(nest.rows).value_or(0)}, report);
+  return nest;
+}
+
+}  // namespace
+
+AttentionNest schedule_cpu_attention(Scheduler& scheduler, const AttentionPattern& pattern) {
+  const Target& target = scheduler.target();
+  const int64_t lanes = target.cpu.vector_bytes / bytes_of(pattern.type);
+  const double work = static_cast<double>(pattern.batches()) * static_cast<double>(pattern.row.extent) *
+                      static_cast<double>(pattern.key.extent) *
+                      static_cast<double>(product_of(pattern.depth) + product_of(pattern.columns));
+  const bool has_threads = target.threads > 1 && work >= kLeastParallelWork;
+  const int64_t tasks = has_threads ? kTasksOfAThread * target.threads : 1;
+  AttentionNest nest = pattern.row.extent > 2 ? schedule_tiles_of_rows(scheduler, pattern, lanes, tasks)
+                                              : schedule_single_rows(scheduler, pattern, tasks);
+  if (has_threads) {
+    // A mask makes the tasks uneven.
+    scheduler.add("parallel {} dynamic", scheduler.references(nest.values.statement, nest.tasks()));
+  }
+  return nest;
+}
+
+}  // namespace tw

@@ -1,0 +1,28 @@
+// Attention on a GPU's threads: a block for each tile of rows, and a thread for each row.
+#include "recipes/attention.h"
+#include "support/algorithm.h"
+
+namespace tw {
+namespace {
+
+constexpr int64_t kRows = 64;
+constexpr int64_t kKeys = 16;
+constexpr int64_t kBlocksOfAMultiprocessor = 8;
+
+}  // namespace
+
+AttentionNest schedule_gpu_attention(Scheduler& scheduler, const AttentionPattern& pattern) {
+  AttentionTiles tiles{.rows = scheduler.knob("block_rows", std::min(pattern.row.extent, kRows)),
+                       .keys = scheduler.knob("block_keys", kKeys)};
+  tiles.pieces = scheduler.knob(
+      "pieces",
+      pieces_for(pattern, tiles, kBlocksOfAMultiprocessor * scheduler.target().gpu.multiprocessors));
+  AttentionNest nest = tile_attention(scheduler, pattern, tiles);
+  scheduler.add("grid {}", scheduler.references(nest.values.statement, nest.tasks()));
+  if (!nest.merge.empty())
+    scheduler.add("grid {}", scheduler.references(nest.merge.front(), concat(nest.batch, {nest.row_tiles})));
+  scheduler.add("bind {}", nest.rows);
+  return nest;
+}
+
+}  // namespace tw

@@ -1,0 +1,116 @@
+#include "recipes/softmax.h"
+
+#include "ir/reductions.h"
+#include "recipes/attention.h"
+#include "recipes/loops.h"
+#include "support/algorithm.h"
+#include "support/text.h"
+
+namespace tw {
+namespace {
+
+// A shorter row stays in the nearest cache between two passes.
+constexpr int64_t kLeastKeysOfOnePass = 2048;
+constexpr int64_t kKeysOfACpuTile = 1024;
+// A thread reads a sector of memory at a time, and its neighbours the next ones.
+constexpr int64_t kKeysOfAGpuThread = 8;
+constexpr int64_t kThreadsOfARow = 128;
+
+bool has_exponential(const Program& program) {
+  bool found = false;
+  for (const Site& site : sites_in(program.body)) {
+    visit(site.statement->value, [&](const Expr& node) {
+      found = found ||
+              (node->op == Op::Call && (node->function == Function::Exp || node->function == Function::Exp2));
+    });
+  }
+  return found;
+}
+
+// Each thread of a row's block takes a piece.
+void share_row_in_block(Scheduler& scheduler, const std::string& sum, size_t depth) {
+  const std::vector<std::string> loops = names_of(scheduler.site(sum).loops);
+  scheduler.add("grid {}",
+                scheduler.references(sum, {loops.begin(), loops.begin() + static_cast<ptrdiff_t>(depth)}));
+  scheduler.add("bind {}", loops[depth]);
+  scheduler.add("unroll {}", loops.back());
+}
+
+// Gives whether the nest is finished. On a CPU, the plain recipe adds threads and vectors.
+bool schedule_one_pass(Scheduler& scheduler, const std::string& maximum) {
+  const Softmax softmax = prepare_softmax(scheduler, maximum);
+  const Site site = scheduler.site(maximum);
+  const Target& target = scheduler.target();
+  double rows = 1;
+  for (const Loop* loop : slice(site.loops, 0, softmax.depth)) {
+    rows *= static_cast<double>(scheduler.likely_extent(site, loop->name));
+    if (LoopView(scheduler, {maximum, *site.depth_of(loop->name)}).freedom() != Freedom::Independent)
+      Scheduler::abandon("");
+  }
+  const auto is_scalar = [](const WeightedSum& sum) {
+    return sum.axes.empty() && !has_reduction(sum.others.expr());
+  };
+  if (has_reduction(softmax.score.value) || !std::ranges::all_of(softmax.sums, is_scalar) ||
+      scheduler.likely_extent(site, site.loops.back()->name) < kLeastKeysOfOnePass ||
+      rows < (target.is_gpu ? target.gpu.multiprocessors : target.threads)) {
+    Scheduler::abandon("");
+  }
+  const std::string first_sum = softmax.sums.front().statement;
+  take_one_pass(scheduler, maximum,
+                target.is_gpu ? fmt::format("{} pieces={}", kKeysOfAGpuThread, kThreadsOfARow)
+                              : std::to_string(kKeysOfACpuTile));
+  const std::vector<std::string> loops = names_of(scheduler.site(first_sum).loops);
+  scheduler.try_add("trim {}", loops[loops.size() - 2]);
+  scheduler.note(fmt::format("{}: a maximum and the sums of its exponentials, in one pass.", maximum));
+  if (target.is_gpu) {
+    share_row_in_block(scheduler, first_sum, softmax.depth);
+    return true;
+  }
+  for (const WeightedSum& sum : softmax.sums) {
+    if (statement_ids(scheduler.program()).contains(sum.statement))
+      scheduler.try_add("collect {0} over {0}.{1}", sum.statement, loops.back());
+  }
+  return false;
+}
+
+void schedule_softmax(Scheduler& scheduler, const std::string& maximum, std::set<std::string>& done) {
+  bool is_attention = false;
+  const auto abandoned = scheduler.attempt([&] {
+    const AttentionPattern pattern = prepare_attention(scheduler, maximum);
+    is_attention = true;
+    const AttentionNest nest =
+        (scheduler.target().is_gpu ? schedule_gpu_attention : schedule_cpu_attention)(scheduler, pattern);
+    scheduler.note(describe(pattern, nest));
+    for (const std::string& id : concat({nest.values.statement}, nest.merge)) {
+      for (const Site& site : sites_beside(scheduler, id)) done.insert(site.statement->id);
+    }
+  });
+  if (!abandoned) return;
+  if (is_attention && scheduler.has_given_knobs()) fail("the knobs do not suit {}: {}", maximum, *abandoned);
+  if (!abandoned->empty())
+    scheduler.note(fmt::format("{}: not scheduled as attention, since {}.", maximum, *abandoned));
+  scheduler.attempt([&] {
+    if (!schedule_one_pass(scheduler, maximum)) return;
+    for (const Site& site : sites_beside(scheduler, maximum)) done.insert(site.statement->id);
+  });
+}
+
+}  // namespace
+
+std::set<std::string> schedule_softmaxes(Scheduler& scheduler) {
+  std::set<std::string> done;
+  if (!has_exponential(scheduler.program())) return done;
+  std::vector<std::string> maxima;
+  for (const Site& site : sites_in(scheduler.program().body)) {
+    const Statement& statement = *site.statement;
+    if (statement.reducer == Reducer::Max && statement.reduced.size() == 1 && reduction_depth(site) > 0)
+      maxima.push_back(statement.id);
+  }
+  for (const std::string& id : maxima) {
+    const bool is_left = statement_ids(scheduler.program()).contains(id) && !done.contains(id);
+    if (is_left && scheduler.site(id).statement->is_reduction()) schedule_softmax(scheduler, id, done);
+  }
+  return done;
+}
+
+}  // namespace tw
