@@ -59,7 +59,7 @@ void inline_scalars_of_epilogue(Scheduler& scheduler, const std::string& anchor,
 void tile_rows(Scheduler& scheduler, const AttentionPattern& pattern, const AttentionTiles& tiles,
                AttentionNest& nest) {
   const std::string& values = nest.values.statement;
-  scheduler.explain(fmt::format("Tiles of {} rows share each tile of keys.", tiles.rows));
+  scheduler.explain("A tile of rows shares each tile of keys.");
   const std::vector<std::string> rows = scheduler.split(values, pattern.row.loop, {tiles.rows});
   nest.row_tiles = rows[0];
   nest.rows = rows[1];

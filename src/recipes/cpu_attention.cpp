@@ -21,6 +21,7 @@ namespace {
 constexpr int64_t kKeysOfATile = 96;
 constexpr int64_t kKeysOfARow = 128;
 constexpr int64_t kMostVectors = 4;
+constexpr int kRegistersForEdges = 4;
 constexpr int64_t kTasksOfAThread = 4;
 // Below this many multiply-adds, waking the threads costs more than they save.
 constexpr double kLeastParallelWork = 1 << 19;
@@ -41,7 +42,9 @@ struct Blocking {
 };
 
 Blocking choose_blocking(Scheduler& scheduler, const AttentionPattern& pattern) {
-  const CpuMachine& machine = scheduler.target().cpu;
+  CpuMachine machine = scheduler.target().cpu;
+  // C compilers spill a tile that takes every register if it also has a version for an edge of unknown width.
+  if (!pattern.columns.back().is_known) machine.vector_registers -= kRegistersForEdges;
   const int64_t keys = ceil_div(pattern.key.extent, ceil_div(pattern.key.extent, kKeysOfATile));
   const bool is_plain = pattern.operand_types.has_value();
   const ProductShape scores{keys, pattern.row.extent, static_cast<double>(product_of(pattern.depth)),
@@ -52,8 +55,9 @@ Blocking choose_blocking(Scheduler& scheduler, const AttentionPattern& pattern) 
     return cycles_of(machine, scores, choose_register_tile(machine, scores, vectors)) +
            cycles_of(machine, values, choose_register_tile(machine, values, vectors));
   };
-  int64_t best = 1;
-  for (int64_t vectors = 2; vectors <= kMostVectors; ++vectors)
+  // With one vector, each multiply-add needs a broadcast of its own.
+  int64_t best = pattern.row.extent * bytes_of(pattern.type) > machine.vector_bytes ? 2 : 1;
+  for (int64_t vectors = best + 1; vectors <= kMostVectors; ++vectors)
     best = cycles(vectors) < cycles(best) ? vectors : best;
 
   Blocking blocking{.vectors = scheduler.knob("tile_vectors", best)};
@@ -95,6 +99,43 @@ void put_rows_in_lanes(Scheduler& scheduler, const std::string& id, const std::s
   scheduler.try_add("vectorize {} {}", scheduler.reference(id, rows), lanes);
 }
 
+// A loop that only adds waits for each sum, while beside the exponentials that costs nothing.
+void sum_weights_as_they_come(Scheduler& scheduler, const AttentionNest& nest) {
+  for (const std::string& id : nest.inside) {
+    const Statement& statement = *scheduler.site(id).statement;
+    if (statement.reducer != Reducer::Sum ||
+        statement.value != target_of(*scheduler.site(nest.weight).statement))
+      continue;
+    scheduler.attempt([&] {
+      const std::string sum = scheduler.unused_name(id + "_tile");
+      scheduler.add("reorder {0}.{1} {2}", id, nest.rows, nest.keys);
+      scheduler.add("collect {0} over {0}.{1} as {2}", id, nest.keys, sum);
+      scheduler.add("reorder {}.{} {}", sum, nest.keys, nest.rows);
+      scheduler.add("fuse {0}.{2} {1}.{2}", nest.weight, sum, nest.keys);
+    });
+  }
+}
+
+// Transposes q. Elements of 16 bits are converted once for a tile, and not each time that they are broadcast.
+void pack_operands(Scheduler& scheduler, const AttentionNest& nest, int64_t lanes) {
+  const auto is_narrow = [&](const std::string& array) {
+    return is_half(scheduler.program().type_of(array));
+  };
+  const std::string& queries = nest.scores.row_operand;
+  const std::string packed = scheduler.unused_name(queries + "_packed");
+  if (!contains(nest.tiles, queries) &&
+      scheduler.try_add("stage {} at {} in {} as {}[{},{}]{}", queries,
+                        scheduler.reference(nest.scores.statement, nest.tasks().back()),
+                        nest.scores.statement, packed, join(nest.scores.loops, ","), nest.rows,
+                        is_narrow(queries) ? " f32" : "")) {
+    put_rows_in_lanes(scheduler, packed, nest.rows, lanes);
+  }
+  for (const AttentionNest::Product* product : {&nest.scores, &nest.values}) {
+    if (is_narrow(product->key_operand))
+      scheduler.try_add("stage {} at {} in {} f32", product->key_operand, nest.key_tiles, product->statement);
+  }
+}
+
 AttentionNest schedule_tiles_of_rows(Scheduler& scheduler, const AttentionPattern& pattern, int64_t lanes,
                                      int64_t tasks) {
   const Blocking blocking = choose_blocking(scheduler, pattern);
@@ -111,14 +152,9 @@ AttentionNest schedule_tiles_of_rows(Scheduler& scheduler, const AttentionPatter
   std::erase_if(others, [&](const std::string& id) {
     return id == nest.scores.statement || id == nest.values.statement;
   });
-  const std::string packed = scheduler.unused_name(nest.scores.row_operand + "_packed");
-  if (!nest.scores.row_operand.empty() && !contains(nest.tiles, nest.scores.row_operand) &&
-      scheduler.try_add("stage {} at {} in {} as {}[{},{}]", nest.scores.row_operand,
-                        scheduler.reference(nest.scores.statement, nest.tasks().back()),
-                        nest.scores.statement, packed, join(nest.scores.loops, ","), nest.rows)) {
-    others.push_back(packed);
-  }
   for (const std::string& id : others) put_rows_in_lanes(scheduler, id, nest.rows, lanes);
+  sum_weights_as_they_come(scheduler, nest);
+  if (pattern.operand_types) pack_operands(scheduler, nest, lanes);
 
   scheduler.explain("Both products sum in registers.");
   sum_in_registers(scheduler, nest, nest.scores, nest.keys, blocking.keys_in_registers, nest.scores.loops,
@@ -150,10 +186,13 @@ AttentionNest schedule_cpu_attention(Scheduler& scheduler, const AttentionPatter
   const int64_t tasks = has_threads ? kTasksOfAThread * target.threads : 1;
   AttentionNest nest = pattern.row.extent > 2 ? schedule_tiles_of_rows(scheduler, pattern, lanes, tasks)
                                               : schedule_single_rows(scheduler, pattern, tasks);
-  if (has_threads) {
-    // A mask makes the tasks uneven.
-    scheduler.add("parallel {} dynamic", scheduler.references(nest.values.statement, nest.tasks()));
-  }
+  if (!has_threads) return nest;
+  // A thread that takes whole sequences has their keys and values to itself. A mask makes the tasks uneven.
+  const bool has_many_batches =
+      static_cast<double>(pattern.batches()) >= plain::kTasksOfAThread * target.threads &&
+      std::ranges::all_of(pattern.batch, &Dimension::is_known);
+  scheduler.add("parallel {} dynamic",
+                scheduler.references(nest.values.statement, has_many_batches ? nest.batch : nest.tasks()));
   return nest;
 }
 

@@ -2,7 +2,7 @@
 
 #include "ir/reductions.h"
 #include "recipes/attention.h"
-#include "recipes/loops.h"
+#include "recipes/plain.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -36,8 +36,7 @@ void share_row_in_block(Scheduler& scheduler, const std::string& sum, size_t dep
   scheduler.add("unroll {}", loops.back());
 }
 
-// Gives whether the nest is finished. On a CPU, the plain recipe adds threads and vectors.
-bool schedule_one_pass(Scheduler& scheduler, const std::string& maximum) {
+void schedule_one_pass(Scheduler& scheduler, const std::string& maximum) {
   const Softmax softmax = prepare_softmax(scheduler, maximum);
   const Site site = scheduler.site(maximum);
   const Target& target = scheduler.target();
@@ -61,16 +60,16 @@ bool schedule_one_pass(Scheduler& scheduler, const std::string& maximum) {
                               : std::to_string(kKeysOfACpuTile));
   const std::vector<std::string> loops = names_of(scheduler.site(first_sum).loops);
   scheduler.try_add("trim {}", loops[loops.size() - 2]);
-  scheduler.note(fmt::format("{}: a maximum and the sums of its exponentials, in one pass.", maximum));
+  std::string mapping = "a block for each row, whose threads take pieces";
   if (target.is_gpu) {
     share_row_in_block(scheduler, first_sum, softmax.depth);
-    return true;
-  }
-  for (const WeightedSum& sum : softmax.sums) {
-    if (statement_ids(scheduler.program()).contains(sum.statement))
+  } else {
+    for (const WeightedSum& sum : softmax.sums)
       scheduler.try_add("collect {0} over {0}.{1}", sum.statement, loops.back());
+    mapping = schedule_plainly(scheduler, {maximum, 0});
   }
-  return false;
+  scheduler.note(
+      fmt::format("{}: a maximum and the sums of its exponentials in one pass; {}.", maximum, mapping));
 }
 
 void schedule_softmax(Scheduler& scheduler, const std::string& maximum, std::set<std::string>& done) {
@@ -90,7 +89,7 @@ void schedule_softmax(Scheduler& scheduler, const std::string& maximum, std::set
   if (!abandoned->empty())
     scheduler.note(fmt::format("{}: not scheduled as attention, since {}.", maximum, *abandoned));
   scheduler.attempt([&] {
-    if (!schedule_one_pass(scheduler, maximum)) return;
+    schedule_one_pass(scheduler, maximum);
     for (const Site& site : sites_beside(scheduler, maximum)) done.insert(site.statement->id);
   });
 }

@@ -259,6 +259,22 @@ std::vector<Expr> copy_conditions(const Program& program, const Region& region, 
   return concat(layout.conditions, *more);
 }
 
+// A buffer that is wider than its array holds what the statement would convert the elements to.
+void redirect_accesses(Statement& statement, const std::string& array, const Expr& element,
+                       const Layout& layout) {
+  change_accesses(statement, array, [&](const Expr& cell) {
+    return cast(cell->type, load(element->name, element->type, layout.redirect(cell)));
+  });
+  change_expressions(statement, [&](const Expr& expr) {
+    return rewrite(expr, [&](const Expr& node) {
+      const bool goes_there_and_back = node->op == Op::Cast && node[0]->op == Op::Cast &&
+                                       node[0][0]->op == Op::Load && node[0][0]->name == element->name &&
+                                       node[0]->type == layout.cell->type;
+      return goes_there_and_back ? cast(node->type, node[0][0]) : node;
+    });
+  });
+}
+
 }  // namespace
 
 void steps::stage(Program& program, StepArguments& arguments) {
@@ -268,10 +284,15 @@ void steps::stage(Program& program, StepArguments& arguments) {
   const std::string only = arguments.accept("in") ? arguments.statement() : "";
   const BufferName buffer = arguments.new_buffer(array + "_tile");
   const Memory memory = arguments.memory().value_or(Memory::Automatic);
+  const bool widens = arguments.accept("f32");
   const int64_t padding = arguments.option("pad", 0, 0, kMostPadding);
 
   const Region region = find_region(program, array, path, only);
   require_undisturbed(program, region);
+  if (widens && (region.written || !is_half(program.type_of(array))))
+    refuse(fmt::format("only a copy of f16 or bf16 elements that are just read can be f32, and {} is none",
+                       array),
+           "Leave `f32` out");
   const std::optional<Nest> loops = indexing_loops(region);
   Layout layout = loops ? layout_by_loops(program, region, *loops, buffer, memory)
                         : layout_by_box(program, region, buffer);
@@ -289,12 +310,12 @@ void steps::stage(Program& program, StepArguments& arguments) {
            fmt::format("Add `in {}`", leader.id));
   }
 
-  const Expr element = load(buffer.name, layout.cell->type, layout.subscripts);
+  const Expr element = load(buffer.name, widens ? Type::F32 : layout.cell->type, layout.subscripts);
   const std::vector<Expr> conditions = defined ? layout.conditions : copy_conditions(program, region, layout);
   const Statement fill{.id = buffer.name,
                        .array = buffer.name,
                        .subscripts = layout.subscripts,
-                       .value = layout.cell,
+                       .value = cast(element->type, layout.cell),
                        .conditions = conditions,
                        .is_copy = true,
                        .origin = leader.origin};
@@ -308,8 +329,7 @@ void steps::stage(Program& program, StepArguments& arguments) {
   if (reduces) divide_reduction(region, statement_of(program, leader.id), write_back);
 
   for (const Site& site : region.sites) {
-    change_accesses(statement_of(program, site.statement->id), array,
-                    [&](const Expr& cell) { return load(buffer.name, cell->type, layout.redirect(cell)); });
+    redirect_accesses(statement_of(program, site.statement->id), array, element, layout);
   }
   Temporary temporary{.type = element->type, .shape = layout.shape, .memory = memory, .padding = padding};
   temporary.swizzle = arguments.swizzle(temporary);

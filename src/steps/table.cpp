@@ -50,7 +50,8 @@ constexpr auto kSteps = std::to_array<Entry>({
      Effect::Rewrite,
      steps::extract},
     {{"stage",
-      "stage ARRAY at LOOP [in STATEMENT] [as NAME[LOOP,...]] [register|shared|heap] [pad=N] [swizzle=N]",
+      "stage ARRAY at LOOP [in STATEMENT] [as NAME[LOOP,...]] [register|shared|heap] [f32] [pad=N] "
+      "[swizzle=N]",
       "Work on a copy of the elements that one iteration uses."},
      Effect::Rewrite,
      steps::stage},

@@ -77,7 +77,7 @@ inline testing::AssertionResult gives(const Planned& planned, const std::vector<
   return testing::AssertionSuccess();
 }
 
-/// The plan is the recipe for attention, no temporary grows with the keys, and the results are right.
+/// The plan is the recipe for attention, no temporary holds a row of scores, and the results are right.
 inline testing::AssertionResult is_fused_and_right(const std::string& text, const Setting& setting,
                                                    const std::vector<Sizes>& all_sizes,
                                                    const Filling& filling = {}) {
@@ -85,7 +85,10 @@ inline testing::AssertionResult is_fused_and_right(const std::string& text, cons
   if (!has_text(planned.text(), ": attention with rows"))
     return testing::AssertionFailure() << planned.text();
   for (const auto& [name, temporary] : planned.plan.program.temporaries) {
-    if (std::ranges::any_of(temporary.shape, [](const Expr& length) { return mentions(length, "M"); }))
+    const auto grows_with = [&shape = temporary.shape](const char* size) {
+      return std::ranges::any_of(shape, [&](const Expr& length) { return mentions(length, size); });
+    };
+    if (grows_with("M") && (grows_with("N") || temporary.shape.size() < 3))
       return testing::AssertionFailure() << name << " grows with the keys\n" << planned.text();
   }
   std::vector<Sample> samples;

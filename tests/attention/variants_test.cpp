@@ -96,6 +96,8 @@ o[x,y,e] = sum(z, w[x,y,z]*v[x,z,e]))"},
      kDomain + kScore + replaced(replaced(kStatistics, "<> top", "top"), "<> total", "total") + kOutput},
     {"one_query",
      replaced(replaced(kDomain + kScore + kStatistics + kOutput, "b,i", "b"), "0<=i<N and ", "")},
+    {"projected_keys", kDomain + "domain {[c]: 0<=c<3}\n<> t[b,j,d] = sum(c, x[b,j,c]*w[c,d])\n" +
+                           replaced(kScore, "k[", "t[") + kStatistics + kOutput},
     {"changed_operands", kDomain + "<> s[b,i,j] = sum(d, tanh(q[b,i,d])*(k[b,j,d] - 1))" + kStatistics +
                              replaced(kOutput, "v[b,j,e]", "v[b,j,e]*w[j]")},
     {"projected_queries", kDomain + "domain {[c]: 0<=c<3}\n<> q[b,i,d] = sum(c, x[b,i,c]*w[c,d])\n" + kScore +
@@ -114,9 +116,9 @@ class Spellings : public testing::TestWithParam<std::string> {};
 
 TEST_P(Spellings, AreFoundAndRight) {
   const std::string& text = kSpellings.at(GetParam());
-  EXPECT_TRUE(is_fused_and_right(text, {"sim:avx2", 1, {}, {}, {{"block_keys", 12}}},
-                                 {kRagged, bhnmd(1, 2, 2, 0, 1)}));
-  const Sizes fixed = bhnmd(1, 2, 9, 20, 3);
+  EXPECT_TRUE(is_fused_and_right(text, {"sim:avx2", 1, {}, {}, {{"block_keys", 4}}},
+                                 {bhnmd(2, 1, 17, 10, 2), bhnmd(1, 2, 2, 0, 1)}));
+  const Sizes fixed = bhnmd(1, 2, 5, 18, 2);
   EXPECT_TRUE(is_fused_and_right(text, {"sim:sm_80", 1, fixed}, {fixed}));
 }
 

@@ -175,6 +175,7 @@ TEST(Refusal, OfExtract) {
 }
 
 TEST(Refusal, OfStage) {
+  expect_refusal("product", "stage a at i f32", "only a copy of f16 or bf16 elements");
   expect_refusal("blur", "stage x at p", "nothing in loop p uses x");
   expect_refusal("dense_layer", "stage a at i in c", "statement c does not use a in loop i");
   expect_refusal("dense_layer", "stage c_sum at i", "c_sum exists only inside loop j.\nStage it there",
