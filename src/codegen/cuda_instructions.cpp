@@ -37,6 +37,8 @@ PtxCall fence_call(const Fence& fence) {
   switch (fence.kind) {
     case Fence::Kind::Proxy: return {"tw_proxy_fence", "fence.proxy.async.shared::cta;"};
     case Fence::Kind::Signals: return {"tw_signal_fence", "fence.mbarrier_init.release.cluster;"};
+    case Fence::Kind::Kernels:
+      return {"tw_wait_for_earlier_kernels", "griddepcontrol.wait; griddepcontrol.launch_dependents;"};
     case Fence::Kind::Matrix: return {"tw_wgmma_fence", "wgmma.fence.sync.aligned;"};
   }
   bug("a fence has an unknown kind");

@@ -71,6 +71,18 @@ static cudaError_t tw_limit_clusters(long long& blocks, const void* kernel, int 
   return error;
 })";
 
+constexpr const char* kLaunchEarly =
+    R"(// The kernel may start while the one before it runs, and waits for that one itself.
+template <typename Kernel, typename... Arguments>
+static cudaError_t tw_launch_early(Kernel kernel, long long blocks, int threads, int shared_bytes,
+                                   cudaStream_t stream, Arguments... arguments) {
+  cudaLaunchAttribute early = {};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t launch = {dim3((unsigned)blocks), dim3(threads), (size_t)shared_bytes, stream, &early, 1};
+  return cudaLaunchKernelEx(&launch, kernel, arguments...);
+})";
+
 Lines checked_call(const std::string& function, const std::vector<std::string>& arguments) {
   return concat(parenthesized("tw_error = " + function, arguments, ";"), {{kReturnOnError}});
 }
@@ -93,6 +105,7 @@ std::vector<Lines> CudaPrinter::launcher_helpers() {
     if (request == nullptr) return;
     const Kernel& kernel = kernel_of(module_, *request);
     if (!kernel.maps.empty()) append_unique(texts, kEncodeMap);
+    if (kernel.starts_early) append_unique(texts, kLaunchEarly);
     if (kernel.persistent) append_unique(texts, kernel.cluster == 1 ? kLimitBlocks : kLimitClusters);
   });
   if (contains(texts, kEncodeMap)) include("cuda.h");
@@ -146,10 +159,16 @@ Lines CudaPrinter::launch(const Launch& launch) {
                    ? grid_limit(kernel, name)
                    : Lines{{"if (tw_blocks > 0x7fffffff) return cudaErrorInvalidConfiguration;"}});
   for (const TensorMap& map : kernel.maps) append(body, map_encoding(map));
-  const std::string configured = fmt::format("{}<<<(unsigned)tw_blocks, {}, {}, {}>>>", name, kernel.threads,
-                                             kernel.shared_bytes, stream_);
-  append(body, parenthesized(configured, launch_arguments(kernel), ";"));
-  append(body, checked_call("cudaGetLastError", {}));
+  if (kernel.starts_early) {
+    append(body, checked_call("tw_launch_early", concat({name, "tw_blocks", std::to_string(kernel.threads),
+                                                         std::to_string(kernel.shared_bytes), stream_},
+                                                        launch_arguments(kernel))));
+  } else {
+    const std::string configured = fmt::format("{}<<<(unsigned)tw_blocks, {}, {}, {}>>>", name,
+                                               kernel.threads, kernel.shared_bytes, stream_);
+    append(body, parenthesized(configured, launch_arguments(kernel), ";"));
+    append(body, checked_call("cudaGetLastError", {}));
+  }
   return braced(
       {line(fmt::format("if (long long tw_blocks = {}; tw_blocks > 0)", print(launch.blocks).text))}, body);
 }

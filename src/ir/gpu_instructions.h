@@ -68,6 +68,7 @@ struct Fence {
     Proxy,    // fence.proxy.async.shared::cta
     Signals,  // fence.mbarrier_init.release.cluster: after SignalInits, before the barrier that shows them
     Matrix,   // wgmma.fence: between a thread's own use of registers and a warp group's MatrixMultiply
+    Kernels,  // griddepcontrol: waits until earlier kernels have finished, and lets the next one start
   };
 
   Kind kind = Kind::Proxy;
@@ -127,7 +128,8 @@ struct TensorLoad {
   Position origin;
 };
 
-/// The reverse. It skips what lies beyond the extents, and has to finish before its block does.
+/// The reverse. It skips the 16-byte pieces that lie beyond the extents, and has to finish before its block
+/// does.
 struct TensorStore {
   std::string map;
   std::vector<Expr> coordinates;

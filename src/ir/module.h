@@ -119,6 +119,9 @@ struct Kernel {
   Block body;
   int cluster = 1;  // this many consecutive blocks run at once, and reach one another's shared memory
   bool persistent = false;
+  /// It may start while the kernel before it runs, and so has a Kernels fence before it touches global
+  /// memory.
+  bool starts_early = false;
   std::vector<TensorMap> maps;  // made at each launch
 };
 

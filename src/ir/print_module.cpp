@@ -35,7 +35,8 @@ std::string describe(const Barrier& barrier) {
 }
 
 std::string describe(const Fence& fence) {
-  return std::array{"proxy fence", "signal fence", "matrix fence"}.at(static_cast<size_t>(fence.kind));
+  return std::array{"proxy fence", "signal fence", "matrix fence", "wait for earlier kernels"}.at(
+      static_cast<size_t>(fence.kind));
 }
 
 std::string describe(const SignalInit& init) {

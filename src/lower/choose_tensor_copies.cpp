@@ -35,8 +35,9 @@ Expr condition_for(const Context& context, const Site& copy, const std::string& 
     return boolean(false);
   }
   std::vector<Expr> tests;
+  const int64_t elements = kTensorAlignment / bytes_of(temporary.type);
+  if (!box.is_fill) tests.push_back(equal(floor_mod(box.extents.back(), elements), integer(0)));
   if (box.origin.size() > 1) {
-    const int64_t elements = kTensorAlignment / bytes_of(temporary.type);
     tests.push_back(equal(floor_mod(stored_shape(program, box.array).back(), elements), integer(0)));
   }
   for (const Expr& extent : box.extents) tests.push_back(less(integer(0), extent));

@@ -9,6 +9,7 @@ namespace {
 
 // Fewer steps than this hide too little, and hold the copies back for too long.
 constexpr int64_t kFewestSteps = 8;
+constexpr int64_t kFewestMatrixSteps = 4;
 
 int64_t unrolled_length(const Instruction& instruction) {
   const For* loop = instruction.as<For>();
@@ -69,7 +70,11 @@ bool interleave(const Block& fills, Block& body, const std::vector<Expr>& facts,
   const auto waits = [](const Instruction& inner) {
     return inner.as<Barrier>() != nullptr || inner.as<AsyncCommit>() != nullptr;
   };
-  if (longest == body.end() || unrolled_length(*longest) < kFewestSteps || has_instruction(body, waits))
+  const auto multiplies = [](const Instruction& inner) { return inner.as<MatrixMultiply>() != nullptr; };
+  if (longest == body.end() ||
+      unrolled_length(*longest) <
+          (has_instruction({*longest}, multiplies) ? kFewestMatrixSteps : kFewestSteps) ||
+      has_instruction(body, waits))
     return false;
   For& work = *longest->as<For>();
   Block dealt;
@@ -80,7 +85,9 @@ bool interleave(const Block& fills, Block& body, const std::vector<Expr>& facts,
     if (!dealer.deal(fill, integer(0), 1, facts)) return false;
     append(dealt, std::move(fill));
   }
-  work.body = concat(std::move(dealt), std::move(work.body));
+  // Tensor cores wait for a step's fragments, so those are asked for first.
+  work.body = has_instruction(work.body, multiplies) ? concat(std::move(work.body), std::move(dealt))
+                                                     : concat(std::move(dealt), std::move(work.body));
   return true;
 }
 

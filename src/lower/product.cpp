@@ -240,7 +240,8 @@ class ProductMaker {
 }  // namespace
 
 Instruction make_product(Context& context, const Site& site, std::set<std::string>& taken) {
-  return as_one(ProductMaker(context, site, taken).make());
+  Block block = ProductMaker(context, site, taken).make();
+  return block.size() == 1 ? std::move(block.front()) : as_one(std::move(block));
 }
 
 bool has_product(const Block& block) {

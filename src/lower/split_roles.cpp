@@ -9,6 +9,7 @@
 // only when the warps of all blocks of the cluster have left it.
 #include <utility>
 
+#include <array>
 #include "lower/blocks.h"
 #include "lower/slots.h"
 #include "lower/swizzle.h"
@@ -88,6 +89,10 @@ class RoleSplitter {
 
     const Barrier meeting{is_multicast_ ? Barrier::Scope::Cluster : Barrier::Scope::Block};
     inits_.emplace_back(Fence{Fence::Kind::Signals});
+    kernel_.starts_early = may_start_early(others);
+    if (kernel_.starts_early) {
+      for (Block* role : {&loader, &others}) role->insert(role->begin(), Fence{Fence::Kind::Kernels});
+    }
     kernel_.body = concat(std::move(declarations_),
                           {If{equal(thread_index(), integer(0)), std::move(inits_)}, meeting,
                            If{less_equal(first_loader, warp_index()), std::move(loader), std::move(others)}});
@@ -98,6 +103,23 @@ class RoleSplitter {
  private:
   [[nodiscard]] const Temporary& temporary(const std::string& name) const {
     return context_.program.temporaries.at(name);
+  }
+
+  // Its launch and its set-up then hide behind the end of the kernel before. That costs its pointers their
+  // `restrict`, which matters if threads both load and store, and clusters that start one by one are placed
+  // badly.
+  [[nodiscard]] bool may_start_early(const Block& others) const {
+    const auto is_global = [&](const std::string& buffer) {
+      return contains(std::array{Space::Argument, Space::Workspace},
+                      context_.module.buffers.at(buffer).space);
+    };
+    const auto loads = [&](const Store& store) {
+      return std::ranges::any_of(loads_in(store.value),
+                                 [&](const Expr& cell) { return is_global(cell->name); });
+    };
+    return kernel_.cluster == 1 && !(has<Store>(others, loads) && has<Store>(others, [&](const Store& store) {
+                                       return is_global(store.buffer);
+                                     }));
   }
 
   void move_registers(Block& loader, Block& others) const {

@@ -276,6 +276,9 @@ ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id,
   inline_scalars(scheduler, id,
                  [&](const Site& site) { return reads(scheduler.site(id), site.statement->array); });
   keep_result_in_scalar(scheduler, id);
+  // Tiles compute all their elements anyway, and only a result without gaps can be followed by its epilogue.
+  if (scheduler.target().is_gpu && !scheduler.site(id).statement->conditions.empty())
+    scheduler.try_add("speculate {}", id);
   const std::vector<Expr> layout = result_layout(scheduler.site(id));
   const size_t outer = take_loops(scheduler, id);
   const auto prepare = [&] {

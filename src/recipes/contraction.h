@@ -72,7 +72,7 @@ std::vector<std::string> sink_epilogue(Scheduler& scheduler, const ContractionNe
 void schedule_cpu_contraction(Scheduler& scheduler, const ContractionNest& nest);
 
 /// Rings in shared memory, a tile of registers for each thread, and the depth shared among warps if need be.
-void schedule_gpu_contraction(Scheduler& scheduler, const ContractionNest& nest);
+void schedule_gpu_contraction(Scheduler& scheduler, ContractionNest nest);
 
 /// Rings in shared memory that feed tensor cores.
 void schedule_tensor_contraction(Scheduler& scheduler, const ContractionNest& nest);

@@ -12,6 +12,7 @@
 
 #include "analysis/footprint.h"
 #include "recipes/gpu_tiles.h"
+#include "recipes/loops.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -186,8 +187,16 @@ class GpuContraction {
       scheduler_.add("ring {} 2", join(fragments_, " "));
   }
 
+  // The roles' registers have to hold the loader's addresses, and the largest tiles only just fit beside
+  // them.
+  [[nodiscard]] bool suits_loader() const {
+    const bool is_known = nest_.row.is_known && nest_.column.is_known && nest_.depth.back().is_known;
+    return is_known && nest_.type == Type::F32 && shared_.size() == 2 && tiles_.warps() <= 12 &&
+           !(tiles_.merges() && tiles_.elements() >= 128);
+  }
+
   void fill_rings() {
-    if (scheduler_.target().gpu.has_tma && scheduler_.knob("loader", 0, 0) != 0) {
+    if (scheduler_.target().gpu.has_tma && scheduler_.knob("loader", suits_loader() ? 1 : 0, 0) != 0) {
       for (const std::string& buffer : shared_) scheduler_.try_add("tma {}", buffer);
       scheduler_.try_add("role load {} registers={}", join(shared_, " "),
                          scheduler_.knob("loader_registers", 40));
@@ -209,7 +218,19 @@ class GpuContraction {
 
 }  // namespace
 
-void schedule_gpu_contraction(Scheduler& scheduler, const ContractionNest& nest) {
+void schedule_gpu_contraction(Scheduler& scheduler, ContractionNest nest) {
+  // Groups of warps share the depth first; blocks do too if even small tiles would leave the card half empty.
+  constexpr int64_t kTile = 64;
+  constexpr int64_t kShortestPiece = 1024;
+  const double tiles = nest.batches() * static_cast<double>(ceil_div(nest.row.extent, kTile) *
+                                                            ceil_div(nest.column.extent, kTile));
+  const auto filling = static_cast<int64_t>(scheduler.target().gpu.multiprocessors / tiles);
+  const bool may_split = nest.outer_loops == 0 && nest.depth.back().is_known &&
+                         may_regroup(*scheduler.site(nest.statement).statement);
+  const int64_t pieces = scheduler.knob(
+      "depth_pieces",
+      may_split ? std::max<int64_t>(std::min(filling, nest.depth.back().extent / kShortestPiece), 1) : 1);
+  if (pieces > 1) split_depth_over_blocks(scheduler, nest, pieces, kTile);
   GpuContraction(scheduler, nest).schedule();
 }
 

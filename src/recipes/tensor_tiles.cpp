@@ -16,18 +16,18 @@ namespace {
 constexpr double kGroupRate = 2048;  // 16-bit multiply-adds in a cycle, by wgmma
 constexpr double kWarpRate = 1250;   // by mma.sync
 constexpr double kSharedRate = 128;  // bytes in a cycle
-constexpr double kLoadRate = 50;     // from L2
+constexpr double kLoadRate = 52;     // from L2
 constexpr double kMemoryRate = 12;   // from device memory, when all multiprocessors load
 constexpr double kStage = 20;
+constexpr double kLoneBlock = 1.35;
 constexpr double kLatency = 1400;  // from a slot's release until it is full again
 constexpr double kTile = 300;
 constexpr double kElement = 0.04;  // of the result
 constexpr double kMerge = 5000;    // a second kernel
 
 constexpr int64_t kLineBytes = 128;
-constexpr int64_t kMostStages = 8;
+constexpr int64_t kMostStages = 12;
 constexpr int64_t kSharedReserve = 3 << 10;  // for signals, and an epilogue's vectors
-constexpr int64_t kMostSums = 192;           // registers of a thread, beside two warp groups
 
 class Model {
  public:
@@ -50,7 +50,7 @@ class Model {
   [[nodiscard]] bool fits(const TensorTiles& tiles) const {
     const int64_t warps = tiles.row_warps * tiles.column_warps;
     const int64_t sums = needs_.sums * tiles.rows * tiles.columns / (warps * machine_.warp_size);
-    const int64_t most = warps > 8 ? 96 : tiles.by_warp_groups && needs_.sums > 1 ? kMostSums : 128;
+    const int64_t most = warps > 8 ? 96 : 128;
     return sums <= most && tiles.stages >= 2 && tiles.columns % needs_.column_multiple == 0 &&
            tiles.rows % (Atom::kWarpRows * tiles.row_warps) == 0 &&
            (tiles.by_warp_groups || tiles.columns % (16 * tiles.column_warps) == 0);
@@ -94,8 +94,12 @@ class Model {
     const int64_t loaded = (std::min(tiles.rows, nest_.row.extent) * needs_.row_operand_bytes +
                             std::min(tiles.columns, nest_.column.extent) * bytes_) *
                            tiles.depth;
-    return kStage + std::max({products, reads, static_cast<double>(loaded) / kLoadRate,
-                              kLatency / static_cast<double>(tiles.stages)});
+    // Without a loader, tensor cores idle at each barrier unless a second block is at hand.
+    const bool is_alone = !tiles.by_warp_groups &&
+                          2 * tiles.stages * stage_bytes(tiles) > machine_.shared_bytes_per_multiprocessor;
+    return kStage +
+           std::max({products * (is_alone ? kLoneBlock : 1), reads, static_cast<double>(loaded) / kLoadRate,
+                     kLatency / static_cast<double>(tiles.stages)});
   }
 
   const GpuMachine& machine_;
@@ -122,12 +126,10 @@ std::vector<TensorTiles> shapes_for(bool by_warp_groups) {
     }
     return shapes;
   }
-  for (const int64_t rows : {128, 64, 192, 256}) {
+  for (const int64_t rows : {128, 64, 256}) {
     for (const int64_t columns : {256, 192, 128, 64, 32, 16})
-      shapes.push_back({.by_warp_groups = true,
-                        .rows = rows,
-                        .columns = columns,
-                        .row_warps = rows == 256 ? 8 : rows / Atom::kWarpRows});
+      shapes.push_back(
+          {.by_warp_groups = true, .rows = rows, .columns = columns, .row_warps = rows == 64 ? 4 : 8});
   }
   return shapes;
 }
@@ -137,7 +139,8 @@ std::vector<TensorTiles> shapes_for(bool by_warp_groups) {
 void choose_cluster(Scheduler& scheduler, const ContractionNest& nest, const TensorNeeds& needs, double waves,
                     TensorTiles& tiles) {
   const auto pairs_well = [](int64_t count) { return count % 2 == 0 || count > 16; };
-  const bool shares = waves > 0.9 && tiles.rows >= 128 && tiles.columns >= 128 && nest.terms() >= 1024;
+  const bool shares = (needs.has_ragged_lines || tiles.columns < 256) && waves > 0.9 && tiles.rows >= 128 &&
+                      tiles.columns >= 128 && nest.terms() >= 1024;
   const bool by_rows = shares && pairs_well(ceil_div(nest.row.extent, tiles.rows));
   const bool by_columns =
       shares && needs.has_ragged_lines && pairs_well(ceil_div(nest.column.extent, tiles.columns));

@@ -19,6 +19,12 @@ struct alignas(128) EncodedMap {
   std::array<uint64_t, 16> opaque{};
 };
 
+/// CUlaunchAttribute, for those whose value is an int.
+struct LaunchAttribute {
+  int id = 0;
+  alignas(8) std::array<int, 16> value{};
+};
+
 /// CUlaunchConfig.
 struct LaunchShape {
   std::array<unsigned, 3> grid{1, 1, 1};
@@ -56,6 +62,7 @@ struct LaunchShape {
   X(kSwizzle128, CU_TENSOR_MAP_SWIZZLE_128B, 3)                                                   \
   X(kPromote128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2)                                           \
   X(kFillWithZeros, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE, 0)                                         \
+  X(kMayStartEarly, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)                     \
   X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                                                \
   X(kCaptureThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                                  \
   X(kCaptureRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                           \
@@ -111,6 +118,7 @@ struct LaunchShape {
 #define TW_CUDA_OPTIONAL_FUNCTIONS(X)                                                             \
   X(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, int(int*, Handle, int, size_t)) \
   X(resident_clusters, cuOccupancyMaxActiveClusters, int(int*, Handle, const LaunchShape*))       \
+  X(launch_shaped, cuLaunchKernelEx, int(const LaunchShape*, Handle, void**, void**))             \
   X(encode_map, cuTensorMapEncodeTiled, int(EncodedMap*, int, uint32_t, void*, const uint64_t*,   \
                                             const uint64_t*, const uint32_t*, const uint32_t*,    \
                                             int, int, int, int))

@@ -204,6 +204,18 @@ class CudaExecutable final : public Executable {
     ensure(blocks % kernel.cluster == 0, "a grid is made of whole clusters");
     KernelArguments& arguments = kernel_arguments_[number];
     for (BoundMap& map : arguments.maps) map.bind(values_, arrays_, workspace_);
+    if (kernel.starts_early && driver().launch_shaped != nullptr) {
+      cuda::LaunchAttribute early{cuda::kMayStartEarly, {1}};
+      const cuda::LaunchShape shape{{static_cast<unsigned>(blocks), 1, 1},
+                                    {static_cast<unsigned>(kernel.threads), 1, 1},
+                                    static_cast<unsigned>(kernel.shared_bytes),
+                                    stream,
+                                    &early,
+                                    1};
+      check(driver().launch_shaped(&shape, loaded.function, arguments.places.data(), nullptr),
+            "launch the kernel");
+      return;
+    }
     // The size of a cluster is in the kernel's code.
     check(driver().launch(loaded.function, blocks, 1, 1, kernel.threads, 1, 1, kernel.shared_bytes, stream,
                           arguments.places.data(), nullptr),

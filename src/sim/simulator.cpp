@@ -145,6 +145,7 @@ class Processor {
   void fence(Thread& thread, Fence::Kind kind) {
     switch (kind) {
       case Fence::Kind::Proxy: monitor_.clock().fence_proxy(thread); break;
+      case Fence::Kind::Kernels: break;  // launches do not overlap here
       case Fence::Kind::Signals: signals_.fence(thread); break;
       case Fence::Kind::Matrix: thread.unfinished.matrix_fence = monitor_.clock().tick(); break;
     }

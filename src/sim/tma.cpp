@@ -149,10 +149,11 @@ void Tma::store(Thread& thread, const TensorCopy& copy) {
   // A wait tells only that shared memory has been read.
   const Event write = monitor_.event(thread, copy.global, kNobody);
   for (const Piece& piece : pieces_of(thread, copy)) {
-    const int64_t bytes = piece.global.end - piece.global.begin;
-    if (bytes == 0) continue;
-    const std::byte* from = monitor_.read(thread, read, {piece.shared, piece.shared + bytes});
-    std::memcpy(monitor_.write(thread, write, piece.global), from, bytes);
+    if (piece.global.end == piece.global.begin) continue;
+    // An H100 stores the whole of a piece that the extent cuts.
+    const std::byte* from = monitor_.read(thread, read, {piece.shared, piece.shared + kPieceBytes});
+    std::memcpy(monitor_.write(thread, write, {piece.global.begin, piece.global.begin + kPieceBytes}), from,
+                kPieceBytes);
   }
   monitor_.require_before_exit(thread.rank, read);
 }

@@ -14,8 +14,9 @@
 namespace tw {
 namespace {
 
-// Which element each iteration of the reader takes from which writer in the loop. The reader must take it for
-// certain: then, as temporaries are written before they are read, the writer's iterations cover the reader's.
+// Which element each iteration of the reader takes from which writer in the loop. The writer's iterations
+// must cover the reader's. As temporaries are written before they are read, they do if the reader takes it
+// for certain.
 struct Link {
   Site producer;
   Expr cell;
@@ -23,7 +24,13 @@ struct Link {
 };
 
 Link find_link(const Program& program, const Site& reader, const Place& target, size_t common) {
-  const std::vector<Expr> cells = certain_loads(reader.statement->value);
+  std::vector<Expr> cells = certain_loads(reader.statement->value);
+  for (const Expr& cell : loads_in(reader.statement->value)) {
+    if (!contains(cells, cell) && program.temporaries.contains(cell->name) &&
+        missing_writes(program, cell, {reader, common, domain_of(reader)}) == std::vector<Expr>{}) {
+      cells.push_back(cell);
+    }
+  }
   const Nest own = slice(reader.loops, common);
   std::vector<Site> producers = sites_in(target.node(), target.outer);
   std::ranges::reverse(producers);

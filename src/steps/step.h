@@ -113,6 +113,7 @@ void grid(Program& program, StepArguments& arguments);
 void bind(Program& program, StepArguments& arguments);
 void prefetch(Program& program, StepArguments& arguments);
 void ring(Program& program, StepArguments& arguments);
+void speculate(Program& program, StepArguments& arguments);
 void narrow(Program& program, StepArguments& arguments);
 void split_operands(Program& program, StepArguments& arguments);
 void tensorize(Program& program, StepArguments& arguments);
