@@ -229,6 +229,10 @@ Lines CudaPrinter::print_kernel(const Kernel& kernel) {
   used_places_.clear();
   kernel_ = &kernel;
   traffic_ = traffic_of(module_, kernel);
+  // Whatever such a kernel reads may have been stored behind its fence.
+  for (const auto& [name, buffer] : module_.buffers) {
+    if (kernel.starts_early) traffic_.passed.insert(name);
+  }
   const Lines body = print(kernel.body);
 
   const Signature& signature = module_.signature;

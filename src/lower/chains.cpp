@@ -27,7 +27,10 @@ Block define_variables(const Nest& chain, const Expr& number, const Substitution
                        const std::set<std::string>& taken) {
   Block lets;
   const auto define = [&](const Loop& loop, const Expr& position) {
-    lets.emplace_back(Let{loop.name, simplify(substitute(loop.begin, values) + cast(Type::Index, position))});
+    const Expr offset = cast(Type::Index, position);
+    lets.emplace_back(Let{
+        loop.name,
+        simplify(substitute(loop.marks.descending ? loop.end - 1 - offset : loop.begin + offset, values))});
   };
   const auto length = [&](size_t level) { return simplify(substitute(length_of(*chain[level]), values)); };
   if (is_integer(iterations_of(chain), 0)) {
@@ -81,7 +84,17 @@ Block run_iterations_of_a_block(const Nest& chain, const Substitution& values,
              .begin = integer(0),
              .end = simplify(divide(Op::Quotient, count - own - 1, stride) + 1),
              .unroll = 1};
-  rounds.body.emplace_back(Let{tile->name, simplify(own + var(rounds.name) * stride)});
+  const auto place_in = [&](const Expr& round) {
+    return tiles.empty() || !tiles.back()->marks.descending
+               ? own
+               : select(equal(floor_mod(round, 2), integer(0)), own, maximum(stride - 1 - own, integer(0)));
+  };
+  if (place_in(var(rounds.name)) != own) {
+    const Expr whole = divide(Op::Quotient, count, stride);
+    rounds.end = simplify(
+        whole + select(less(place_in(whole), divide(Op::Remainder, count, stride)), integer(1), integer(0)));
+  }
+  rounds.body.emplace_back(Let{tile->name, simplify(place_in(var(rounds.name)) + var(rounds.name) * stride)});
   append(rounds.body, concat(define_variables(tiles, tile, values, taken), std::move(iteration)));
   block.emplace_back(std::move(rounds));
   return block;

@@ -73,7 +73,9 @@ Expr alignment_condition(const Expr& cell, const std::vector<Expr>& shape, int l
 std::vector<Expr> stored_shape(const Program& program, const std::string& array) {
   std::vector<Expr> shape = program.shape_of(array);
   if (program.argument(array) == nullptr && !shape.empty()) {
-    shape.back() = simplify(shape.back() + program.temporaries.at(array).padding);
+    const Temporary& temporary = program.temporaries.at(array);
+    const int64_t panel = std::max(temporary.swizzle / bytes_of(temporary.type), 1);
+    shape.back() = simplify(ceil_div(shape.back() + temporary.padding, panel) * panel);
   }
   return shape;
 }

@@ -40,7 +40,7 @@ bool has_shared_ring(const Context& context, const Loop& loop);
 /// GPU memory, in an array of this shape. The cell is that of lane 0.
 Expr alignment_condition(const Expr& cell, const std::vector<Expr>& shape, int lanes);
 
-/// The shape of an array as it is stored, with the padding of its rows.
+/// The shape of an array as it is stored, with the padding of its rows, or in whole panels.
 std::vector<Expr> stored_shape(const Program& program, const std::string& array);
 
 }  // namespace tw::lowering

@@ -19,7 +19,8 @@ constexpr std::array kTreePasses{
     Pass{"settle GPU marks", settle_gpu_marks},          // and so do those for tensor cores
     Pass{"choose tensor copies", choose_tensor_copies},  // TMA where arrays allow it, else threads
     Pass{"pad products", pad_products},
-    Pass{"pad tails", pad_tails},                      // staged tiles become whole, and lose their guards
+    Pass{"pad tails", pad_tails},  // staged tiles become whole, and lose their guards
+    Pass{"cheapen scores", cheapen_scores},
     Pass{"start reductions", start_reductions},        // initial values become statements
     Pass{"distribute tiles", distribute_tiles},        // tensor cores' tiles give their loops thread digits
     Pass{"spread over threads", spread_over_threads},  // a block's copies get thread digits

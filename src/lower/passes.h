@@ -44,6 +44,7 @@ void map_loops(Context& context);
 void settle_gpu_marks(Context& context);
 void choose_tensor_copies(Context& context);
 void pad_products(Context& context);
+void cheapen_scores(Context& context);
 void pad_tails(Context& context);
 void start_reductions(Context& context);
 void distribute_tiles(Context& context);

@@ -74,8 +74,9 @@ class ProductMaker {
         rank >= 2 && follows(rank - 1, is_transposed ? across : product_.depth, dense) &&
         follows(rank - 2, is_transposed ? product_.depth : across, kSwizzleRows) &&
         std::equal(cell->operands.begin(), cell->operands.end() - 2, corner->operands.begin()) &&
-        (atom_.by_warp_group ? buffer.swizzle > 0 && (!is_transposed || length % dense == 0)
-                             : panel_width(buffer) % dense == 0);
+        (atom_.by_warp_group
+             ? buffer.swizzle > 0 && (!is_transposed || length % dense == 0 || length == across->end->integer)
+             : panel_width(buffer) % dense == 0);
     if (!is_stored_right) {
       fail("{} cannot read {} as it is stored. Give it {} and {} as its last two axes, and a swizzle{}.",
            atom_.name, to_string(cell), across->name, product_.depth->name,

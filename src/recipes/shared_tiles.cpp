@@ -2,22 +2,16 @@
 
 namespace tw {
 
-int64_t swizzle_for(int64_t row_bytes, int64_t most) {
-  for (int64_t bytes = most; bytes >= 32; bytes /= 2) {
-    if (row_bytes % bytes == 0) return bytes;
-  }
-  return 0;
-}
-
 std::string stage_swizzled(Scheduler& scheduler, const std::string& statement, const std::string& array,
                            const std::string& loop, bool only) {
   std::string name = scheduler.unused_name(array + "_shared");
   scheduler.add("stage {} at {}{} as {} shared", array, scheduler.reference(statement, loop),
                 only ? " in " + statement : "", name);
   const Temporary& buffer = scheduler.program().temporaries.at(name);
-  const int64_t swizzle =
-      buffer.shape.size() > 1 ? swizzle_for(buffer.shape.back()->integer * bytes_of(buffer.type)) : 0;
-  if (swizzle > 0) scheduler.try_add("storage {} shared swizzle={}", name, swizzle);
+  const int64_t row_bytes =
+      buffer.shape.size() > 1 ? buffer.shape.back()->integer * bytes_of(buffer.type) : 0;
+  if (row_bytes > 16)
+    scheduler.try_add("storage {} shared swizzle={}", name, row_bytes > 64 ? 128 : row_bytes > 32 ? 64 : 32);
   return name;
 }
 

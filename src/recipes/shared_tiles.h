@@ -6,9 +6,6 @@
 
 namespace tw {
 
-/// The widest swizzle, up to `most` bytes, whose panels divide a row. 0 if there is none.
-int64_t swizzle_for(int64_t row_bytes, int64_t most = 128);
-
 /// Stages `array` at `loop` around `statement`, dense along the same axis as the array, and with the widest
 /// swizzle that suits. With `only`, for that statement alone. Gives the buffer's name.
 std::string stage_swizzled(Scheduler& scheduler, const std::string& statement, const std::string& array,

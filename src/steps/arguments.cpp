@@ -249,15 +249,13 @@ int StepArguments::swizzle(const Temporary& temporary) {
     const std::vector<Expr>& shape = temporary.shape;
     return shape.size() >= from_end && as_integer(shape[shape.size() - from_end]).value_or(1) % unit == 0;
   };
-  const int width = bytes / bytes_of(temporary.type);
+  const int width = 16 / bytes_of(temporary.type);
   if (temporary.memory != Memory::Shared || temporary.padding > 0 || !is_multiple(1, width) ||
       !is_multiple(2, 8)) {
-    refuse(
-        fmt::format(
-            "a swizzle of {} bytes needs shared memory without padding, in panels of 8 rows of {} elements, "
-            "and this is {}",
-            bytes, width, to_string(std::string(name_of(temporary.type)), temporary.shape)),
-        "Use other tiles or a narrower swizzle");
+    refuse(fmt::format("a swizzle needs shared memory without padding, in multiples of 8 rows of {} "
+                       "elements, and this is {}",
+                       width, to_string(std::string(name_of(temporary.type)), temporary.shape)),
+           "Use other tiles, or leave the swizzle out");
   }
   return bytes;
 }

@@ -98,7 +98,7 @@ constexpr auto kSteps = std::to_array<Entry>({
     {{"parallel", "parallel LOOP... [dynamic]", "Share the iterations among threads."},
      Effect::Mark,
      steps::parallel},
-    {{"grid", "grid LOOP... [group=N] [persistent]", "Give each iteration a GPU block."},
+    {{"grid", "grid LOOP... [group=N] [persistent] [descending]", "Give each iteration a GPU block."},
      Effect::Mark,
      steps::grid},
     {{"bind", "bind LOOP...", "Give each iteration a thread of the block; the last loop varies fastest."},

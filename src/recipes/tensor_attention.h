@@ -1,0 +1,27 @@
+// Attention on tensor cores, from the form of attention.h. With wgmma:
+//
+//   grid batch, i0, persistent                 a loading role brings q once, and k and v through rings, by
+//   TMA
+//     for j0:  x = q k;  u += weights v, from the tile before;  maximum and exponentials, while that product
+//     runs the result leaves through shared memory, by TMA
+//
+// The scores never leave their registers: the first product's sums are laid out like the second's operand.
+// Warp groups take turns at the tensor cores. With mma.sync, all warps fill the rings, and each does its work
+// in order.
+#pragma once
+
+#include "recipes/attention.h"
+
+namespace tw {
+
+/// Abandons, with the reason, if tensor cores cannot take both products.
+AttentionNest schedule_tensor_attention(Scheduler& scheduler, const AttentionPattern& pattern);
+
+/// Gives each row tile of the nest that merges pieces a block, and each of its elements a thread.
+void share_out_merge(Scheduler& scheduler, const AttentionNest& nest);
+
+/// Marks the grid of a kernel whose blocks stay on the device, in the order of tiles that keeps them evenly
+/// busy. `bytes_of_a_batch` are the keys and values that the row tiles of one batch element share.
+void mark_balanced_grid(Scheduler& scheduler, const AttentionNest& nest, int64_t bytes_of_a_batch);
+
+}  // namespace tw
