@@ -102,6 +102,21 @@ LinearForm divided(LinearForm form, int64_t factor) {
   return form;
 }
 
+// (8*x + y) // 64 is 8*x // 64 if 0 <= y < 8.
+void drop_low_digits(LinearForm& dividend, int64_t divisor, const Ranges& ranges) {
+  for (const auto& [atom, coefficient] : dividend.terms) {
+    const int64_t unit = std::gcd(coefficient, divisor);
+    LinearForm high;
+    LinearForm low{.offset = floor_mod(dividend.offset, unit)};
+    high.offset = dividend.offset - low.offset;
+    for (const auto& term : dividend.terms) (term.second % unit == 0 ? high : low).terms.insert(term);
+    const Interval range = interval_of_form(low, ranges);
+    if (low.terms.empty() || range.low < 0 || range.high >= unit) continue;
+    dividend = std::move(high);
+    return;
+  }
+}
+
 Expr simplify_division(Op op, const Expr& dividend, int64_t divisor, const Ranges& ranges) {
   LinearForm rest = linear_form(dividend);
   LinearForm quotient;
@@ -122,6 +137,7 @@ Expr simplify_division(Op op, const Expr& dividend, int64_t divisor, const Range
   }
   if (op == Op::Mod) return floor_mod(rest.expr(), divisor);
 
+  drop_low_digits(rest, divisor, ranges);
   const int64_t factor = common_factor(rest, divisor);
   rest = divided(rest, factor);
   divisor /= factor;

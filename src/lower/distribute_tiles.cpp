@@ -90,6 +90,11 @@ class Distributor {
     }
   }
 
+  static bool starts(const Access& access, Reducer reducer) {
+    return access.kind == Access::Kind::Write &&
+           access.site.statement->value == identity_of(reducer, access.cell->type);
+  }
+
   [[nodiscard]] Path latest_merge(const Site& site, const Loop& loop) const {
     const Statement& update = *site.statement;
     const auto keeps_parts = [&](const Access& access) {
@@ -99,7 +104,8 @@ class Distributor {
       };
       const bool scales = update.reducer == Reducer::Sum && other.reducer == Reducer::Product &&
                           std::ranges::none_of(access.site.loops, is_combined);
-      return access.kind == Access::Kind::Update && (&other == &update || scales);
+      return starts(access, update.reducer) ||
+             (access.kind == Access::Kind::Update && (&other == &update || scales));
     };
     size_t depth = site.depth_of(loop.name).value_or(0);
     while (depth > scope_depth(update.array, site.loops) &&
@@ -250,6 +256,10 @@ class Distributor {
     program_.temporaries.at(merge.array).memory = Memory::Register;
     context_.tiles.emplace(merge.array, 1);
     if (merge.reducer != Reducer::Sum && merge.reducer != Reducer::Product) return;
+    const auto is_start = [&](const Access& access) { return starts(access, merge.reducer); };
+    if (std::ranges::any_of(accesses_to(merge.array, sites_in(place_of(program_, merge.path).node())),
+                            is_start))
+      return;
     // What the element held before must count once.
     const Expr is_first =
         equal(floor_mod(floor_div(thread_index(), digit.thread_stride), digit.extent), integer(0));

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "analysis/footprint.h"
+#include "analysis/matrix_product.h"
 #include "ir/reductions.h"
 #include "lower/passes.h"
 #include "lower/tensor_kernels.h"
@@ -16,20 +17,34 @@
 namespace tw::lowering {
 namespace {
 
-// A wgmma can be told to ignore the sums that it is given.
-void let_product_overwrite(Context& context, const std::string& id) {
+// A wgmma can be told to ignore the sums that it is given. Otherwise they are cleared, outside the product's
+// tile.
+void start_product(Context& context, const std::string& id, std::set<std::string>& ids) {
   const Site site = site_of(context.program, id);
   Statement& statement = statement_of(context.program, id);
+  if (!statement.term_conditions.empty()) return;
+  const size_t depth = std::min(reduction_depth(site), site.loops.size() - MatrixProduct::kLoops);
   std::vector<Expr> has_terms;
-  for (const Loop* loop : site.loops) {
-    if (contains(statement.reduced, loop->name)) has_terms.push_back(less(loop->begin, loop->end));
+  Nest cells;
+  for (const Loop* loop : slice(site.loops, depth)) {
+    if (contains(statement.reduced, loop->name)) {
+      has_terms.push_back(less(loop->begin, loop->end));
+    } else {
+      cells.push_back(loop);
+    }
   }
-  if (!atom_of(statement)->by_warp_group || !statement.term_conditions.empty() ||
-      !not_implied(context.program, has_terms, bounds_of(slice(site.loops, 0, reduction_depth(site))))
-           .empty()) {
+  std::vector<std::string> reduced = std::exchange(statement.reduced, {});
+  if (atom_of(statement)->by_warp_group &&
+      not_implied(context.program, has_terms, bounds_of(slice(site.loops, 0, depth))).empty()) {
+    context.overwriting[id] = std::move(reduced);
     return;
   }
-  context.overwriting[id] = std::exchange(statement.reduced, {});
+  place_of(context.program, {id, depth})
+      .insert_before(wrap(cells, {.id = *ids.insert(fresh_name(id + "_init", ids)).first,
+                                  .array = statement.array,
+                                  .subscripts = statement.subscripts,
+                                  .value = real(0, Type::F32),
+                                  .origin = statement.origin}));
 }
 
 void overwrite_on_first_term(Context& context, const std::string& id, std::set<std::string>& ids) {
@@ -79,7 +94,7 @@ void start_reductions(Context& context) {
   std::set<std::string> ids = statement_ids(context.program);
   for (const std::string& id : reductions) {
     if (site_of(context.program, id).statement->tensorized) {
-      let_product_overwrite(context, id);
+      start_product(context, id, ids);
     } else {
       overwrite_on_first_term(context, id, ids);
     }

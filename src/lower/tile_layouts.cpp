@@ -99,10 +99,8 @@ class Propagator {
     const Statement& statement = *site.statement;
     const auto found = as_matrix_product(site);
     if (!std::holds_alternative<MatrixProduct>(found) || !statement.conditions.empty()) {
-      fail(
-          "{} is tensorized, but has conditions that padding does not remove. Stage its operands and its "
-          "result.",
-          statement.id);
+      fail("padding leaves conditions in the tensorized statement `{}`. Stage its operands and its result.",
+           to_string(statement));
     }
     const auto& product = std::get<MatrixProduct>(found);
     const Tensorized mark = statement.tensorized.value_or(Tensorized{});
