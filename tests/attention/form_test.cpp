@@ -71,6 +71,7 @@ TEST(Form, KeepsTheResultsOnHardScores) {
   constexpr int64_t kKeys = 23;
   const std::vector<std::function<double(double)>> all_scores{
       [](double j) { return 1e4 + j / 4; },
+      [](double j) { return 1e6 + j / 4; },
       [](double j) { return -1e4 - j; },
       [](double j) { return 30 * j; },
       [](double j) { return 1.5 * j; },
