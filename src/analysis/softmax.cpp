@@ -20,6 +20,27 @@ Masked over_key(const Reduction& reduction, const Expr& key) {
   return {tidy_conditions({in_range, at_key(reduction.condition)}), at_key(reduction.term)};
 }
 
+// c*a - c*b as (a - b)*c, for a c that reads no array.
+Expr with_scale_outside(const Expr& exponent) {
+  if (exponent->op != Op::Sub) return exponent;
+  const auto is_scale = [](const Expr& part) { return loads_in(part).empty(); };
+  Fraction first = fraction_of(exponent[0]);
+  Fraction second = fraction_of(exponent[1]);
+  Fraction scale = second.take(is_scale);
+  const auto remove = [](std::vector<Expr>& from, const std::vector<Expr>& parts) {
+    return std::ranges::all_of(parts, [&](const Expr& part) {
+      const auto found = std::ranges::find(from, part);
+      if (found == from.end()) return false;
+      from.erase(found);
+      return true;
+    });
+  };
+  if (scale.empty() || !remove(first.factors, scale.factors) || !remove(first.divisors, scale.divisors))
+    return exponent;
+  scale.factors.insert(scale.factors.begin(), first.expr() - second.expr());
+  return scale.expr();
+}
+
 class Finder {
  public:
   Finder(const Program& program, const Site& maximum, size_t depth)
@@ -200,7 +221,7 @@ std::variant<Softmax, Mismatch> find_softmax(const Program& program, const Site&
 std::optional<Exponential> as_exponential(const Expr& value, const std::function<bool(const Expr&)>& wanted) {
   const bool is_binary = value->function == Function::Exp2 || value->function == Function::Exp2Flushed;
   if (value->op != Op::Call || (value->function != Function::Exp && !is_binary)) return std::nullopt;
-  Fraction rate = fraction_of(value[0]);
+  Fraction rate = fraction_of(with_scale_outside(value[0]));
   const auto found = std::ranges::find_if(
       rate.factors, [&](const Expr& factor) { return factor->op == Op::Sub && wanted(factor); });
   if (found == rate.factors.end()) return std::nullopt;

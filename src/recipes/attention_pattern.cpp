@@ -100,7 +100,9 @@ std::optional<std::array<Type, 3>> operand_types(const Softmax& softmax) {
 // Moves the longest loop that shares the keys and values innermost, or makes one.
 void choose_rows(Scheduler& scheduler, const std::string& maximum, const Softmax& softmax) {
   std::vector<Expr> shared = loads_in(score_product(softmax).term);
-  append(shared, loads_in(value_product(softmax).others.expr()));
+  const WeightedSum& values = value_product(softmax);
+  std::ranges::copy_if(loads_in(values.others.expr()), std::back_inserter(shared),
+                       [&](const Expr& cell) { return mentions(cell, values.axes); });
   std::erase_if(shared, [&](const Expr& cell) { return !mentions(cell, softmax.key->name); });
   const Site site = scheduler.site(maximum);
   std::vector<std::string> loops = names_of(slice(site.loops, 0, softmax.depth));

@@ -11,7 +11,7 @@ namespace tw {
 std::set<std::string> schedule_softmaxes(Scheduler& scheduler);
 
 /// Brings the maximum and its sums into the same loops, and takes the factors out of the sums that `online`
-/// would refuse. Abandons with an empty reason if there are no such sums.
+/// would refuse. Abandons if there are no such sums.
 Softmax prepare_softmax(Scheduler& scheduler, const std::string& maximum);
 
 /// Applies `online`, with these words after the statement. Abandons unless that leaves no other pass over the

@@ -110,7 +110,7 @@ Softmax prepare_softmax(Scheduler& scheduler, const std::string& maximum) {
     auto found = find_softmax(scheduler.program(), scheduler.site(maximum));
     if (auto* softmax = std::get_if<Softmax>(&found)) return std::move(*softmax);
     const std::string sum = std::get<Mismatch>(found).unfactored;
-    if (sum.empty()) break;
+    if (sum.empty()) Scheduler::abandon(std::get<Mismatch>(found).reason);
     scheduler.explain("Divide once, after the sum.");
     if (!scheduler.try_add("factor {}", sum) && !inline_an_operand(scheduler, sum)) break;
   }

@@ -79,6 +79,10 @@ o[x,y,e] = sum(z, w[x,y,z]*v[x,z,e]))"},
     {"scale_in_exponent",
      kDomain + "<> s[b,i,j] = sum(d, q[b,i,d]*k[b,j,d])" +
          replaced(kStatistics, "exp(s[b,i,j] - top[b,i])", "exp((s[b,i,j] - top[b,i]) / sqrt(D))") + kOutput},
+    {"scale_on_both_sides",
+     kDomain + "<> s[b,i,j] = sum(d, q[b,i,d]*k[b,j,d])" +
+         replaced(kStatistics, "exp(s[b,i,j] - top[b,i])", "exp2(0.3*s[b,i,j] - top[b,i]*0.3)") + kOutput},
+    {"dropout", kDomain + kScore + kStatistics + replaced(kOutput, "*v[", "*keep[b,i,j]*v[")},
     {"positions_outside_heads", replaced(attention_example("cross"), "[b,h,i,j,d,e]", "[b,i,h,j,d,e]")},
     {"causal_in_domain", replaced(kDomain, "0<=j<M", "0<=j<M and j<=i") + kScore + kStatistics + kOutput},
     {"empty_rows",
