@@ -225,10 +225,11 @@ std::optional<Exponential> as_exponential(const Expr& value, const std::function
   const auto found = std::ranges::find_if(
       rate.factors, [&](const Expr& factor) { return factor->op == Op::Sub && wanted(factor); });
   if (found == rate.factors.end()) return std::nullopt;
-  const Expr difference = *found;
+  Exponential exponential{.difference = *found};
   rate.factors.erase(found);
   if (is_binary) rate.factors.push_back(real(std::numbers::ln2, value->type));
-  return Exponential{difference, rate.expr()};
+  exponential.rate = rate.expr();
+  return exponential;
 }
 
 Expr binary_rate(const Expr& rate) {

@@ -37,8 +37,8 @@ void replace_reduction(Program& program, const std::string& id, const Expr& valu
   erase_statements(program.body, [&](const Statement& statement) { return statement.id == id; });
   try {
     inline_definition(program, new_id);
-  } catch (
-      const Refused&) {  // NOLINT(bugprone-empty-catch): the assignment stays, as that of an argument must
+  } catch (const Refused&) {
+    return;  // the assignment stays, as one to an argument must
   }
 }
 

@@ -36,8 +36,8 @@ inline Schedule schedule_from(const std::string& text) {
 
 /// These steps have their own manual and their own tests.
 inline bool is_for_tensor_cores(std::string_view step) {
-  return std::set<std::string_view>{"narrow", "split_operands", "tensorize", "tma",
-                                    "role",   "cluster",        "lag",       "turns"}
+  return std::set<std::string_view>{"narrow", "split_operands", "tensorize", "tma", "role", "cluster",
+                                    "lag",    "turns",          "speculate"}
       .contains(step);
 }
 
