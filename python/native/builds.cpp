@@ -26,6 +26,15 @@ SizeHints hints_for(const SizeValues& sizes) {
   return hints;
 }
 
+SizeValues short_values_of(const std::set<std::string>& names, const SizeValues& sizes) {
+  constexpr int64_t kLongest = 256;
+  SizeValues values;
+  for (const std::string& name : names) {
+    if (sizes.contains(name) && sizes.at(name) <= kLongest) values[name] = sizes.at(name);
+  }
+  return values;
+}
+
 }  // namespace
 
 std::string Device::name() const {
@@ -65,18 +74,26 @@ Build& Builds::build_for(const Types& types, Device device, const SizeValues& si
   const Program& program = program_for(types);
   const SizeHints hints = choices_.follows_sizes ? hints_for(sizes) : SizeHints{};
   const std::lock_guard lock(mutex_);
-  Build*& build = by_hints_[{&program, device.ordinal, hints}];
-  if (build != nullptr) return *build;
+  SizeValues fixed = short_values_of(sizes_to_fix_[&program], sizes);
+  if (const auto known = by_hints_.find({&program, device.ordinal, fixed, hints}); known != by_hints_.end())
+    return *known->second;
 
   std::optional<DeviceScope> scope;
   if (device.is_cuda()) scope.emplace(device.ordinal);
   const Target target =
       resolve_target(choices_.target.value_or(device.is_cuda() ? "cuda" : "cpu"), choices_.threads);
-  const Variant variant = make_variant(program, target, choices_.schedule, hints);
+  Variant variant = make_variant(specialize(program, fixed), target, choices_.schedule, hints);
+  if (choices_.follows_sizes && !short_values_of(variant.plan.sizes_to_fix, sizes).empty()) {
+    sizes_to_fix_[&program].merge(variant.plan.sizes_to_fix);
+    fixed = short_values_of(sizes_to_fix_[&program], sizes);
+    variant = make_variant(specialize(program, fixed), target, choices_.schedule, hints);
+  }
   std::string steps;
   for (const Step& step : variant.plan.schedule) steps += to_string(step) + "\n";
-  build = &by_schedule_.try_emplace({&program, device.ordinal, steps}, variant, device).first->second;
-  return *build;
+  Build& build =
+      by_schedule_.try_emplace({&program, device.ordinal, fixed, steps}, variant, device).first->second;
+  by_hints_[{&program, device.ordinal, fixed, hints}] = &build;
+  return build;
 }
 
 size_t Builds::count() {

@@ -1,7 +1,8 @@
 // The builds of one kernel text, each made when a call first needs it. Nothing here touches Python.
 //
 // There is a build for each device and each set of input types. Sizes that were not fixed stay symbolic, and
-// only their rough magnitudes steer the schedule, so that new sizes seldom mean a new build.
+// only their rough magnitudes steer the schedule, so that new sizes seldom mean a new build. The exceptions
+// are short sizes that a recipe asks to know, such as attention's head size.
 #pragma once
 
 #include <compare>
@@ -68,8 +69,10 @@ class Builds {
 
   std::mutex mutex_;
   std::map<Types, Program> programs_;
-  std::map<std::tuple<const Program*, int, SizeHints>, Build*> by_hints_;
-  std::map<std::tuple<const Program*, int, std::string>, Build> by_schedule_;
+  std::map<const Program*, std::set<std::string>> sizes_to_fix_;
+  // By the program, the device and the sizes that are built in.
+  std::map<std::tuple<const Program*, int, SizeValues, SizeHints>, Build*> by_hints_;
+  std::map<std::tuple<const Program*, int, SizeValues, std::string>, Build> by_schedule_;
 };
 
 }  // namespace tw::python

@@ -15,6 +15,20 @@ Expr divide(Op op, const Expr& number, const Expr& divisor) {
   return binary(op, number, simplify(cast(number->type, divisor)));
 }
 
+// The iterations `pair` from the end and `pair` from the start. If work grows evenly, all pairs have as much.
+Instruction both_ends(const Loop& loop, const Expr& pair, const Substitution& values,
+                      const std::set<std::string>& taken, Block iteration) {
+  const Expr length = substitute(length_of(loop), values);
+  const Expr end = var(fresh_name(loop.name + "_side", taken));
+  const Expr position =
+      substitute(loop.begin, values) + select(equal(end, integer(0)), length - 1 - pair, pair);
+  return For{.name = end->name,
+             .begin = integer(0),
+             .end = simplify(minimum(length - pair * 2, integer(2))),
+             .unroll = 1,
+             .body = concat({Let{loop.name, simplify(position)}}, std::move(iteration))};
+}
+
 }  // namespace
 
 Expr iterations_of(const Nest& chain) {
@@ -69,7 +83,7 @@ Block define_variables(const Nest& chain, const Expr& number, const Substitution
 Block run_iterations_of_a_block(const Nest& chain, const Substitution& values,
                                 const std::set<std::string>& taken, Block iteration) {
   const Nest cluster = cluster_loops(chain);
-  const Nest tiles = slice(chain, 0, chain.size() - cluster.size());
+  Nest tiles = slice(chain, 0, chain.size() - cluster.size());
   const Expr size = integer(blocks_of(cluster));
   const Expr own = simplify(divide(Op::Quotient, block_index(), size));
   Block block = define_variables(cluster, divide(Op::Remainder, block_index(), size), values, taken);
@@ -77,24 +91,22 @@ Block run_iterations_of_a_block(const Nest& chain, const Substitution& values,
     return concat(concat(std::move(block), define_variables(tiles, own, values, taken)),
                   std::move(iteration));
 
+  Loop pairs;
+  if (!tiles.empty() && tiles.back()->marks.descending) {
+    pairs = {.name = fresh_name(tiles.back()->name + "_pair", taken),
+             .begin = integer(0),
+             .end = simplify(ceil_div(length_of(*tiles.back()), 2))};
+    iteration = {both_ends(*tiles.back(), var(pairs.name), values, taken, std::move(iteration))};
+    tiles.back() = &pairs;
+  }
   const Expr stride = simplify(divide(Op::Quotient, block_count(), size));
   const Expr count = substitute(iterations_of(tiles), values);
   const Expr tile = var(fresh_name("tile", taken));
   For rounds{.name = fresh_name("round", taken),
              .begin = integer(0),
-             .end = simplify(divide(Op::Quotient, count - own - 1, stride) + 1),
+             .end = simplify(divide(Op::Quotient, count - own + stride - 1, stride)),
              .unroll = 1};
-  const auto place_in = [&](const Expr& round) {
-    return tiles.empty() || !tiles.back()->marks.descending
-               ? own
-               : select(equal(floor_mod(round, 2), integer(0)), own, maximum(stride - 1 - own, integer(0)));
-  };
-  if (place_in(var(rounds.name)) != own) {
-    const Expr whole = divide(Op::Quotient, count, stride);
-    rounds.end = simplify(
-        whole + select(less(place_in(whole), divide(Op::Remainder, count, stride)), integer(1), integer(0)));
-  }
-  rounds.body.emplace_back(Let{tile->name, simplify(place_in(var(rounds.name)) + var(rounds.name) * stride)});
+  rounds.body.emplace_back(Let{tile->name, simplify(own + var(rounds.name) * stride)});
   append(rounds.body, concat(define_variables(tiles, tile, values, taken), std::move(iteration)));
   block.emplace_back(std::move(rounds));
   return block;

@@ -35,6 +35,7 @@ constexpr std::array kTreePasses{
 // Accesses to a ring name no slot until it is expanded, so there is no valid module between the two.
 void make_module_with_rings(Context& context) {
   make_module(context);
+  carry_fragments(context);
   expand_rings(context);
   pace_stores(context);
   split_roles(context);

@@ -59,6 +59,7 @@ void place_barriers(Context& context);
 void make_module(Context& context);
 
 // On the thread-level IR.
+void carry_fragments(Context& context);
 void expand_rings(Context& context);
 void pace_stores(Context& context);
 void split_roles(Context& context);

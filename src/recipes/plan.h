@@ -19,6 +19,8 @@ struct Plan {
   Schedule schedule;
   /// The result of `schedule`.
   Program program;
+  /// Symbolic sizes that seldom change, and that a recipe needs to know to do well.
+  std::set<std::string> sizes_to_fix;
 };
 
 /// Never fails on a valid program: where no fast recipe applies, a plain one does. `knobs` override the

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "analysis/footprint.h"
+#include "ir/sizes.h"
 #include "lower/lower.h"
 #include "steps/edit.h"
 #include "support/algorithm.h"
@@ -76,6 +77,13 @@ std::optional<std::string> Scheduler::attempt(const std::function<void()>& recip
 
 void Scheduler::abandon(std::string reason) {
   throw Abandoned{std::move(reason)};
+}
+
+void Scheduler::wish_known(const std::string& loop) {
+  for_each_loop(program().body, [&](const Loop& other, const Nest&) {
+    if (other.name == loop && is_about_sizes(extent_of(other), program().signature))
+      plan_.sizes_to_fix.merge(variables_in(extent_of(other)));
+  });
 }
 
 void Scheduler::require_lowerable(const std::string& statement) const {

@@ -36,6 +36,9 @@ class Scheduler {
   void explain(std::string comment) { comment_ = std::move(comment); }
   void note(std::string text) { plan_.notes.push_back(std::move(text)); }
 
+  /// Says that the sizes on which the length of the loops with this name depends had better be fixed.
+  void wish_known(const std::string& loop);
+
   /// The user's value for a knob, if there is one. Throws an Error if it is below `least`, or absurd.
   [[nodiscard]] std::optional<int64_t> given(const std::string& name, int64_t least = 1) const;
   [[nodiscard]] bool has_given_knobs() const { return !overrides_.empty(); }

@@ -77,6 +77,8 @@ void schedule_softmax(Scheduler& scheduler, const std::string& maximum, std::set
   const auto abandoned = scheduler.attempt([&] {
     const AttentionPattern pattern = prepare_attention(scheduler, maximum);
     is_attention = true;
+    for (const Dimension& features : concat(pattern.depth, pattern.columns))
+      scheduler.wish_known(features.loop);
     const AttentionNest nest =
         (scheduler.target().is_gpu ? schedule_gpu_attention : schedule_cpu_attention)(scheduler, pattern);
     scheduler.note(describe(pattern, nest));

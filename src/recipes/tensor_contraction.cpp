@@ -197,7 +197,8 @@ class TensorContraction {
 
   void mark() {
     scheduler_.explain("Blocks, tensor cores, and who fills the rings.");
-    const bool is_persistent = scheduler_.knob("persistent", tiles_.by_warp_groups ? 1 : 0, 0) != 0;
+    const bool is_persistent =
+        scheduler_.knob("persistent", tiles_.by_warp_groups && tiles_.has_waves ? 1 : 0, 0) != 0;
     scheduler_.add("grid {} group={}{}", scheduler_.references(id_, grid_),
                    scheduler_.knob("band", 16 / tiles_.cluster_rows / tiles_.cluster_columns),
                    is_persistent ? " persistent" : "");

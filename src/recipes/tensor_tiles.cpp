@@ -14,12 +14,12 @@ namespace tw {
 namespace {
 
 constexpr double kGroupRate = 2048;  // 16-bit multiply-adds in a cycle, by wgmma
-constexpr double kWarpRate = 1250;   // by mma.sync
+constexpr double kWarpRate = 1650;   // by mma.sync
 constexpr double kSharedRate = 128;  // bytes in a cycle
-constexpr double kLoadRate = 52;     // from L2
+constexpr double kLoadRate = 48;     // from L2
 constexpr double kMemoryRate = 12;   // from device memory, when all multiprocessors load
 constexpr double kStage = 20;
-constexpr double kLoneBlock = 1.35;
+constexpr double kLoneBlock = 1.1;
 constexpr double kLatency = 1400;  // from a slot's release until it is full again
 constexpr double kTile = 300;
 constexpr double kElement = 0.04;  // of the result
@@ -42,9 +42,13 @@ class Model {
   }
 
   [[nodiscard]] int64_t most_stages(const TensorTiles& tiles) const {
-    const int64_t others = tiles.by_warp_groups ? tiles.rows * needs_.epilogue_row_bytes + kSharedReserve : 0;
-    return std::min((machine_.shared_bytes_per_block - others) / stage_bytes(tiles),
-                    tiles.by_warp_groups ? kMostStages : 3);
+    if (tiles.by_warp_groups) {
+      const int64_t others = tiles.rows * needs_.epilogue_row_bytes + kSharedReserve;
+      return std::min((machine_.shared_bytes_per_block - others) / stage_bytes(tiles), kMostStages);
+    }
+    // A second block is worth more than a third stage.
+    const int64_t stages = machine_.shared_bytes_per_block / stage_bytes(tiles);
+    return std::min<int64_t>(stages >= 4 ? stages / 2 : stages, 3);
   }
 
   [[nodiscard]] bool fits(const TensorTiles& tiles) const {
@@ -97,9 +101,9 @@ class Model {
     // Without a loader, tensor cores idle at each barrier unless a second block is at hand.
     const bool is_alone = !tiles.by_warp_groups &&
                           2 * tiles.stages * stage_bytes(tiles) > machine_.shared_bytes_per_multiprocessor;
-    return kStage +
-           std::max({products * (is_alone ? kLoneBlock : 1), reads, static_cast<double>(loaded) / kLoadRate,
-                     kLatency / static_cast<double>(tiles.stages)});
+    const double issuing = tiles.by_warp_groups ? products : (products + reads) * (is_alone ? kLoneBlock : 1);
+    return kStage + std::max({issuing, reads, static_cast<double>(loaded) / kLoadRate,
+                              kLatency / static_cast<double>(tiles.stages)});
   }
 
   const GpuMachine& machine_;
@@ -181,6 +185,8 @@ TensorTiles choose_tensor_tiles(Scheduler& scheduler, const ContractionNest& nes
   }
   if (!best) Scheduler::abandon("no tile fits the registers and shared memory");
   TensorTiles tiles = *best;
+  tiles.has_waves = !nest.row.is_known || !nest.column.is_known || !nest.batch.empty() ||
+                    model.tile_count(tiles) > machine.multiprocessors;
   scheduler.knob("block_rows", tiles.rows);
   scheduler.knob("block_columns", tiles.columns);
   scheduler.knob("row_warps", tiles.row_warps);

@@ -16,6 +16,7 @@ struct TensorTiles {
   int64_t pieces = 1;  // of the depth, each for blocks of its own
   int64_t cluster_rows = 1;
   int64_t cluster_columns = 1;
+  bool has_waves = false;  // there may be more tiles than multiprocessors
 };
 
 /// What the choice needs to know beyond the nest.

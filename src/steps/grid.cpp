@@ -1,8 +1,8 @@
 // grid i0 j0 group=8: one block for each iteration, which is right if no two conflict. With a group, blocks
 // sweep bands of that many iterations of the last loop but one, so that those running together share
 // operands. Persistent blocks stay on the device and take one iteration after another. With `descending`, the
-// last loop starts from its end, and persistent blocks take their turns back and forth, which evens out
-// iterations that grow.
+// last loop starts from its end, and persistent blocks take its iterations in pairs, one from each end, which
+// evens out iterations that grow.
 #include "steps/marks.h"
 
 namespace tw {
