@@ -45,7 +45,10 @@ Expr condition_for(const Context& context, const Site& copy, const std::string& 
   if (box.origin.size() > 1) {
     tests.push_back(equal(floor_mod(stored_shape(program, box.array).back(), elements), integer(0)));
   }
-  for (const Expr& extent : box.extents) tests.push_back(less(integer(0), extent));
+  // An empty array has no map, which matters only if the copy could run then.
+  const std::vector<Expr> running = bounds_of(slice(copy.loops, 0, scope_depth(buffer, copy.loops)));
+  for (const Expr& extent : box.extents)
+    append(tests, not_implied(program, {less(integer(0), extent)}, running));
   return simplify(conjunction(not_implied(program, tidy_conditions(tests), {})));
 }
 

@@ -73,10 +73,15 @@ void schedule_one_pass(Scheduler& scheduler, const std::string& maximum) {
 }
 
 void schedule_softmax(Scheduler& scheduler, const std::string& maximum, std::set<std::string>& done) {
+  if (scheduler.given("fused", 0) == 0) {
+    scheduler.knob("fused", 0, 0);
+    return;
+  }
   bool is_attention = false;
   const auto abandoned = scheduler.attempt([&] {
     const AttentionPattern pattern = prepare_attention(scheduler, maximum);
     is_attention = true;
+    scheduler.knob("fused", 1);
     for (const Dimension& features : concat(pattern.depth, pattern.columns))
       scheduler.wish_known(features.loop);
     const AttentionNest nest =

@@ -53,10 +53,12 @@ class TensorAttention {
   // registers.
   void choose_tiles() {
     const int64_t width = std::max(depth_, columns_);
-    const int64_t groups = machine_.has_wgmma ? (width <= 64 ? 4 : 2) : (width <= 96 ? 2 : 1);
+    const int64_t most_groups =
+        pattern_.row.is_known && pattern_.key.is_known ? 4 : 3;  // sizes take registers too
+    const int64_t groups = machine_.has_wgmma ? (width <= 64 ? most_groups : 2) : (width <= 96 ? 2 : 1);
     const int64_t rows = std::min(groups, ceil_div(pattern_.row.extent, kGroupRows)) * kGroupRows;
     tiles_.rows = scheduler_.knob("block_rows", rows);
-    const int64_t keys = machine_.has_wgmma && width <= 128 && tiles_.rows <= 3 * kGroupRows ? 128 : 64;
+    const int64_t keys = machine_.has_wgmma && width <= 128 && tiles_.rows <= 2 * kGroupRows ? 128 : 64;
     tiles_.keys = scheduler_.knob("block_keys", machine_.has_wgmma || width <= 128 ? keys : 32);
     warps_ = scheduler_.knob(
         "row_warps", machine_.has_wgmma ? tiles_.rows / Atom::kWarpRows : kGroupRows / Atom::kWarpRows);

@@ -35,7 +35,7 @@ Tma::Map Tma::encode(const TensorMap& map) const {
   Map result{map.name, &*region, {}, map.swizzle, region->element_bytes};
   for (const TensorMap::Dimension& dimension : map.dimensions) {
     const int64_t extent = monitor_.memories().evaluate(dimension.extent);
-    if (extent < 1 || extent > shape.at(dimension.axis)) {
+    if (extent > std::max<int64_t>(shape.at(dimension.axis), 0)) {
       monitor_.raise(Fault::Illegal, fmt::format("tensor map {} has an extent of {} on axis {} of {}.",
                                                  map.name, extent, dimension.axis, region->element(shape)));
     }
@@ -76,6 +76,10 @@ void Tma::check(const Map& map) const {
 std::vector<Tma::Piece> Tma::pieces_of(const Thread& thread, const TensorCopy& copy) const {
   const Map& map = maps_[copy.map];
   const int64_t element_bytes = map.region->element_bytes;
+  if (std::ranges::any_of(map.dimensions, [](const Dimension& dimension) { return dimension.extent < 1; })) {
+    monitor_.raise(Fault::Illegal, monitor_.describe(thread, copy.global, "copies", "a box of " + map.name) +
+                                       ", but an empty array has no tensor map.");
+  }
   const int64_t first = thread.integer(copy.coordinates[0]) * element_bytes;
   if (first % kPieceBytes != 0) {
     monitor_.raise(

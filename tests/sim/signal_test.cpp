@@ -196,7 +196,7 @@ TEST(TensorMap, KeepsTheDriversRules) {
   EXPECT_TRUE(faults(with({64}, 260), Fault::Illegal, "has a box of 260"));
   EXPECT_TRUE(faults(with({64}, 6), Fault::Illegal, "rows of 24 bytes, which is no multiple of 16"));
   EXPECT_TRUE(faults(with({64}, 16, 32), Fault::Illegal, "wider than its swizzle of 32"));
-  EXPECT_TRUE(faults(with({0}, 4), Fault::Illegal, "an extent of 0"));
+  EXPECT_NO_THROW(run(with({0}, 4))) << "an empty array needs no map until something is copied";
   EXPECT_TRUE(faults(with({8, 6}, 4), Fault::Misaligned, "a stride of 24 bytes"));
   Module module = with({64}, 4);
   module.argument_alignment = 8;
