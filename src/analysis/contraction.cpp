@@ -1,5 +1,6 @@
 #include "analysis/contraction.h"
 
+#include "analysis/indices.h"
 #include "ir/reductions.h"
 #include "support/algorithm.h"
 
@@ -7,10 +8,6 @@ namespace tw {
 namespace {
 
 using Names = std::set<std::string>;
-
-bool mentions_any(const Expr& expr, const Names& loops) {
-  return std::ranges::any_of(loops, [&](const std::string& loop) { return mentions(expr, loop); });
-}
 
 // The largest parts that mention one of the `own` loops and none of the `other` ones.
 void collect_operands(const Expr& expr, const Names& own, const Names& other, std::vector<Expr>& operands) {

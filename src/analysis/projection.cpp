@@ -1,6 +1,7 @@
 #include "analysis/projection.h"
 
 #include "analysis/encoding.h"
+#include "analysis/indices.h"
 #include "analysis/isl_bridge.h"
 #include "ir/simplify.h"
 #include "support/algorithm.h"
@@ -10,11 +11,6 @@ namespace {
 
 using isl::own;
 using isl::Owned;
-
-bool mentions_any(const Expr& expr, const std::set<std::string>& variables) {
-  if (expr->op == Op::Var) return variables.contains(expr->name);
-  return std::ranges::any_of(expr->operands, [&](const Expr& part) { return mentions_any(part, variables); });
-}
 
 /// Whether an unknown of an Encoding is free of ties to others.
 bool stands_alone(const Expr& meaning) {

@@ -6,6 +6,7 @@
 // round, a buffer in memory that threads or blocks would each have wanted for themselves gains an axis for
 // them.
 #include "analysis/footprint.h"
+#include "analysis/indices.h"
 #include "lower/kernels.h"
 #include "steps/edit.h"
 #include "support/algorithm.h"
@@ -215,13 +216,6 @@ class Chooser {
       }
     }
     if (bytes_of(own) > most_bytes) return false;
-    const auto without_unit_axes = [shape = own.shape](const std::vector<Expr>& axes) {
-      std::vector<Expr> kept;
-      for (size_t axis = 0; axis < axes.size(); ++axis) {
-        if (!is_integer(shape[axis], 1)) kept.push_back(axes[axis]);
-      }
-      return kept;
-    };
     std::set<const Statement*> done;
     for (const Access& access : accesses_) {
       if (!done.insert(access.site.statement).second) continue;
@@ -232,10 +226,10 @@ class Chooser {
                                    .value_or(Distributed{})
                                    .rest);
         }
-        return load(name_, cell->type, without_unit_axes(subscripts));
+        return load(name_, cell->type, without_unit_axes(subscripts, own.shape));
       });
     }
-    own.shape = without_unit_axes(own.shape);
+    own.shape = without_unit_axes(own.shape, own.shape);
     temporary_ = std::move(own);
     return true;
   }

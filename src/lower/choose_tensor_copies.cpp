@@ -28,11 +28,11 @@ Expr condition_for(const Context& context, const Site& copy, const std::string& 
                              ? argument_alignment(context) >= kTensorAlignment
                              : std::ranges::none_of(slice(copy.loops, 0, scope_depth(box.array, copy.loops)),
                                                     [](const Loop* loop) { return is_shared_out(*loop); });
-  // The waits around a store serve one writer, and no other reader.
-  // Its boxes must not take the padding of its rows along, unless that lies beyond the array's edge.
+  // A store's boxes must not take the padding of its rows along, unless that lies beyond the array's edge.
   const Expr& row = temporary.shape.back();
   const bool is_clipped =
       is_integer(simplify(less_equal(box.extents.back(), box.origin.back() + row), ranges_of(copy.loops)), 1);
+  // The waits around a store serve one writer, and no other reader.
   const bool is_simple = accesses_to(buffer, sites_in(program.body)).size() == 2 &&
                          (stored_shape(program, buffer).back() == row || is_clipped);
   if (!is_global || box.origin.size() > kMostDimensions || !(box.is_fill || is_simple) ||

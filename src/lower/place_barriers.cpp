@@ -119,10 +119,8 @@ class Placer {
     const Nest digits = thread_loops(site.loops);
     Expr number = integer(0);
     int64_t told_apart = 1;
-
     for (size_t depth = 0; depth < site.loops.size(); ++depth) {
       const Loop& loop = *site.loops[depth];
-
       if (!is_thread(loop)) continue;
       if (!as_integer(loop.begin)) return {};
       number = number + ((depth < first_primed ? var(loop.name) : second(loop.name)) - loop.begin) *

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "analysis/indices.h"
 #include "analysis/matrix_product.h"
 #include "lower/blocks.h"
 #include "lower/swizzle.h"
@@ -62,8 +63,7 @@ class ProductMaker {
     const bool is_transposed = mentions(cell[rank - 1], across->name);
     const Expr corner = at(cell, across, integer(0), integer(0));
     const auto follows = [&](size_t axis, const Loop* loop, int64_t multiple) {
-      return simplify(cell[axis] - corner[axis]) == var(loop->name) &&
-             is_integer(simplify(floor_mod(corner[axis], multiple)), 0);
+      return simplify(cell[axis] - corner[axis]) == var(loop->name) && is_multiple(corner[axis], multiple);
     };
     // A descriptor starts on a panel's edge, or along the depth, anywhere that an atom does.
     const int64_t dense = !atom_.by_warp_group ? kPieceBytes / bytes_of(type_)

@@ -7,9 +7,9 @@
 //
 // Buffers that are used over the same stretch share their signals. If a fill is multicast, a slot is empty
 // only when the warps of all blocks of the cluster have left it.
+#include <array>
 #include <utility>
 
-#include <array>
 #include "lower/blocks.h"
 #include "lower/slots.h"
 #include "lower/swizzle.h"

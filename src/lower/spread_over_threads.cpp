@@ -15,8 +15,8 @@ namespace tw::lowering {
 namespace {
 
 constexpr int64_t kDefaultThreads = 256;
-constexpr int64_t kSectorBytes =
-    32;  // global memory is read in these (CUDA Best Practices Guide, "Coalesced Access")
+// Global memory is read in these (CUDA Best Practices Guide, "Coalesced Access").
+constexpr int64_t kSectorBytes = 32;
 constexpr int64_t kMostUnrolledRounds = 64;
 // A loader has few registers for the addresses of unrolled copies.
 constexpr int64_t kMostLoaderRounds = 16;

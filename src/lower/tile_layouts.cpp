@@ -1,8 +1,9 @@
-#include <utility>
-
 #include "lower/tile_layouts.h"
 
+#include <utility>
+
 #include "analysis/conflicts.h"
+#include "analysis/indices.h"
 #include "analysis/matrix_product.h"
 #include "lower/kernels.h"
 #include "lower/tensor_kernels.h"
@@ -51,8 +52,7 @@ class Propagator {
   [[noreturn]] static void conflict(const Site& site, const std::string& array) {
     fail(
         "statement {0} does not use {1} as the threads of tensor cores hold it. Try `stage {1} at LOOP in "
-        "{0} "
-        "shared`, or `storage {1} shared`.",
+        "{0} shared`, or `storage {1} shared`.",
         site.statement->id, array);
   }
 
@@ -69,7 +69,7 @@ class Propagator {
                                               int64_t period) {
     for (const Loop* loop : slice(site.loops, scope_depth(cell->name, site.loops))) {
       const bool is_whole = is_integer(loop->begin, 0) && constant_extent(*loop).value_or(1) % period == 0;
-      if (is_whole && is_integer(simplify(floor_mod(cell[axis] - var(loop->name), period)), 0) &&
+      if (is_whole && is_multiple(cell[axis] - var(loop->name), period) &&
           linear_form(cell[axis]).coefficient(loop->name) == 1 &&
           !linear_form(cell[axis]).hides(loop->name)) {
         return loop;
@@ -107,8 +107,7 @@ class Propagator {
     if (!may_be_tile(site, statement.array) || !thread_loops(site.loops).empty()) {
       fail(
           "{0} is tensorized, so {1} has to be a whole block's tile of registers. Try `stage {1} at LOOP "
-          "register` "
-          "inside the grid, and bind no loop around it.",
+          "register` inside the grid, and bind no loop around it.",
           statement.id, statement.array);
     }
     lay_out(site, target_of(statement), product.row, row_digits(mark));
@@ -166,8 +165,7 @@ class Propagator {
       }
       fail(
           "loop {} around statement {} follows a tile of tensor cores, but its iterations cannot go to the "
-          "threads "
-          "that hold that tile. Stage the tile in shared memory for this statement.",
+          "threads that hold that tile. Stage the tile in shared memory for this statement.",
           loop.name, statement.id);
     }
   }

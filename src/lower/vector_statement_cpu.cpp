@@ -1,3 +1,4 @@
+#include "analysis/indices.h"
 #include "lower/blocks.h"
 #include "lower/kernels.h"
 #include "lower/vector_statement.h"
@@ -60,11 +61,9 @@ class Vectorizer {
 
   [[nodiscard]] bool is_whole_in_registers(const Expr& cell) const {
     const Buffer& buffer = context_.module.buffers.at(cell->name);
-    const auto is_multiple = [&](const Expr& index) {
-      return is_integer(simplify(floor_mod(index, lanes_)), 0);
-    };
     return buffer.space == Space::Private && context_.padded.contains(cell->name) &&
-           is_multiple(buffer.shape.back()) && is_multiple(at_lane(cell->operands.back(), 0)) &&
+           is_multiple(buffer.shape.back(), lanes_) &&
+           is_multiple(at_lane(cell->operands.back(), 0), lanes_) &&
            context_.program.temporaries.at(cell->name).padding == 0;
   }
 

@@ -1,5 +1,6 @@
 // Replaces each loop over lanes by vector operations. What has no vector form stays a short unrolled loop.
 // Afterwards, a private array that is only ever used in whole vectors becomes an array of vectors.
+#include "analysis/indices.h"
 #include "lower/blocks.h"
 #include "lower/vector_statement.h"
 #include "support/algorithm.h"
@@ -26,11 +27,8 @@ std::optional<LaneStatement> lane_statement(const For& loop) {
 void keep_vectors_in_registers(Module& module) {
   std::map<std::string, int> lanes;
   const auto note = [&](const Expr& cell, bool whole) {
-    const auto is_multiple = [&](const Expr& index) {
-      return is_integer(simplify(floor_mod(index, cell->lanes)), 0);
-    };
-    const bool aligned = whole && cell->lanes > 1 && is_multiple(cell->operands.back()) &&
-                         is_multiple(module.buffers.at(cell->name).shape.back());
+    const bool aligned = whole && cell->lanes > 1 && is_multiple(cell->operands.back(), cell->lanes) &&
+                         is_multiple(module.buffers.at(cell->name).shape.back(), cell->lanes);
     int& known = lanes.emplace(cell->name, cell->lanes).first->second;
     if (!aligned || known != cell->lanes) known = 1;
   };

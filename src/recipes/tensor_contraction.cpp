@@ -1,9 +1,11 @@
 // A product on tensor cores. With wgmma:
 //
 //   grid i0, j0, persistent, perhaps in clusters
-//     for k0:  a loading role fills both operands' rings by TMA;  warp groups add their product to a tile of
-//     registers for each chunk of columns:  the epilogue, from rings of its other inputs into a ring that TMA
-//     stores
+//     for k0:
+//       a loading role fills both operands' rings by TMA
+//       warp groups add their product to a tile of registers
+//     for each chunk of columns:
+//       the epilogue, from rings of its other inputs into a ring that TMA stores
 //
 // With mma.sync, all warps fill the rings by cp.async, and the epilogue works on global memory.
 #include <numeric>
@@ -229,9 +231,9 @@ class TensorContraction {
   const TensorTiles tiles_;
   const int64_t chunk_ = tiles_.pieces > 1 ? kLineBytes / bytes_of(Type::F32) : chunk_columns();
   std::vector<std::string> grid_, cluster_, k_, rings_;
-  // The loops inside a tile, the innermost one around a tile, and the one that each stage of the rings is
-  // for.
-  std::string row_, column_, block_, stage_;
+  std::string row_, column_;  // the loops inside a tile
+  std::string block_;         // the innermost loop around a tile
+  std::string stage_;         // the loop whose iterations take the rings' stages in turn
   std::string write_back_;
 };
 

@@ -1,6 +1,7 @@
 #include "steps/edit.h"
 
 #include "analysis/footprint.h"
+#include "analysis/indices.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -182,18 +183,11 @@ void shrink(Program& program, const std::string& temporary) {
   if (depth == old_depth) return;
 
   const Box box = footprint(program, accesses, depth);
-  const auto without_unit_axes = [&](const std::vector<Expr>& axes) {
-    std::vector<Expr> kept;
-    for (size_t axis = 0; axis < axes.size(); ++axis) {
-      if (!is_integer(box.extent[axis], 1)) kept.push_back(axes[axis]);
-    }
-    return kept;
-  };
   Loop& owner = place_of(program, {accesses.front().site.statement->id, depth - 1}).loop();
   change_accesses(owner.body, temporary, [&](const Expr& cell) {
-    return load(temporary, cell->type, without_unit_axes(box.offsets(cell)));
+    return load(temporary, cell->type, without_unit_axes(box.offsets(cell), box.extent));
   });
-  program.temporaries.at(temporary).shape = without_unit_axes(box.extent);
+  program.temporaries.at(temporary).shape = without_unit_axes(box.extent, box.extent);
   disown(program, temporary);
   owner.locals.push_back(temporary);
 }

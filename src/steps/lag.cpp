@@ -1,5 +1,5 @@
-// lag pv after qk:   for j: qk(j); f(j); pv(j)   runs as   for j: qk(j); pv(j - 1); f(j)   and then the last
-// pv
+// lag pv after qk:   for j: qk(j); f(j); pv(j)
+//         runs as    for j: qk(j); pv(j - 1); f(j)   and then the last pv
 //
 // Tensor cores then work on pv while threads work on f. Right if pv does not conflict with what it lets pass.
 #include "steps/gpu_marks.h"
