@@ -75,12 +75,12 @@ Node twin_of(Program& program, const Loop& kernel, std::map<std::string, std::st
     }
   });
   std::set<std::string> ids = statement_ids(program);
-  std::map<std::string, std::string> new_ids{{"", ""}};
+  std::map<std::string, std::string> new_ids;
   for_each_statement(twin, [&](Statement& statement) {
     statement.id = new_ids[statement.id] = *ids.insert(fresh_name(statement.id, ids)).first;
   });
   for_each_statement(twin,
-                     [&](Statement& statement) { statement.lags_after = new_ids.at(statement.lags_after); });
+                     [&](Statement& statement) { statement.lags_after = new_ids[statement.lags_after]; });
   return std::move(twin.front());
 }
 

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "analysis/conflicts.h"
+#include "analysis/matrix_product.h"
 #include "lower/kernels.h"
 #include "lower/tensor_kernels.h"
 #include "lower/tile_layouts.h"
@@ -43,6 +44,7 @@ class Distributor {
     for (const Site& site : sites_) inspect(site);
     std::vector<Loop*> loops;
     for_each_loop(kernel_.body, [&](Loop& loop) { loops.push_back(&loop); });
+    for (const Site& site : sites_) claim_loops(site);
     for (const Site& site : sites_) keep_own_elements(site);
     for (const auto& [name, axes] : layouts_.tiles) shrink_tile(name, axes);
     // Inner loops first, since dividing a loop moves those inside it.
@@ -124,12 +126,27 @@ class Distributor {
     return {update.id, depth};
   }
 
+  // The layouts give out all the threads and lanes of such a nest, so its other marks have none left.
+  void claim_loops(const Site& site) {
+    size_t divided = site.statement->tensorized ? site.loops.size() : 0;
+    for (size_t depth = divided; depth < site.loops.size(); ++depth) {
+      if (layouts_.loops.contains(site.loops[depth])) divided = depth + 1;
+    }
+    for (size_t depth = 0; divided > 0 && depth < site.loops.size(); ++depth) {
+      Marks& marks = place_of(program_, {site.statement->id, depth}).loop().marks;
+      if (depth < divided) marks.lanes = 1;
+      if (marks.mapping == Mapping::Parallel && kernel_.marks.mapping == Mapping::Grid)
+        marks.mapping = Mapping::Sequential;
+    }
+  }
+
   // Stands for the thread's own count along a loop, until `divide` spells it in digits.
   static Expr own(const std::string& loop) { return var(loop + "'"); }
 
   void keep_own_elements(const Site& site) {
     const bool is_product = site.statement->tensorized.has_value();
-    const Nest stepping = is_product ? slice(site.loops, site.loops.size() - 3) : site.loops;
+    const Nest stepping =
+        is_product ? slice(site.loops, site.loops.size() - MatrixProduct::kLoops) : site.loops;
     Statement& statement = statement_of(program_, site.statement->id);
     for (const auto& [name, axes] : layouts_.tiles) {
       change_accesses(statement, name, [&, &axes = axes](const Expr& cell) {

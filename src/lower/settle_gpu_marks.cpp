@@ -41,13 +41,23 @@ bool is_block_wide(const Nest& around) {
   return std::ranges::any_of(around, is_grid) && std::ranges::none_of(around, is_divided);
 }
 
+// Roles come in whole warp groups, and a product on tensor cores leaves no warp of its role idle.
+bool has_room_for_roles(const Site& copy, const GpuMachine& machine) {
+  const Loop& kernel =
+      **std::ranges::find_if(copy.loops, [](const Loop* loop) { return is_shared_out(*loop); });
+  const int64_t threads = bound_threads(kernel);
+  const auto has_product = [](const Node& node) { return has_statement(node, is_tensorized); };
+  return threads + kLoaderThreads <= machine.threads_per_block &&
+         (threads % kWarpGroupThreads == 0 || std::ranges::none_of(kernel.body, has_product));
+}
+
 void settle_buffer(Context& context, const std::string& name, Temporary& temporary) {
   if (!context.target.is_gpu || temporary.memory != Memory::Shared) temporary.swizzle = 0;
   if (!temporary.by_loader && !temporary.by_tma) return;
   const std::optional<Site> copy = copy_of(context.program, name);
   if (context.target.is_gpu && context.target.gpu.has_tma && copy && temporary.memory == Memory::Shared &&
       is_block_wide(slice(copy->loops, 0, scope_depth(name, copy->loops))) &&
-      bound_threads(*copy->loops.front()) + kLoaderThreads <= context.target.gpu.threads_per_block) {
+      has_room_for_roles(*copy, context.target.gpu)) {
     return;
   }
   if (!temporary.by_loader || !context.target.is_gpu) temporary.ring = 1;

@@ -45,17 +45,28 @@ void inline_scalars(Scheduler& scheduler, const std::string& anchor,
   }
 }
 
-// An epilogue can only follow a temporary, so a result that is both stored and read gets one.
-void keep_result_in_scalar(Scheduler& scheduler, const std::string& id) {
-  const Site site = scheduler.site(id);
-  const std::string array = site.statement->array;
-  const size_t depth = reduction_depth(site);
-  const auto reads_it = [&](const Site& other) { return reads(other, array); };
-  if (scheduler.program().argument(array) == nullptr ||
-      std::ranges::none_of(nest_of(scheduler, id, depth - 1), reads_it))
-    return;
-  scheduler.try_add("stage {} at {} as {}", array, scheduler.reference(id, site.loops[depth - 1]->name),
-                    scheduler.unused_name(array + "_value"));
+// An epilogue can only follow a temporary, so a result that is both stored and read gets one. It may be the
+// sum itself, or a value made from it.
+void keep_results_in_scalars(Scheduler& scheduler, const std::string& id) {
+  const Site sum = scheduler.site(id);
+  const size_t depth = reduction_depth(sum);
+  const std::string loop = sum.loops[depth - 1]->name;
+  const std::vector<Site> beside = nest_of(scheduler, id, depth - 1);
+  std::vector<std::string> results;
+  for (const Site& site : beside) {
+    const std::string& array = site.statement->array;
+    const bool is_result =
+        site.statement == sum.statement ||
+        (site.loops.size() == depth && reads(site, sum.statement->array) && !reads(site, array));
+    if (is_result && scheduler.program().argument(array) != nullptr &&
+        std::ranges::any_of(beside, [&](const Site& other) { return reads(other, array); })) {
+      results.push_back(array);
+    }
+  }
+  for (const std::string& array : results) {
+    scheduler.try_add("stage {} at {} as {}", array, scheduler.reference(id, loop),
+                      scheduler.unused_name(array + "_value"));
+  }
 }
 
 void give_own_nest(Scheduler& scheduler, const std::string& id, size_t depth) {
@@ -118,7 +129,13 @@ Operand make_operand(Scheduler& scheduler, const std::string& id, const std::vec
   const Expr& largest =
       *std::ranges::max_element(inputs, {}, [](const Expr& cell) { return variables_in(cell).size(); });
   const std::string name = scheduler.unused_name(largest->name + "_term");
-  scheduler.add("extract {} over {} as {}", id, join(names_of(in_memory_order(loops, largest)), " "), name);
+  const auto refusal = scheduler.attempt([&] {
+    scheduler.add("extract {} over {} as {}", id, join(names_of(in_memory_order(loops, largest)), " "), name);
+  });
+  // In a triangle, say, 16-bit elements cannot be widened beforehand, and are staged as they are.
+  if (refusal && parts.size() == 1 && widened && !tensor_type)
+    return {widened->name, is_column, false, widened};
+  if (refusal) Scheduler::abandon(*refusal);
   return {name, is_column, true, target_of(*scheduler.site(name).statement)};
 }
 
@@ -245,6 +262,11 @@ ContractionNest prepare_nest(Scheduler& scheduler, const Contraction& contractio
   return nest;
 }
 
+bool is_sum_of_halves(const Statement& statement) {
+  return statement.reducer == Reducer::Sum &&
+         std::ranges::any_of(loads_in(statement.value), [](const Expr& cell) { return is_half(cell->type); });
+}
+
 }  // namespace
 
 int64_t cost_of(const Expr& term) {
@@ -275,10 +297,14 @@ double ContractionNest::terms() const {
 ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id, bool may_use_tensor_cores) {
   inline_scalars(scheduler, id,
                  [&](const Site& site) { return reads(scheduler.site(id), site.statement->array); });
-  keep_result_in_scalar(scheduler, id);
+  const bool wants_tensor_cores = may_use_tensor_cores && is_sum_of_halves(*scheduler.site(id).statement);
+  // A scale is exact and free in the epilogue, and would have to be rounded into an operand.
+  if (wants_tensor_cores) scheduler.try_add("factor {}", id);
+  keep_results_in_scalars(scheduler, id);
   // Tiles compute all their elements anyway, and only a result without gaps can be followed by its epilogue.
   if (scheduler.target().is_gpu && !scheduler.site(id).statement->conditions.empty())
     scheduler.try_add("speculate {}", id);
+  const std::string term = to_string(scheduler.site(id).statement->value);
   const std::vector<Expr> layout = result_layout(scheduler.site(id));
   const size_t outer = take_loops(scheduler, id);
   const auto prepare = [&] {
@@ -289,11 +315,18 @@ ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id,
   ContractionNest nest = prepare();
   if (may_use_tensor_cores && !nest.tensor_type && scheduler.program().precision == Precision::Split) {
     const std::string unscale = fresh_name(id + "_unscale", statement_ids(scheduler.program()));
-    if (scheduler.try_add("split_operands {}", id)) {
+    if (const auto refusal = scheduler.attempt([&] { scheduler.add("split_operands {}", id); })) {
+      if (!wants_tensor_cores)
+        scheduler.note(fmt::format("{}: not scheduled on tensor cores, since {}.", id, *refusal));
+    } else {
       scheduler.try_add("inline {}", unscale);
       nest = prepare();
       nest.parts_loop = scheduler.site(id).statement->reduced.back();
     }
+  }
+  if (wants_tensor_cores && !nest.tensor_type) {
+    scheduler.note(fmt::format(
+        "{}: not scheduled on tensor cores, since {} is no f32 product with a 16-bit side.", id, term));
   }
   nest.epilogue = find_epilogue(scheduler, id);
   return nest;
@@ -318,7 +351,7 @@ void split_depth_over_blocks(Scheduler& scheduler, ContractionNest& nest, int64_
   scheduler.add("rfactor {} {} as {}[{}] heap", id, piece.loop, scheduler.unused_name("partial"),
                 join(order, ","));
   const Nest merging = scheduler.site(merge).loops;
-  sink_epilogue(scheduler, nest, merge, std::string(merging[merging.size() - 2]->name));
+  sink_epilogue(scheduler, nest, merge, merging[merging.size() - 2]->name);
   nest.epilogue.clear();
   nest.batch.insert(nest.batch.begin(), piece);
 }
@@ -334,10 +367,12 @@ std::string buffer_layout(const Scheduler& scheduler, const std::string& stateme
 
 std::vector<std::string> sink_epilogue(Scheduler& scheduler, const ContractionNest& nest,
                                        const std::string& statement, const std::string& loop) {
+  // The caller's string may belong to the tree, which each step replaces.
+  const std::string target = loop;  // NOLINT(performance-unnecessary-copy-initialization)
   std::vector<std::string> sunk;
   for (const std::string& reader : nest.epilogue) {
     if (sunk.empty()) scheduler.explain("Finish each element while it is at hand.");
-    if (scheduler.try_add("sink {} into {}", reader, scheduler.reference(statement, loop)))
+    if (scheduler.try_add("sink {} into {}", reader, scheduler.reference(statement, target)))
       sunk.push_back(reader);
   }
   return sunk;

@@ -26,8 +26,26 @@ constexpr int64_t kLineBytes = 128;
 constexpr int64_t kLoaderRegisters = 40;
 constexpr int64_t kCopyingRegisters = 72;  // where the loader's threads copy, and not TMA
 constexpr int64_t kEpilogueStages = 2;
+constexpr int64_t kSignalBytes = 1 << 10;
 // Tiles beyond these, in or out, are left in global memory, so that the operands keep a ring.
 constexpr size_t kMostEpilogueTiles = 3;
+
+// A chunk of the widest type fills one line of shared memory.
+int64_t chunk_columns(const std::vector<Expr>& cells) {
+  int64_t widest = 2;
+  for (const Expr& cell : cells) widest = std::max<int64_t>(widest, bytes_of(cell->type));
+  return kLineBytes / widest;
+}
+
+// One access to each array.
+std::vector<Expr> first_cells(const std::vector<Access>& accesses) {
+  std::vector<Expr> cells;
+  for (const Access& access : accesses) {
+    if (std::ranges::none_of(cells, [&](const Expr& cell) { return cell->name == access.cell->name; }))
+      cells.push_back(access.cell);
+  }
+  return cells;
+}
 
 class TensorContraction {
  public:
@@ -37,7 +55,8 @@ class TensorContraction {
         id_(nest_.statement),
         type_(nest_.tensor_type.value_or(Type::F32)),
         in_registers_(route_operands(scheduler, nest_)),
-        tiles_(choose_tensor_tiles(scheduler, nest_, needs())) {}
+        needs_(needs()),
+        tiles_(choose_tensor_tiles(scheduler, nest_, needs_)) {}
 
   void schedule() {
     if (tiles_.pieces > 1) split_depth_over_blocks(scheduler_, nest_, tiles_.pieces, tiles_.depth);
@@ -50,7 +69,7 @@ class TensorContraction {
   }
 
  private:
-  // The statements that finish the result: the epilogue, or else the sum itself.
+  // The tiles that the epilogue will move if all of it sinks, or else that of the sum itself.
   [[nodiscard]] std::vector<Expr> epilogue_tiles() const {
     std::vector<Expr> cells;
     const Statement& sum = *scheduler_.site(id_).statement;
@@ -63,13 +82,6 @@ class TensorContraction {
     }
     cells.resize(std::min(cells.size(), kMostEpilogueTiles));
     return cells;
-  }
-
-  // A chunk of the widest type fills one line of shared memory.
-  [[nodiscard]] int64_t chunk_columns() const {
-    int64_t widest = 2;
-    for (const Expr& cell : epilogue_tiles()) widest = std::max<int64_t>(widest, bytes_of(cell->type));
-    return kLineBytes / widest;
   }
 
   [[nodiscard]] std::vector<Expr> row_inputs() const {
@@ -88,8 +100,9 @@ class TensorContraction {
         needs.row_operand_bytes += bytes_of(scheduler_.program().type_of(cell->name));
     }
     if (!is_contiguous(nest_.operands.back().cell, nest_.depth.back().loop)) needs.column_multiple = 16;
-    for (const Expr& cell : epilogue_tiles())
-      needs.epilogue_row_bytes += kEpilogueStages * chunk_columns() * bytes_of(cell->type);
+    const std::vector<Expr> tiles = epilogue_tiles();
+    for (const Expr& cell : tiles)
+      needs.epilogue_row_bytes += kEpilogueStages * chunk_columns(tiles) * bytes_of(cell->type);
     for (const Operand& operand : nest_.operands) {
       const ArrayArgument* argument = scheduler_.program().argument(operand.array);
       needs.has_ragged_lines =
@@ -170,22 +183,44 @@ class TensorContraction {
       }
     }
     // Steps move the statements that these accesses point to.
-    const auto arrays_of = [](const std::vector<Access>& accesses) {
-      std::vector<std::string> arrays;
-      for (const Access& access : accesses) append_unique(arrays, access.cell->name);
-      return arrays;
-    };
-    std::vector<std::string> tile_arrays = arrays_of(tiles);
-    for (const std::string& array : arrays_of(vectors)) stage_by_tma(array, block_);
+    std::vector<Expr> cells = first_cells(tiles);
+    cells.resize(std::min(cells.size(), kMostEpilogueTiles));
+    stage_vectors(first_cells(vectors));
 
     scheduler_.explain("The result leaves a chunk at a time, while the next tile's operands arrive.");
-    const int64_t chunk = std::gcd(chunk_, tiles_.columns);
+    const int64_t chunk = std::gcd(chunk_columns(cells), tiles_.columns);
     const std::string chunks =
         scheduler_.split(write_back_, column_, {chunk}, {column_ + "_chunk", column_ + "_in_chunk"}).front();
     if (scheduler_.site(write_back_).depth_of(row_) < scheduler_.site(write_back_).depth_of(chunks))
       scheduler_.add("reorder {}", scheduler_.references(write_back_, {chunks, row_}));
-    tile_arrays.resize(std::min(tile_arrays.size(), kMostEpilogueTiles));
-    for (const std::string& array : tile_arrays) stage_by_tma(array, chunks);
+    // Where a reader could not sink, the sum is stored too, and the operands' rings have left no room for it.
+    int64_t row_bytes = 0;
+    for (const Expr& cell : cells) {
+      row_bytes += kEpilogueStages * chunk * bytes_of(cell->type);
+      if (row_bytes <= needs_.epilogue_row_bytes) stage_by_tma(cell->name, chunks);
+    }
+  }
+
+  // In the room that is left. A thread needs few elements of one along the rows, so those give way first.
+  void stage_vectors(std::vector<Expr> cells) {
+    int64_t room = scheduler_.target().gpu.shared_bytes_per_block - kSignalBytes -
+                   tiles_.rows * needs_.epilogue_row_bytes;
+    for (const std::string& ring : rings_) {
+      const Temporary& buffer = scheduler_.program().temporaries.at(ring);
+      room -= tiles_.stages * constant_size(buffer.shape).value_or(0) * bytes_of(buffer.type);
+    }
+    const auto bytes_for = [&](const Expr& cell) {
+      return kEpilogueStages * (mentions(cell, column_) ? tiles_.columns : tiles_.rows) *
+             bytes_of(cell->type);
+    };
+    for (const Expr& cell : cells) room -= bytes_for(cell);
+    while (room < 0 && !cells.empty()) {
+      const auto left_out =
+          std::ranges::min_element(cells, {}, [&](const Expr& cell) { return mentions(cell, column_); });
+      room += bytes_for(*left_out);
+      cells.erase(left_out);
+    }
+    for (const Expr& cell : cells) stage_by_tma(cell->name, block_);
   }
 
   // Where TMA cannot move it, the threads use global memory directly.
@@ -228,8 +263,8 @@ class TensorContraction {
   const std::string id_;
   const Type type_;
   const bool in_registers_;
+  const TensorNeeds needs_;
   const TensorTiles tiles_;
-  const int64_t chunk_ = tiles_.pieces > 1 ? kLineBytes / bytes_of(Type::F32) : chunk_columns();
   std::vector<std::string> grid_, cluster_, k_, rings_;
   std::string row_, column_;  // the loops inside a tile
   std::string block_;         // the innermost loop around a tile

@@ -68,6 +68,15 @@ inline std::vector<TensorCase> tensor_cases() {
 
 inline const auto kCaseName = [](const testing::TestParamInfo<TensorCase>& info) { return info.param.name; };
 
+template <typename Kind>
+int64_t count_of(
+    const Block& block, const std::function<bool(const Kind&)>& wanted = [](const Kind&) { return true; }) {
+  int64_t count = 0;
+  visit(block,
+        [&](const Instruction& it) { count += it.as<Kind>() != nullptr && wanted(*it.as<Kind>()) ? 1 : 0; });
+  return count;
+}
+
 /// The tiles of large products, for tests at small sizes.
 inline Knobs large_tiles(int64_t cluster_rows = 1, int64_t cluster_columns = 1) {
   return {{"block_rows", 128},

@@ -45,15 +45,6 @@ TEST_P(TensorRecipe, NeitherSpillsNorIsSerialised) {
 
 INSTANTIATE_TEST_SUITE_P(, TensorRecipe, testing::ValuesIn(tensor_cases()), kCaseName);
 
-template <typename Kind>
-int64_t count_of(
-    const Block& block, const std::function<bool(const Kind&)>& wanted = [](const Kind&) { return true; }) {
-  int64_t count = 0;
-  visit(block,
-        [&](const Instruction& it) { count += it.as<Kind>() != nullptr && wanted(*it.as<Kind>()) ? 1 : 0; });
-  return count;
-}
-
 TEST(TensorRecipes, ChooseTheWayOfCopyingAtTheCall) {
   const Planned planned(kHalfProduct, {"sim:sm_90a", 1, {}, mnl(64, 64, 200)});
   const std::vector<Kernel> kernels = planned.lowered().kernels;
@@ -126,6 +117,65 @@ TEST(TensorRecipes, CompileCleanlyForEachKindOfShapeAndMachine) {
     EXPECT_TRUE(compiles_cleanly(planned.lowered(), planned.target))
         << setting.target << " " << to_string(setting.fixed);
   }
+}
+
+TEST(TensorRecipes, TakeTheDenseAxisOfATransposedResultAsColumns) {
+  const Planned planned(
+      "domain {[p,q,r]: 0<=p<m and 0<=q<n and 0<=r<l}\narg x, y: bf16\n"
+      "z[q,p] = maximum(sum(r, x[r,p]*y[q,r]) + w[p], 0)",
+      {"cuda:sm_90a"});
+  EXPECT_TRUE(has_text(planned.text(), "rows q, columns p and depth r, on tensor cores"));
+}
+
+TEST(TensorRecipes, LeaveRoomForASumThatItsReaderCannotFollow) {
+  const std::string gated = kProductDomain +
+                            "arg a, b, u, c: bf16\n<> g = sum(k, a[i,k]*b[k,j])\n"
+                            "c[i,j] = maximum(g, 0) * sum(k, a[i,k]*u[k,j])";
+  for (const std::string& text : {gated, gated + "\narg d: bf16\nd[i,j] = g"}) {
+    const Planned planned(text, {"sim:sm_90a", 1, {}, mnl(4096, 4096, 4096)});
+    EXPECT_EQ(planned.count({"tensorize"}), 2) << planned.text();
+    EXPECT_TRUE(planned.is_right_at({mnl(9, 40, 24)}));
+  }
+}
+
+TEST(TensorRecipes, StageOnlyTheVectorsThatFit) {
+  const Planned planned(
+      kProductDomain + "arg a, b, c: bf16\nc[i,j] = sum(k, a[i,k]*b[k,j]) * s[i] * t[j] + u[j]",
+      {"sim:sm_90a", 1, {}, mnl(4096, 4096, 4096)});
+  EXPECT_EQ(planned.count({"tensorize"}), 1) << planned.text();
+  EXPECT_TRUE(planned.is_right_at({mnl(12, 40, 24)}));
+}
+
+TEST(TensorRecipes, MoveScalesIntoTheEpilogue) {
+  for (const std::string term : {"0.5*a[i,k]*b[k,j]", "a[i,k]*s[i]*b[k,j]*t[j]", "a[i,k]*b[k,j]/d"}) {
+    const Planned planned(kProductDomain + "arg a, b: bf16\nc[i,j] = sum(k, " + term + ")",
+                          {"sim:sm_90a", 1, mnl(24, 40, 24)});
+    EXPECT_EQ(planned.count({"tensorize"}), 1) << planned.text();
+    EXPECT_EQ(planned.count({"narrow"}), 0) << planned.text();
+    EXPECT_EQ(planned.lowered().kernels.size(), 1) << planned.text();
+    EXPECT_TRUE(planned.is_right_at({mnl(24, 40, 24)}));
+  }
+}
+
+TEST(TensorRecipes, TileTriangles) {
+  for (const std::string domain : {"0<=j<=i<m and 0<=k<l", "0<=k<=i<m and 0<=j<n"}) {
+    const Planned planned("domain {[i,j,k]: " + domain + "}\narg a, b: bf16\nc[i,j] = sum(k, a[i,k]*b[k,j])",
+                          {"sim:sm_90a", 1, mnl(72, 24, 24)});
+    EXPECT_TRUE(has_text(planned.text(), "c: a contraction with rows i"));
+    EXPECT_TRUE(planned.is_right_at({mnl(72, 24, 24)}));
+  }
+}
+
+TEST(TensorRecipes, SayWhyA16BitSumStaysWithThreads) {
+  const Planned planned(kProductDomain + "arg a, b: bf16\nc[i,j] = sum(k, abs(a[i,k] - b[k,j]))",
+                        {"cuda:sm_90a"});
+  EXPECT_TRUE(has_text(planned.text(), "c: not scheduled on tensor cores, since abs("));
+}
+
+TEST(TensorRecipes, SayWhyOperandsAreNotSplit) {
+  Program triangle = kernel_from("domain {[i,j,k]: 0<=j<=i<m and 0<=k<l}\nc[i,j] = sum(k, a[i,k]*b[k,j])");
+  triangle.precision = Precision::Split;
+  EXPECT_TRUE(has_text(Planned(triangle, {"cuda:sm_90a"}).text(), "c is not alone in a rectangular nest"));
 }
 
 TEST(TensorRecipes, LeaveF32ToThreadsUnlessAsked) {
