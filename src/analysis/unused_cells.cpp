@@ -79,7 +79,11 @@ class Follower {
 
 bool is_unused_unless(const Program& program, const Site& writer, const Expr& guard) {
   const auto slack = slack_of(guard);
-  return slack && loads_in(guard).empty() && Follower(program).is_unused(writer, integer(-1) - slack->expr());
+  const auto is_input = [&](const Expr& cell) {
+    return program.argument(cell->name) != nullptr && !program.argument(cell->name)->written;
+  };
+  return slack && std::ranges::all_of(loads_in(guard), is_input) &&
+         Follower(program).is_unused(writer, integer(-1) - slack->expr());
 }
 
 }  // namespace tw

@@ -42,7 +42,13 @@ void cheapen_scores(Context& context) {
   std::set<std::string> sums;
   std::set<std::string> exponents;
   for (const Site& site : sites) {
-    if (site.statement->tensorized) sums.insert(site.statement->array);
+    const Expr& value = site.statement->value;
+    const auto is_sum = [&](const Expr& factor) {
+      return factor->op == Op::Load && sums.contains(factor->name);
+    };
+    // The products of parts are scaled back before anything uses them.
+    if (site.statement->tensorized || std::ranges::any_of(factors_of(value), is_sum))
+      sums.insert(site.statement->array);
     visit(site.statement->value, [&](const Expr& node) {
       if (node->op != Op::Call || node->function != Function::Exp2Flushed) return;
       for (const Expr& cell : loads_in(node)) exponents.insert(cell->name);

@@ -160,6 +160,20 @@ AttentionNest tile_attention(Scheduler& scheduler, const AttentionPattern& patte
   return nest;
 }
 
+void sum_weights_by_tile(Scheduler& scheduler, AttentionNest& nest) {
+  for (const std::string& id : std::vector(nest.inside)) {
+    const Site site = scheduler.site(id);
+    const Statement& statement = *site.statement;
+    if (statement.reducer != Reducer::Sum || statement.is_reduction() || site.loops.back()->name != nest.keys)
+      continue;
+    const std::string sum = scheduler.unused_name(id + "_of_tile");
+    scheduler.explain("Small weights would be lost in a running total.");
+    if (!scheduler.try_add("collect {} over {} as {}", id, scheduler.reference(id, nest.keys), sum)) continue;
+    scheduler.add("fission {}", scheduler.reference(id, nest.rows));
+    nest.inside.insert(std::ranges::find(nest.inside, id), sum);
+  }
+}
+
 std::string describe(const AttentionPattern& pattern, const AttentionNest& nest) {
   return fmt::format("{} and {}: attention with rows {} and keys {}{}{}.", nest.scores.statement,
                      nest.values.statement, pattern.row.loop, pattern.key.loop,

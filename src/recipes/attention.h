@@ -74,6 +74,8 @@ struct AttentionNest {
   std::string score_change, mask, weight, rescale;
   /// All statements before, in and after the loop over the tiles of keys, and those of the nest that merges.
   std::vector<std::string> before, inside, after, merge;
+  /// A statement of each earlier nest that the recipe has added and scheduled.
+  std::vector<std::string> preparations;
   /// The locals of i0, the loop over pieces and j0.
   std::vector<std::string> tiles;
 
@@ -88,6 +90,10 @@ AttentionPattern prepare_attention(Scheduler& scheduler, const std::string& maxi
 /// Makes the form. Folds the scale where that is allowed.
 AttentionNest tile_attention(Scheduler& scheduler, const AttentionPattern& pattern,
                              const AttentionTiles& tiles);
+
+/// Sums each tile's weights by themselves. A running total would round the smallest away, always downwards,
+/// which shows in f32 results.
+void sum_weights_by_tile(Scheduler& scheduler, AttentionNest& nest);
 
 /// A line for the plan's notes.
 std::string describe(const AttentionPattern& pattern, const AttentionNest& nest);

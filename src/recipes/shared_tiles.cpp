@@ -2,16 +2,20 @@
 
 namespace tw {
 
-std::string stage_swizzled(Scheduler& scheduler, const std::string& statement, const std::string& array,
-                           const std::string& loop, bool only) {
-  std::string name = scheduler.unused_name(array + "_shared");
-  scheduler.add("stage {} at {}{} as {} shared", array, scheduler.reference(statement, loop),
-                only ? " in " + statement : "", name);
+void swizzle(Scheduler& scheduler, const std::string& name) {
   const Temporary& buffer = scheduler.program().temporaries.at(name);
   const int64_t row_bytes =
       buffer.shape.size() > 1 ? buffer.shape.back()->integer * bytes_of(buffer.type) : 0;
   if (row_bytes > 16)
     scheduler.try_add("storage {} shared swizzle={}", name, row_bytes > 64 ? 128 : row_bytes > 32 ? 64 : 32);
+}
+
+std::string stage_swizzled(Scheduler& scheduler, const std::string& statement, const std::string& array,
+                           const std::string& loop, bool only) {
+  std::string name = scheduler.unused_name(array + "_shared");
+  scheduler.add("stage {} at {}{} as {} shared", array, scheduler.reference(statement, loop),
+                only ? " in " + statement : "", name);
+  swizzle(scheduler, name);
   return name;
 }
 

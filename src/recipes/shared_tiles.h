@@ -6,6 +6,9 @@
 
 namespace tw {
 
+/// Puts a buffer into shared memory, with the widest swizzle that suits.
+void swizzle(Scheduler& scheduler, const std::string& name);
+
 /// Stages `array` at `loop` around `statement`, dense along the same axis as the array, and with the widest
 /// swizzle that suits. With `only`, for that statement alone. Gives the buffer's name.
 std::string stage_swizzled(Scheduler& scheduler, const std::string& statement, const std::string& array,

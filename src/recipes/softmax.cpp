@@ -87,7 +87,7 @@ void schedule_softmax(Scheduler& scheduler, const std::string& maximum, std::set
     const AttentionNest nest =
         (scheduler.target().is_gpu ? schedule_gpu_attention : schedule_cpu_attention)(scheduler, pattern);
     scheduler.note(describe(pattern, nest));
-    for (const std::string& id : concat({nest.values.statement}, nest.merge)) {
+    for (const std::string& id : concat(concat({nest.values.statement}, nest.merge), nest.preparations)) {
       for (const Site& site : sites_beside(scheduler, id)) done.insert(site.statement->id);
     }
   });

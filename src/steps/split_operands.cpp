@@ -8,35 +8,22 @@
 // Two parts keep 22 bits and a sign, if the value suits f16's range. Exact scales see to that: the balance
 // gives the two operands the same largest magnitude at each k, and the units bring each row's and each
 // column's largest to 2^14. The small products come first, since tensor cores truncate their sums.
+//
+// A product that has a local tile as an operand is split where it stands: see split_tile_product.cpp.
 #include <cmath>
 
 #include "analysis/footprint.h"
 #include "ir/sizes.h"
-#include "steps/edit.h"
+#include "steps/f16_parts.h"
 #include "support/algorithm.h"
 
 namespace tw {
 namespace {
 
-constexpr int kTopExponent = 14;
-constexpr int kNormalExponent = 126;  // of f32, either way
-
-Expr number(double value) {
-  return real(value, Type::F32);
-}
-
-Expr exponent_of(const Expr& magnitude) {
-  return call(Function::Floor, {call(Function::Log2, {maximum(magnitude, number(0x1p-149))})});
-}
+using namespace f16_parts;  // NOLINT(google-build-using-namespace): they are this step's own
 
 Expr power_of_two(const Expr& exponent, int least) {
   return call(Function::Exp2, {minimum(maximum(exponent, number(least)), number(kNormalExponent))});
-}
-
-// An infinity spoils the results that it is a term of, but must not set the scale of others.
-Expr finite_magnitude(const Expr& value) {
-  const Expr magnitude = call(Function::Abs, {value});
-  return select(less(magnitude, number(INFINITY)), magnitude, number(0));
 }
 
 class Splitter {
@@ -164,6 +151,13 @@ void steps::split_operands(Program& program, StepArguments& arguments) {
     refuse("products of f16 parts round differently from f32's", "Ask for them with --precision split");
   const Site site = site_of(program, id);
   const Statement& statement = *site.statement;
+  const auto is_local = [&](const Expr& factor) { return scope_depth(factor->name, site.loops) > 0; };
+  const auto is_load = [](const Expr& factor) { return factor->op == Op::Load; };
+  if (std::ranges::all_of(statement.value->operands, is_load) &&
+      std::ranges::any_of(statement.value->operands, is_local)) {
+    split_tile_product(program, id);
+    return;
+  }
   const auto is_operand = [&](const Expr& factor) {
     return factor->op == Op::Load && std::ranges::any_of(statement.reduced, [&](const std::string& loop) {
              return mentions(factor, loop);
