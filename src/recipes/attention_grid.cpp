@@ -4,7 +4,7 @@
 
 namespace tw {
 
-void mark_balanced_grid(Scheduler& scheduler, const AttentionNest& nest, int64_t /*bytes_of_a_batch*/) {
+void mark_balanced_grid(Scheduler& scheduler, const AttentionNest& nest) {
   const std::string& id = nest.values.statement;
   const Site site = scheduler.site(id);
   const Expr keys = extent_of(*site.loops[site.depth_of(nest.key_tiles).value_or(0)]);

@@ -191,7 +191,12 @@ class GpuContraction {
   // them.
   [[nodiscard]] bool suits_loader() const {
     const bool is_known = nest_.row.is_known && nest_.column.is_known && nest_.depth.back().is_known;
-    return is_known && nest_.type == Type::F32 && shared_.size() == 2 && tiles_.warps() <= 12 &&
+    // The loader's threads cannot keep up with transposing both operands.
+    const bool has_box = std::ranges::any_of(nest_.operands, [&](const Operand& operand) {
+      return side_of(operand).depth_last ||
+             is_contiguous(operand.cell, (operand.is_column ? nest_.column : nest_.row).loop);
+    });
+    return is_known && has_box && nest_.type == Type::F32 && shared_.size() == 2 && tiles_.warps() <= 12 &&
            !(tiles_.merges() && tiles_.elements() >= 128);
   }
 

@@ -95,8 +95,7 @@ class SplitAttention {
         concat(share_parts(scores, &MatrixProduct::b), share_parts(values, &MatrixProduct::b));
 
     scheduler_.explain("Blocks, tensor cores, and who fills the rings.");
-    mark_balanced_grid(scheduler_, nest_,
-                       bytes(pattern_.key.extent, depth_) + bytes(pattern_.key.extent, columns_));
+    mark_balanced_grid(scheduler_, nest_);
     tensorize(scores, tiles_.keys);
     tensorize(values, columns_);
     feed(queries, rings);

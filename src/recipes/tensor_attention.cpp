@@ -3,6 +3,7 @@
 #include "analysis/conflicts.h"
 #include "recipes/shared_tiles.h"
 #include "support/algorithm.h"
+#include "support/error.h"
 #include "targets/atoms.h"
 
 namespace tw {
@@ -13,6 +14,7 @@ constexpr int64_t kWidestHead = 256;
 constexpr int64_t kHeadMultiple = 16;
 // The shift moves only when a row's maximum passes it by this many powers of 2.
 constexpr int64_t kSlack = 8;
+constexpr int64_t kMostHalfSlack = 15;
 constexpr int64_t kSharedReserve = 1 << 10;
 
 class TensorAttention {
@@ -65,6 +67,9 @@ class TensorAttention {
     stages_ = scheduler_.knob("stages", machine_.has_wgmma && tiles_.keys * width <= 4096 ? 4 : 2);
     tiles_.slack = scheduler_.knob("slack", kSlack, 0);
     tiles_.is_optimistic = scheduler_.knob("optimistic", 0, 0) != 0;
+    if (type_ == Type::F16 && (tiles_.is_optimistic || tiles_.slack > kMostHalfSlack))
+      fail("f16 cannot hold weights above 2^{}, so it takes no larger slack and no optimistic shift",
+           kMostHalfSlack);
     tiles_.pieces = scheduler_.knob(
         "pieces",
         pieces_for(pattern_, tiles_, int64_t{machine_.multiprocessors} * (machine_.has_wgmma ? 1 : 2)));
@@ -107,8 +112,7 @@ class TensorAttention {
 
   void mark() {
     scheduler_.explain("Blocks, tensor cores, and who fills the rings.");
-    mark_balanced_grid(scheduler_, nest_,
-                       bytes(pattern_.key.extent, depth_) + bytes(pattern_.key.extent, columns_));
+    mark_balanced_grid(scheduler_, nest_);
     tensorize(nest_.scores.statement, tiles_.keys);
     tensorize(nest_.values.statement, columns_);
     if (!machine_.has_wgmma) {

@@ -20,8 +20,7 @@ AttentionNest schedule_tensor_attention(Scheduler& scheduler, const AttentionPat
 /// Gives each row tile of the nest that merges pieces a block, and each of its elements a thread.
 void share_out_merge(Scheduler& scheduler, const AttentionNest& nest);
 
-/// Marks the grid of a kernel whose blocks stay on the device, in the order of tiles that keeps them evenly
-/// busy. `bytes_of_a_batch` are the keys and values that the row tiles of one batch element share.
-void mark_balanced_grid(Scheduler& scheduler, const AttentionNest& nest, int64_t bytes_of_a_batch);
+/// Marks the grid, with the order of row tiles that keeps the blocks evenly busy under a mask.
+void mark_balanced_grid(Scheduler& scheduler, const AttentionNest& nest);
 
 }  // namespace tw

@@ -14,7 +14,7 @@ constexpr int64_t kCheapPrologue = 6;
 // triple its traffic.
 constexpr int64_t kOneTile = 256;
 constexpr int64_t kLineBytes = 128;
-constexpr int64_t kWordBytes = 4;
+constexpr int64_t kPieceBytes = 16;
 
 const Dimension& side_of(const ContractionNest& nest, const Operand& operand) {
   return operand.is_column ? nest.column : nest.row;
@@ -51,8 +51,8 @@ std::string why_repack(const Scheduler& scheduler, const ContractionNest& nest, 
   const auto row = as_integer(scheduler.program().shape_of(operand.array).back());
   const bool is_reused = (operand.is_column ? nest.row : nest.column).extent > kOneTile;
   if (scheduler.program().argument(operand.array) != nullptr && is_reused &&
-      row.value_or(0) * bytes_of(type) % kWordBytes != 0)
-    return "its rows are too odd for any asynchronous copy";
+      row.value_or(0) * bytes_of(type) % kPieceBytes != 0)
+    return "its rows are no multiple of 16 bytes, and each is read many times";
   return "";
 }
 
@@ -73,7 +73,7 @@ void pad_rows(Scheduler& scheduler, const std::string& array) {
   const auto temporary = scheduler.program().temporaries.find(array);
   if (temporary == scheduler.program().temporaries.end()) return;
   const int64_t row = as_integer(temporary->second.shape.back()).value_or(0);
-  const int64_t multiple = (row > kOneTile ? kLineBytes : 16) / bytes_of(temporary->second.type);
+  const int64_t multiple = (row > kOneTile ? kLineBytes : kPieceBytes) / bytes_of(temporary->second.type);
   if (row % multiple != 0) scheduler.add("storage {} heap pad={}", array, round_up(row, multiple) - row);
 }
 

@@ -1,8 +1,8 @@
 // split_operands on the tile of a product inside a larger nest:
 //
 //   u[i,e] += p[i,j]*v[j,e]   becomes   p_high[i,j], p_low[i,j] and p_unit[i] from p, and likewise for v
-//                                       t[i,e] = sum(j, p_low*v_high);  t += p_high*v_low;  t +=
-//                                       p_high*v_high u[i,e] += t[i,e] * p_unit[i] * v_unit[e]
+//                                       t[i,e] = sum(j, p_low*v_high + p_high*v_low + p_high*v_high)
+//                                       u[i,e] += t[i,e] * p_unit[i] * v_unit[e]
 //
 // Tensor cores truncate their sums, so each tile's starts from zero, with the small products. The three have
 // no guards: one on the terms makes both operands 0, and any other goes to the last statement.

@@ -96,6 +96,13 @@ TEST(TensorAttentions, SplitTheKeysWhenDecoding) {
       1);
 }
 
+TEST(TensorAttentions, RefuseWeightsThatF16CannotHold) {
+  const std::string text = replaced(example("plain"), "bf16", "f16");
+  EXPECT_TRUE(fails_with("f16 cannot hold weights above 2^15", [&] {
+    return Planned(text, {"cuda:sm_90a", 1, {{"D", 64}}, {}, {{"optimistic", 1}}});
+  }));
+}
+
 TEST(TensorAttentions, AskForTheHeadSize) {
   EXPECT_EQ(Planned(example("cross"), {"cuda:sm_90a"}).plan.sizes_to_fix, std::set<std::string>{"D"});
 }

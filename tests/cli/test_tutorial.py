@@ -30,5 +30,7 @@ def test_every_stage_is_right_and_has_a_row_in_the_table(tw, tutorial):
 
 def test_only_the_first_stage_keeps_the_scores(tw, tutorial):
     for number, schedule in enumerate(tutorial.write_stages(tw.directory).values()):
-        tree = tw.json(f"plan {tutorial.KERNEL} -D D=128 --target cuda:sm_90a --tree --schedule {schedule}")["tree"]
+        tree = tw.json(f"plan {tutorial.KERNEL} -D D=128 --target cuda:sm_90a --tree --schedule {schedule}")[
+            "tree"
+        ]
         assert ("N,M]" in tree) == (number == 0)

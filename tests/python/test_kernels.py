@@ -155,3 +155,20 @@ def test_the_simulators_faults_have_their_own_class():
     gather = tw.make_kernel(VECTOR, ["arg x: f32[n]", "y[i] = x[at[i]]"]).compile(target="sim")
     with pytest.raises(tw.SimulationFault, match=r"x\[5\]"):
         gather(x=np.ones(2, np.float32), at=np.int32([0, 5]))
+
+
+def test_attention_gets_a_build_for_each_head_size_but_not_for_each_length():
+    kernel = tw.parse("""
+        domain {[i,j,d,e]: 0<=i<N and 0<=j<M and 0<=d,e<D}
+        <> s[i,j] = sum(d, q[i,d]*k[j,d])
+        <> top[i] = max(j, s[i,j])
+        o[i,e] = sum(j, exp(s[i,j] - top[i])*v[j,e]) / sum(j, exp(s[i,j] - top[i]))
+    """)
+    random = np.random.default_rng(0)
+    for length, features, builds in [(20, 8, 1), (33, 8, 1), (33, 16, 2), (21, 8, 2)]:
+        q, k, v = random.uniform(-1, 1, (3, length, features)).astype(np.float32)
+        weights = np.exp(q.astype(np.float64) @ k.T)
+        np.testing.assert_allclose(
+            kernel(q=q, k=k, v=v), weights @ v / weights.sum(1, keepdims=True), atol=1e-5
+        )
+        assert kernel.build_count == builds

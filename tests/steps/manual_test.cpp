@@ -25,9 +25,11 @@ TEST(Manual, QuotesARealRefusal) {
   EXPECT_TRUE(has_text(manual(), refusal_of("product", "split k 4; parallel k0")));
 }
 
-// Each `sched` block is for the `tw` block before it.
-TEST(Manual, ShowsEveryStepInAScheduleThatRuns) {
-  std::istringstream lines(manual());
+// Calls `check` on each `sched` block of a page with the `tw` block before it, and gives the steps that they
+// show.
+std::set<std::string> check_examples(
+    const std::string& page, const std::function<void(const std::string&, const std::string&)>& check) {
+  std::istringstream lines(read_file(source_tree() / "docs" / page));
   std::string kernel;
   std::set<std::string> shown;
   for (std::string fence; std::getline(lines, fence);) {
@@ -38,11 +40,28 @@ TEST(Manual, ShowsEveryStepInAScheduleThatRuns) {
       kernel = block;
       continue;
     }
-    EXPECT_TRUE(has_text(kernel, "exp(") ? is_close(kernel, block) : is_right(kernel, block));
+    check(kernel, block);
     for (const Step& step : schedule_from(block)) shown.insert(step.words.front());
   }
-  for (const StepHelp& help : step_help())
-    EXPECT_TRUE(shown.contains(std::string(help.name)) || is_for_tensor_cores(help.name)) << help.name;
+  return shown;
+}
+
+TEST(Manual, ShowsEveryStepInAScheduleThatRuns) {
+  std::set<std::string> shown =
+      check_examples("steps.md", [](const std::string& kernel, const std::string& schedule) {
+        EXPECT_TRUE(has_text(kernel, "exp(") ? is_close(kernel, schedule) : is_right(kernel, schedule));
+      });
+  shown.merge(check_examples("tensor-cores.md", [](const std::string& kernel, const std::string& schedule) {
+    Program program = kernel_from(kernel);
+    program.precision = Precision::Split;
+    const Outcome outcome = try_out(program, schedule_from(schedule),
+                                    {Sample(program, Sizes{{"m", 9}, {"n", 16}, {"l", 24}})}, {"sim:sm_90a"});
+    EXPECT_FALSE(outcome.refusal) << schedule;
+    EXPECT_EQ(outcome.fault + join(outcome.misfits, "\n"), "") << schedule;
+  }));
+  // The tutorial has a test of its own.
+  shown.merge(check_examples("tutorial.md", [](const std::string&, const std::string&) {}));
+  for (const StepHelp& help : step_help()) EXPECT_TRUE(shown.contains(std::string(help.name))) << help.name;
 }
 
 }  // namespace
