@@ -17,7 +17,6 @@ namespace {
 
 constexpr int64_t kGroupRows = 64;
 constexpr int64_t kWidestHead = 128;
-constexpr int64_t kHeadMultiple = 16;
 constexpr int64_t kSlack = 8;
 constexpr int64_t kSharedReserve = 1 << 10;
 constexpr int64_t kMostStages = 4;
@@ -206,13 +205,7 @@ class SplitAttention {
 AttentionNest schedule_split_attention(Scheduler& scheduler, const AttentionPattern& pattern) {
   if (pattern.operand_types != std::array{Type::F32, Type::F32, Type::F32})
     Scheduler::abandon("its queries, keys and values are not plain arrays of f32");
-  for (const std::vector<Dimension>* features : {&pattern.depth, &pattern.columns}) {
-    if (features->size() != 1 || !features->front().is_known ||
-        features->front().extent % kHeadMultiple != 0 || features->front().extent > kWidestHead)
-      Scheduler::abandon(
-          fmt::format("its features are not one loop whose length is a known multiple of {}, up to {}",
-                      kHeadMultiple, kWidestHead));
-  }
+  require_known_features(pattern, kWidestHead);
   return SplitAttention(scheduler, pattern).schedule();
 }
 

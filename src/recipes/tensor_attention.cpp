@@ -154,17 +154,21 @@ class TensorAttention {
 
 }  // namespace
 
+void require_known_features(const AttentionPattern& pattern, int64_t most) {
+  for (const std::vector<Dimension>* features : {&pattern.depth, &pattern.columns}) {
+    if (features->size() != 1 || !features->front().is_known ||
+        features->front().extent % kHeadMultiple != 0 || features->front().extent > most)
+      Scheduler::abandon(
+          fmt::format("its features are not one loop whose length is a known multiple of {}, up to {}",
+                      kHeadMultiple, most));
+  }
+}
+
 AttentionNest schedule_tensor_attention(Scheduler& scheduler, const AttentionPattern& pattern) {
   const std::array<Type, 3> types = pattern.operand_types.value_or(std::array<Type, 3>{});
   if (!is_half(types[2]) || types[0] != types[2] || types[1] != types[2])
     Scheduler::abandon("its queries, keys and values are not plain arrays of one 16-bit type");
-  for (const std::vector<Dimension>* features : {&pattern.depth, &pattern.columns}) {
-    if (features->size() != 1 || !features->front().is_known ||
-        features->front().extent % kHeadMultiple != 0 || features->front().extent > kWidestHead)
-      Scheduler::abandon(
-          fmt::format("its features are not one loop whose length is a known multiple of {}, up to {}",
-                      kHeadMultiple, kWidestHead));
-  }
+  require_known_features(pattern, kWidestHead);
   return TensorAttention(scheduler, pattern).schedule();
 }
 

@@ -17,6 +17,9 @@ namespace tw {
 /// Abandons, with the reason, if tensor cores cannot take both products.
 AttentionNest schedule_tensor_attention(Scheduler& scheduler, const AttentionPattern& pattern);
 
+/// Abandons unless the features of each product are one loop that whole atoms cover, of at most `most`.
+void require_known_features(const AttentionPattern& pattern, int64_t most);
+
 /// Gives each row tile of the nest that merges pieces a block, and each of its elements a thread.
 void share_out_merge(Scheduler& scheduler, const AttentionNest& nest);
 

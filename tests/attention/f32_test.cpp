@@ -37,6 +37,8 @@ Sample sample_of(const Planned& plan, const Sizes& sizes, const std::map<std::st
   };
   Sample sample = attention_sample(plan.kernel, sizes, [&](const std::string& array, int64_t at) {
     const std::optional<double> given = filling ? filling(array, at) : std::nullopt;
+    // Steep slopes would make scores in the hundreds, whose own rounding outweighs all else.
+    if (array == "slope") return std::optional(0.0625 / static_cast<double>(at + 1));
     if (given || !is_float(plan.kernel.type_of(array))) return given;
     return std::optional(std::uniform_real_distribution(-2.0, 2.0)(random) * scale_of(array));
   });
@@ -148,6 +150,20 @@ o[b,i,e] = sum(j, p[b,i,j]*v[b,j,e]) / sum(j, p[b,i,j]))";
   }
 }
 
+TEST(SplitAttention, TakesOperandsWhereTheyLie) {
+  const std::string plain = example("plain");
+  const auto reading = [&](const std::string& key, const std::string& value) {
+    return replaced(replaced(plain, "k[b,h,j,d]", key), "v[b,h,j,e]", value);
+  };
+  const std::string packed = replaced(reading("k[b,0,h,j,d]", "k[b,1,h,j,e]"), "k, v,", "k,");
+  const std::string computed =
+      replaced(reading("x[b,h,j,d]", "v[b,h,j,e]"), "<> s[", "<> x[b,h,j,d] = k[b,h,j,d] + 1\n<> s[");
+  for (const std::string& text : {reading("k[b,h,d,j]", "v[b,h,e,j]"), packed, computed}) {
+    const Planned plan = planned(text, Precision::Split, "sim:sm_80", 16);
+    EXPECT_TRUE(gives(plan, {sample_of(plan, bhnmd(2, 1, 3, 67, 16))}));
+  }
+}
+
 TEST(SplitAttention, SaysWhyItLeavesAKernelToThreads) {
   const Planned plan(in_f32(example("plain"), Precision::Split), {"sim:sm_90a", 1, {{"D", 24}}});
   EXPECT_TRUE(has_text(plan.text(), "not scheduled on tensor cores, since its features")) << plan.text();
@@ -156,11 +172,11 @@ TEST(SplitAttention, SaysWhyItLeavesAKernelToThreads) {
 
 class CompiledF32Attention : public CompilingTest {};
 
-TEST_F(CompiledF32Attention, HasNoSpillsOrSerialisedProducts) {
+TEST_F(CompiledF32Attention, HasNoSpillsAtTheBenchmarksLengths) {
   for (const auto& [precision, target, features] : {std::tuple{Precision::Split, "cuda:sm_90a", 64},
                                                     {Precision::Split, "cuda:sm_80", 128},
                                                     {Precision::Default, "cuda:sm_90a", 256}}) {
-    const Planned plan(in_f32(example("plain"), precision), {target, 1, bhnmd(8, 8, 4096, 4096, features)});
+    const Planned plan(in_f32(example("plain"), precision), {target, 1, bhnmd(500, 1, 2048, 2048, features)});
     EXPECT_EQ(plan.count({"tensorize"}), precision == Precision::Split ? 6 : 0);
     EXPECT_TRUE(compiles_cleanly(plan.lowered(), plan.target)) << target << ", D = " << features;
   }
