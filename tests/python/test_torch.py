@@ -1,5 +1,7 @@
 """PyTorch's tensors. Needs PyTorch, and for the CUDA cases a GPU."""
 
+from pathlib import Path
+
 import pytest
 import tilewright as tw
 
@@ -54,3 +56,23 @@ def test_work_goes_to_the_current_stream(scale):
     x.fill_(3)
     graph.replay()
     assert torch.equal(y, 2 * x)
+
+
+@needs_cuda
+@pytest.mark.parametrize("offset", [0, 2, 1])
+def test_a_bf16_product_takes_pointers_of_any_alignment(offset):
+    kernel = tw.make_kernel("{[i,j,k]: 0<=i<m and 0<=j<n and 0<=k<l}", "c[i,j] = sum(k, a[i,k]*b[k,j])")
+    memory = torch.randint(-3, 4, (offset + 2 * 520 * 520,), device="cuda").bfloat16()
+    a, b = memory[offset:].view(2, 520, 520)
+    assert torch.equal(torch.from_dlpack(kernel(a=a, b=b)).double(), a.double() @ b.double())
+
+
+@needs_cuda
+def test_attention_agrees_with_pytorch():
+    kernel = tw.load(Path(__file__).resolve().parents[2] / "examples/attention/causal.tw")
+    q, k, v = torch.randn(3, 2, 4, 1000, 128, device="cuda", dtype=torch.bfloat16)
+    wanted = torch.nn.functional.scaled_dot_product_attention(
+        q.double(), k.double(), v.double(), is_causal=True
+    )
+    error = torch.from_dlpack(kernel(q=q, k=k, v=v)).double() - wanted
+    assert error.norm() < 4e-3 * wanted.norm()
