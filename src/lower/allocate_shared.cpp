@@ -95,6 +95,13 @@ int64_t shared_bytes(const Program& program, const std::string& name) {
   return round_up(*size * temporary.ring * bytes_of(temporary.type), kBufferAlignment);
 }
 
+bool share_bytes(const Context& context, const std::string& a, const std::string& b) {
+  const auto& offsets = context.shared_offsets;
+  return offsets.contains(a) && offsets.contains(b) &&
+         offsets.at(a) < offsets.at(b) + shared_bytes(context.program, b) &&
+         offsets.at(b) < offsets.at(a) + shared_bytes(context.program, a);
+}
+
 void allocate_shared(Context& context) {
   if (!context.target.is_gpu) return;
   for_each_kernel(context.program.body, [&](Loop& kernel, const Nest&) { allocate(context, kernel); });

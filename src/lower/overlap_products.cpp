@@ -14,7 +14,7 @@
 namespace tw::lowering {
 namespace {
 
-constexpr int kFirstTurnBarrier = 2;  // 0 is the block's, and 1 a role's
+constexpr int kFirstTurnBarrier = kRoleBarrier + 1;
 
 bool runs(const Instruction& instruction, const std::string& statement) {
   return has_instruction({instruction}, [&](const Instruction& inner) {

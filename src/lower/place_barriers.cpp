@@ -132,13 +132,6 @@ class Placer {
     return replicated ? Expr() : number;
   }
 
-  [[nodiscard]] bool share_bytes(const std::string& a, const std::string& b) const {
-    const auto& offsets = context_.shared_offsets;
-    return offsets.contains(a) && offsets.contains(b) &&
-           offsets.at(a) < offsets.at(b) + shared_bytes(context_.program, b) &&
-           offsets.at(b) < offsets.at(a) + shared_bytes(context_.program, a);
-  }
-
   // Whether the one thread that runs an instance is the only one to have that copy of `array`.
   [[nodiscard]] bool keeps_to_itself(const Site& site, const std::string& array) const {
     return thread_of(site, SIZE_MAX) &&
@@ -153,7 +146,7 @@ class Placer {
         if ((a.kind == Access::Kind::Read && b.kind == Access::Kind::Read) || is_private(array) ||
             a.is_bound || b.is_bound)
           continue;
-        if (array != b.cell->name ? share_bytes(array, b.cell->name)
+        if (array != b.cell->name ? share_bytes(context_, array, b.cell->name)
                                   : scope_depth(array, earlier.loops) > equal_loops && !is_covered(array) &&
                                         !(keeps_to_itself(earlier, array) && keeps_to_itself(later, array))) {
           return true;

@@ -8,6 +8,9 @@
 
 namespace tw::lowering {
 
+/// The named barrier of the warps that are no loaders. 0 is the block's, and later ones are for turns.
+constexpr int kRoleBarrier = 1;
+
 /// The code for the statement's three loops, as one instruction (see `as_one`). Nothing waits for a wgmma
 /// yet. New names are added to `taken`. Throws an Error if an operand is not stored as the atom needs it.
 Instruction make_product(Context& context, const Site& site, std::set<std::string>& taken);

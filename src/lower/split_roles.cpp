@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "lower/blocks.h"
+#include "lower/product.h"
 #include "lower/slots.h"
 #include "lower/swizzle.h"
 #include "lower/tensor_kernels.h"
@@ -82,7 +83,7 @@ class RoleSplitter {
     rewrite(others, [&](Instruction instruction) -> Block {
       const auto* barrier = instruction.as<Barrier>();
       if (barrier == nullptr || barrier->scope != Barrier::Scope::Block) return {std::move(instruction)};
-      return {Barrier{Barrier::Scope::Named, integer(1), threads_}};
+      return {Barrier{Barrier::Scope::Named, integer(kRoleBarrier), threads_}};
     });
     kernel_.threads += kLoaderThreads;
     move_registers(loader, others);

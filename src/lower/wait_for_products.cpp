@@ -6,6 +6,7 @@
 //
 // A loop that only adds to one tile leaves each product running into the next iteration, and releases the
 // slot of the one before.
+#include "lower/allocate_shared.h"
 #include "lower/blocks.h"
 #include "lower/product.h"
 #include "lower/tensor_kernels.h"
@@ -23,7 +24,8 @@ struct Running {
 
 class Waiter {
  public:
-  explicit Waiter(const Context& context) : context_(context) {}
+  Waiter(const Context& context, const std::set<std::string>& buffers)
+      : context_(context), buffers_(buffers) {}
 
   Block finish(Block block) {
     add(std::move(block));
@@ -47,6 +49,12 @@ class Waiter {
 
   [[nodiscard]] bool is_private(const std::string& buffer) const {
     return context_.module.buffers.at(buffer).space == Space::Private;
+  }
+
+  [[nodiscard]] bool is_reused(const std::string& buffer) const {
+    return std::ranges::any_of(buffers_, [&](const std::string& other) {
+      return other != buffer && share_bytes(context_, buffer, other);
+    });
   }
 
   void wait_for(size_t count) {
@@ -85,13 +93,17 @@ class Waiter {
 
   // Whether the instruction has to come after the product has finished.
   [[nodiscard]] bool disturbs(const Instruction& instruction, const Running& product) const {
+    // Turns guard no memory.
     const bool meets = has_instruction({instruction}, [](const Instruction& part) {
       const auto* barrier = part.as<Barrier>();
-      return barrier != nullptr && barrier->scope != Barrier::Scope::Warp;
+      return barrier != nullptr && barrier->scope != Barrier::Scope::Warp &&
+             (barrier->scope != Barrier::Scope::Named || is_integer(barrier->number, kRoleBarrier));
     });
+    // Signals guard a ring against its next fill, but only a barrier guards it against another buffer.
     const auto is_at_risk = [&](const std::string& operand) {
       return stores_to(instruction, operand) ||
-             (meets && !is_private(operand) && !is_handed_over(context_.program, operand));
+             (meets && !is_private(operand) &&
+              (!is_handed_over(context_.program, operand) || is_reused(operand)));
     };
     return buffers_of(instruction).contains(product.sums) ||
            std::ranges::any_of(product.operands, is_at_risk);
@@ -140,13 +152,13 @@ class Waiter {
 
   void add_nested(Instruction instruction) {
     if (auto* branch = instruction.as<If>()) {
-      branch->then = Waiter(context_).finish(std::move(branch->then));
-      branch->otherwise = Waiter(context_).finish(std::move(branch->otherwise));
+      branch->then = Waiter(context_, buffers_).finish(std::move(branch->then));
+      branch->otherwise = Waiter(context_, buffers_).finish(std::move(branch->otherwise));
       done_.push_back(std::move(instruction));
       return;
     }
     For& loop = *instruction.as<For>();
-    Waiter inner(context_);
+    Waiter inner(context_, buffers_);
     inner.add(std::move(loop.body));
     if (inner.may_overlap(inner.done_)) {
       Running& product = running_.emplace_back(std::move(inner.running_.front()));
@@ -160,6 +172,7 @@ class Waiter {
   }
 
   const Context& context_;
+  const std::set<std::string>& buffers_;  // of the whole kernel
   Block done_;
   std::vector<Running> running_;  // oldest first
 };
@@ -202,7 +215,8 @@ void wait_for_products(Context& context) {
     if (!has_product(kernel.body)) continue;
     require_registers(kernel, context.target.gpu);
     fence_barriers(context, kernel.body);
-    kernel.body = Waiter(context).finish(std::move(kernel.body));
+    const std::set<std::string> buffers = buffers_of(as_one(kernel.body));
+    kernel.body = Waiter(context, buffers).finish(std::move(kernel.body));
   }
 }
 

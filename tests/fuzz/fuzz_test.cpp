@@ -69,7 +69,10 @@ bool is_a_limit_of_the_target(const std::string& message) {
                                         "may be read by another",
                                         "used by several blocks or kernels",
                                         "a barrier",
-                                        "whose length depends on data"};
+                                        "whose length depends on data",
+                                        "tensorized",
+                                        "as it is stored",
+                                        "tensor cores"};
   return std::ranges::any_of(
       limits, [&](const std::string& limit) { return message.find(limit) != std::string::npos; });
 }
@@ -263,6 +266,17 @@ TEST_F(Fuzz, VariationsOnTheRecipes) {
 
     follow_loosely(drawn, plan(drawn.program(), machine, hints).schedule, dice);
     return drawn.failure({target, dice.pick({"sim:sm_80", "sim:avx2"})});
+  });
+}
+
+TEST_F(Fuzz, VariationsOnTensorCores) {
+  const Program program = kernel_from(corpus_kernel("half_product"));
+  repeat(12, [&](Dice& dice) {
+    Case drawn("half_product", program, draw_samples(program, dice, {16, 24, 29, 40, 72}), dice);
+    const SizeHints hints{
+        {"m", dice.pick({40, 200})}, {"n", dice.pick({24, 64})}, {"l", dice.pick({16, 64})}};
+    follow_loosely(drawn, plan(drawn.program(), parse_target("sim:sm_90a"), hints).schedule, dice);
+    return drawn.failure({"sim:sm_90a"});
   });
 }
 

@@ -98,6 +98,9 @@ std::vector<Example> examples() {
        tiled(64, 32, 16) + kSums + operands(32, 32) + grid + "tensorize c wgmma.m64n16k16 column_warps=2; " +
            stored,
        {has<TensorStore>(), std::not_fn(has_barrier(Barrier::Scope::Warp))}},
+      {"result_in_the_place_of_the_rings",
+       small + kTmaRings + "stage c at j0 as sc shared",
+       {has_barrier(Barrier::Scope::Named)}},
       {"persistent_cp_async",
        kSmall + "grid i0 j0 group=2 persistent; " + kSmallAtom + "ring sa sb 3",
        {kPersistent, has<AsyncCopy>()},
