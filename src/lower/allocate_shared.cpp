@@ -19,16 +19,20 @@ struct Life {
   size_t last = 0;
 };
 
-// From the first to the last child of the owner that uses it; for a ring, the whole of the owner.
+// From the first to the last child of the owner that uses it; the whole of the owner if a later iteration's
+// fill may start early.
 Life life_of(const Program& program, const std::string& name, const Loop& owner,
              const std::vector<Site>& kernel) {
   const auto position = [&](const Site& site) -> size_t {
     return std::ranges::find(kernel, site.statement, &Site::statement) - kernel.begin();
   };
+  const Temporary& temporary = program.temporaries.at(name);
+  const bool is_filled_early =
+      temporary.ring > 1 || (temporary.by_loader && owner.marks.mapping == Mapping::Sequential);
   Life life{name};
   for (const Node& child : owner.body) {
     const std::vector<Site> sites = sites_in(child);
-    if (program.temporaries.at(name).ring == 1 && accesses_to(name, sites).empty()) continue;
+    if (!is_filled_early && accesses_to(name, sites).empty()) continue;
     life.first = std::min(life.first, position(sites.front()));
     life.last = position(sites.back());
   }

@@ -41,12 +41,12 @@ arg a, b, v: bf16
 <bf16> w[g,t,x,y] = maximum(s[g,t,x,y], 0)
 o[g,i,r] = sum((t,j), w[g,t,i,j]*v[t,j,r]))";
 
-inline const std::string kBothOnTensorCores = R"(
+inline const std::string kBothStaged = R"(
 reorder o.t i r j; fuse t; fission x; stage o at g as sums[i,r] register
 stage a at g as sa shared swizzle=32; stage b at t as sb shared swizzle=32; stage v at t as sv shared swizzle=32
 grid g; tensorize s wgmma.m64n16k16 row_warps=8; tensorize o wgmma.m64n16k16 row_warps=8
-tma sa sb sv; ring sb sv 2
 )";
+inline const std::string kBothOnTensorCores = kBothStaged + "tma sa sb sv; ring sb sv 2; ";
 
 /// A kernel with its sizes fixed, scheduled by hand.
 struct ByHand {
