@@ -204,7 +204,12 @@ class Placer {
 void place_barriers(Context& context) {
   if (!context.target.is_gpu) return;
   for_each_kernel(context.program.body, [&](Loop& kernel, const Nest& outer) {
-    if (bound_threads(kernel) > 1) Placer(context).place_in(kernel, outer);
+    // Buffers are handed over to a whole warp group, even if no loop is bound.
+    const auto is_handed = [&](const Site& site) {
+      return is_handed_over(context.program, site.statement->array);
+    };
+    if (bound_threads(kernel) > 1 || std::ranges::any_of(sites_in(kernel.body), is_handed))
+      Placer(context).place_in(kernel, outer);
   });
 }
 

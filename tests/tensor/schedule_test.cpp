@@ -168,6 +168,11 @@ TEST_P(HandWritten, IsRightOnEachMachine) {
 INSTANTIATE_TEST_SUITE_P(, HandWritten, testing::ValuesIn(examples()),
                          [](const auto& tested) { return tested.param.name; });
 
+TEST(Tma, SuitsABlockWithoutBoundLoops) {
+  const std::string schedule = staged(8, 16, 16) + "grid i0 j0; tma sa sb; rfactor c k0 heap";
+  EXPECT_TRUE(ByHand(kProduct, schedule, mnl(8, 16, 32)).is_right_on({"sim:sm_90a"}));
+}
+
 TEST(Lag, SuitsLoopsOfAnyLength) {
   const Program kernel = kernel_from(kTwoProducts);
   std::vector<Sample> samples;
