@@ -139,7 +139,8 @@ Lines CudaPrinter::print_barrier(const Barrier& barrier) {
   const std::string_view action = barrier.waits ? "sync" : "arrive";
   return print_ptx(
       {fmt::format("tw_barrier_{}", action),
-       fmt::format("bar.{} %0, %1;", action),
+       fmt::format("barrier.{} %0, %1;", action),  // unlike `bar`, right for a warp that has diverged
+
        {int_operand("number", barrier.number), int_operand("threads", integer(barrier.threads))}});
 }
 

@@ -33,6 +33,14 @@ struct Channel {
   Block by_threads;
   int64_t bytes = 0;  // of TMA
   bool is_multicast = false;
+  bool is_read_by_tensor_cores = false;
+  bool is_read_by_threads = false;
+
+  // One thread can speak for its warp, but compute-sanitizer's racecheck does not follow that from loads to
+  // stores.
+  [[nodiscard]] bool is_left_by_each_thread() const {
+    return is_read_by_threads && !by_threads.empty() && !is_multicast;
+  }
 };
 
 // A role's place in a ring.
@@ -143,6 +151,7 @@ class RoleSplitter {
     std::vector<Block> before(block.size());
     std::vector<Block> after(block.size());
     for (Channel& channel : channels) {
+      note_readers(block, channel);
       const std::string signals = add_signals(channel);
       loader[channel.first_fill] = fill(channel, signals);
       use(channel, signals, block, before[channel.first_use], after[channel.last_use]);
@@ -199,6 +208,18 @@ class RoleSplitter {
                         ceil_div(temporary(buffer).shape.back()->integer, panel_width(temporary(buffer)));
   }
 
+  static void note_readers(const Block& block, Channel& channel) {
+    visit(block, [&](const Instruction& instruction) {
+      const auto is_ours = [&](const Expr& cell) { return contains(channel.buffers, cell->name); };
+      for (const Expr& expr : expressions_of(instruction)) {
+        bool is_address = false;
+        visit(expr, [&](const Expr& node) { is_address = is_address || node->op == Op::Address; });
+        if (std::ranges::any_of(loads_in(expr), is_ours))
+          (is_address ? channel.is_read_by_tensor_cores : channel.is_read_by_threads) = true;
+      }
+    });
+  }
+
   static Expr full(const std::string& signals, const Expr& slot) {
     return load(signals, Type::U64, {integer(0), slot});
   }
@@ -216,7 +237,9 @@ class RoleSplitter {
     is_multicast_ = is_multicast_ || channel.is_multicast;
     const int fillers = (channel.by_tma.empty() ? 0 : 1) +
                         (channel.by_threads.empty() ? 0 : static_cast<int>(kLoaderThreads));
-    const int users = threads_ / kWarpThreads * (channel.is_multicast ? kernel_.cluster : 1);
+    const int users = channel.is_left_by_each_thread()
+                          ? threads_
+                          : threads_ / kWarpThreads * (channel.is_multicast ? kernel_.cluster : 1);
     const Expr slot = var(fresh_name("slot", names_in(context_.program)));
     declarations_.emplace_back(Declare{signals});
     inits_.push_back(
@@ -248,29 +271,21 @@ class RoleSplitter {
 
   void use(const Channel& channel, const std::string& signals, Block& block, Block& before, Block& after) {
     const Cursor cursor(context_, channel.buffers.front(), channel.depth, prologue_);
-    bool by_tensor_cores = false;
-    bool by_threads = false;
-    visit(block, [&](const Instruction& instruction) {
-      const auto is_ours = [&](const Expr& cell) { return contains(channel.buffers, cell->name); };
-      for (const Expr& expr : expressions_of(instruction)) {
-        bool is_address = false;
-        visit(expr, [&](const Expr& node) { is_address = is_address || node->op == Op::Address; });
-        if (std::ranges::any_of(loads_in(expr), is_ours)) (is_address ? by_tensor_cores : by_threads) = true;
-      }
-    });
     for (const std::string& buffer : channel.buffers) {
       if (channel.depth > 1) add_slot(block, buffer, cursor.slot.value());
     }
     before.emplace_back(SignalWait{full(signals, cursor.slot.value()), cursor.phase.value()});
-    if (by_tensor_cores && !channel.by_threads.empty()) before.emplace_back(Fence{});
+    if (channel.is_read_by_tensor_cores && !channel.by_threads.empty()) before.emplace_back(Fence{});
 
     // A release may be put off until a product has finished, so it counts the slots for itself.
     const Counter used(context_, channel.buffers.front() + "_used", channel.depth, prologue_);
     const Expr lane = floor_mod(thread_index(), kWarpThreads);
-    Block release = by_threads ? Block{Barrier{Barrier::Scope::Warp}} : Block{};
-    release.emplace_back(
-        If{channel.is_multicast ? less(lane, integer(kernel_.cluster)) : elected(),
-           {SignalArrive{empty(signals, used.value()), 0, channel.is_multicast ? lane : Expr()}}});
+    Block release{SignalArrive{empty(signals, used.value()), 0, channel.is_multicast ? lane : Expr()}};
+    if (!channel.is_left_by_each_thread()) {
+      release = guarded(channel.is_multicast ? less(lane, integer(kernel_.cluster)) : elected(),
+                        std::move(release));
+      if (channel.is_read_by_threads) release.insert(release.begin(), Barrier{Barrier::Scope::Warp});
+    }
     append(after, concat({as_one(concat(std::move(release), used.advance()))}, cursor.advance()));
   }
 
