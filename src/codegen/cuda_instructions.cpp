@@ -77,7 +77,7 @@ Lines CudaPrinter::machine_instruction(const Instruction& instruction) {
           [&](const SignalArrive& arrive) { return print_ptx(arrive_call(arrive)); },
           [&](const SignalHold& hold) {
             return print_ptx({"tw_signal_hold",
-                              "cp.async.mbarrier.arrive.shared::cta.b64 [%0];",
+                              "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];",
                               {signal_operand(hold.signal)}});
           },
           [&](const SignalWait& wait) {

@@ -235,8 +235,9 @@ class RoleSplitter {
                    {Type::U64, {integer(2), integer(channel.depth)}, Space::Shared, integer(offset)});
     context_.signalled[signals] = channel.buffers;
     is_multicast_ = is_multicast_ || channel.is_multicast;
+    // A thread that fills arrives once for its stores, and once for its asynchronous copies.
     const int fillers = (channel.by_tma.empty() ? 0 : 1) +
-                        (channel.by_threads.empty() ? 0 : static_cast<int>(kLoaderThreads));
+                        (channel.by_threads.empty() ? 0 : 2 * static_cast<int>(kLoaderThreads));
     const int users = channel.is_left_by_each_thread()
                           ? threads_
                           : threads_ / kWarpThreads * (channel.is_multicast ? kernel_.cluster : 1);

@@ -35,21 +35,25 @@ void Signals::fence(const Thread& thread) {
   }
 }
 
-void Signals::arrive(const Thread& thread, int site, int rank, int64_t expected_bytes) {
-  Signal& signal = find(thread, site, rank);
+void Signals::count_arrival(const Thread& thread, int site, Signal& signal) {
   Phase& phase = signal.phases[0];
   if (std::ssize(phase.arrivals) == signal.arrivals) {
     refuse(Fault::Illegal, thread, site, signal.name,
            fmt::format("phase {} has had all its {} arrivals, and lacks only {} bytes", signal.number,
                        signal.arrivals, signal.missing_bytes));
   }
+  phase.arrivals.push_back(monitor_.event(thread, site, thread.id));
+}
+
+void Signals::arrive(const Thread& thread, int site, int rank, int64_t expected_bytes) {
+  Signal& signal = find(thread, site, rank);
+  count_arrival(thread, site, signal);
   signal.missing_bytes += expected_bytes;
   if (expected_bytes < 0 || signal.missing_bytes > kLargestCount) {
     refuse(Fault::Illegal, thread, site, signal.name,
            fmt::format("no phase can expect {} bytes", signal.missing_bytes));
   }
-  phase.arrivals.push_back(monitor_.event(thread, site, thread.id));
-  if (rank != thread.rank) monitor_.require_before_exit(rank, phase.arrivals.back());
+  if (rank != thread.rank) monitor_.require_before_exit(rank, signal.phases[0].arrivals.back());
   monitor_.clock().release(thread, signal.gathering);
   end_phase_if_complete(signal);
 }
@@ -58,6 +62,8 @@ void Signals::hold(Thread& thread, int site) {
   Signal& signal = find(thread, site, thread.rank);
   signal.phases[0].has_copies = true;
   hand_over_copies(monitor_, thread, signal.gathering);
+  count_arrival(thread, site, signal);
+  end_phase_if_complete(signal);
 }
 
 void Signals::deliver(const Thread& thread, int site, int rank, int64_t bytes) {

@@ -53,6 +53,7 @@ class Signals {
   };
 
   Signal& find(const Thread& thread, int site, int rank);
+  void count_arrival(const Thread& thread, int site, Signal& signal);
   void end_phase_if_complete(Signal& signal);
   [[nodiscard]] bool has_seen_end(const Thread& thread, const Signal& signal, const Phase& phase) const;
   [[noreturn]] void refuse(SimulationFault::Kind kind, const Thread& thread, int site,

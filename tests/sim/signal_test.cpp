@@ -106,7 +106,7 @@ TEST(Signal, AHoldCoversTheThreadsCopies) {
   const AsyncCopy copy{"s", {kThread * 4}, at("x", kThread * 4, 4)};
   const Store next = put("y", kThread, at("s", floor_mod(kThread + 1, 4) * 4));
   const SignalArrive arrive{kFull};
-  EXPECT_EQ(run(with_signal(4, {copy, SignalHold{kFull}, arrive, kWait, next})), (Floats{4, 8, 12, 0}));
+  EXPECT_EQ(run(with_signal(4, {copy, SignalHold{kFull}, kWait, next})), (Floats{4, 8, 12, 0}));
   EXPECT_TRUE(faults(with_signal(4, {copy, arrive, kWait, next}), Fault::Race, "no wait has covered it"));
   EXPECT_TRUE(faults(with_signal(4, {copy, SignalHold{kFull}, Barrier{}, next}), Fault::Race,
                      "no wait has covered it"));
