@@ -90,8 +90,8 @@ struct SignalArrive {
   Expr rank;          // if present, it is the signal of this block of the cluster (mapa)
 };
 
-/// Keeps the phase from ending until all of this thread's AsyncCopies so far have finished
-/// (cp.async.mbarrier.arrive, without .noinc). It does not count as an arrival.
+/// Holds the phase until all of this thread's AsyncCopies so far have finished, and then makes one of its
+/// arrivals (cp.async.mbarrier.arrive.noinc). It passes on nothing else that the thread has done.
 struct SignalHold {
   Expr signal;
 };

@@ -5,6 +5,8 @@
 //
 // Each quotient would have a branch in it. Folding a scale like this rounds no worse than the sum that it
 // scales, whose order is free, and an exponential has no steps at which a last bit could matter.
+#include <algorithm>
+
 #include "ir/sizes.h"
 #include "lower/passes.h"
 #include "steps/edit.h"
