@@ -204,12 +204,16 @@ TEST(TensorMap, KeepsTheDriversRules) {
       faults(module, Fault::Misaligned, "tensor map m of x is not known to start at a multiple of 16"));
 }
 
-TEST(TensorStore, DoesNotReadWhatItClips) {
-  const If two{less(kThread, integer(2)), {put("s", kThread, number(5))}};
-  const Block body{two, Fence{}, Barrier{}, by_thread(0, concat<Instruction>({drain(8)}, kFinishStores))};
-  EXPECT_EQ(run(with_signal(1, body), 12), (Floats{-1, -1, -1, -1, -1, -1, -1, -1, 5, 5, -1, -1}));
-  EXPECT_TRUE(faults(with_signal(1, {two, Fence{}, Barrier{}, by_thread(0, {drain(4)})}),
+// The extent is 10, and the recorded H100 stores the whole of the 16 bytes that it cuts.
+TEST(TensorStore, ClipsWholePiecesAndDoesNotReadThem) {
+  const Store four = put("s", kThread, number(5));
+  const Block body{four, Fence{}, Barrier{}, by_thread(0, concat<Instruction>({drain(8)}, kFinishStores))};
+  EXPECT_EQ(run(with_signal(1, body), 12), (Floats{-1, -1, -1, -1, -1, -1, -1, -1, 5, 5, 5, 5}));
+  const If two{less(kThread, integer(2)), {four}};
+  EXPECT_TRUE(faults(with_signal(1, {two, Fence{}, Barrier{}, by_thread(0, {drain(8)})}),
                      Fault::Uninitialised, "s[2]"));
+  EXPECT_EQ(run(with_signal(1, {by_thread(0, concat<Instruction>({drain(12)}, kFinishStores))}), 12),
+            Floats(12, -1));
   EXPECT_TRUE(faults(with_signal(1, {drain(-4)}), Fault::Illegal, "negative coordinate"));
 }
 
