@@ -34,7 +34,8 @@ struct Plain<Result(Parameters...)> {
 static_assert(sizeof(EncodedMap) == sizeof(CUtensorMap) && alignof(EncodedMap) >= alignof(CUtensorMap));
 
 static_assert(sizeof(LaunchShape) == sizeof(CUlaunchConfig));
-static_assert(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute) && offsetof(LaunchAttribute, value) == offsetof(CUlaunchAttribute, value));
+static_assert(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute) &&
+              offsetof(LaunchAttribute, value) == offsetof(CUlaunchAttribute, value));
 #define CHECK_MEMBER(ours, theirs) \
   static_assert(offsetof(LaunchShape, ours) == offsetof(CUlaunchConfig, theirs))
 CHECK_MEMBER(grid, gridDimX);
