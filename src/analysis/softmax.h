@@ -1,7 +1,8 @@
 // Recognises a maximum, and the sums whose terms it keeps from overflowing:
 //
-//   top = max(j, f(j))        total = sum(j, exp(c*(f(j) - top)))        u[e] = sum(j, exp(c*(f(j) -
-//   top))*g(j,e))
+//   top = max(j, f(j))
+//   total = sum(j, exp(c*(f(j) - top)))
+//   u[e] = sum(j, exp(c*(f(j) - top))*g(j,e))
 //
 // The score f is compared as a closed form and otherwise never looked into, so any mask or change of it will
 // do, however its temporaries and loops are named or repeated. The loops around the maximum make a *row*, and

@@ -1,7 +1,8 @@
 // Whether anything depends on the cells at the end of a tile.
 //
-//   x[i1,j1] = ..;  p[i1,j1] = exp(x[i1,j1]);  y[i,j] = p[i1,j1] where i < n        the rows with n <= i are
-//   unused
+//   x[i1,j1] = ..;  p[i1,j1] = exp(x[i1,j1]);  y[i,j] = p[i1,j1] where i < n
+//
+// Here the rows with n <= i are unused.
 //
 // The cells are followed from tile to tile, until a guard keeps a statement from reading them or a mask
 // overwrites them.

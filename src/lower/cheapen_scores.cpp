@@ -1,7 +1,6 @@
 // Makes the arithmetic between tensor cores and an exponential cheap, since there it sets a kernel's speed.
 //
-//   s[i,j] = x[i,j] / sqrt(D) / 50 + f32(j - i)    becomes    s[i,j] = x[i,j] * (1 / sqrt(D) / 50) +
-//   f32(i32(j - i))
+//   x / sqrt(D) / 50 + f32(j - i)    becomes    x * (1 / sqrt(D) / 50) + f32(i32(j - i))
 //
 // Each quotient would have a branch in it. Folding a scale like this rounds no worse than the sum that it
 // scales, whose order is free, and an exponential has no steps at which a last bit could matter.

@@ -1,9 +1,11 @@
 // Attention on tensor cores, from the form of attention.h. With wgmma:
 //
-//   grid batch, i0, persistent                 a loading role brings q once, and k and v through rings, by
-//   TMA
-//     for j0:  x = q k;  u += weights v, from the tile before;  maximum and exponentials, while that product
-//     runs the result leaves through shared memory, by TMA
+//   grid batch, i0, persistent
+//     a loading role brings q once, and k and v through rings, by TMA
+//     for j0:
+//       x = q k;  u += weights v, from the tile before
+//       maximum and exponentials, while that product runs
+//     the result leaves through shared memory, by TMA
 //
 // The scores never leave their registers: the first product's sums are laid out like the second's operand.
 // Warp groups take turns at the tensor cores. With mma.sync, all warps fill the rings, and each does its work

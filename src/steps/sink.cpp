@@ -1,7 +1,7 @@
 // sink out into i0:   for k0, i0                               for k0, i0
 //                       for k1, i1: t[..] = sum(k0,k1, ..)  to   for k1, i1: t[..] = sum(k0,k1, ..)
-//                     for i: out: c[i] = f(t[i])                 for i1: out: c[..] = f(t[..]) where k0 is
-//                     last
+//                     for i: out: c[i] = f(t[i])                 for i1: out: c[..] = f(t[..])
+//                                                                        where k0 is last
 //
 // The mirror image of compute_at: the reader goes to the writer, and takes over the writer's loops. Under a
 // reduced loop it waits for the last iteration. There, the partial sums are kept in the reader's own output

@@ -63,7 +63,6 @@ TEST(Refusal, OfSwizzles) {
 
 TEST(Refusal, OfTma) {
   const std::string tiles = tiled(64, 16, 16);
-  const std::string staged_a = "stage a at k0 as sa shared; tma sa";
   const std::string rows = "split j 16; stage y at j0 in y as sy shared; tma sy";
   EXPECT_TRUE(is_refused(kProduct, kSmall + "tma sums", "sums is no buffer in shared memory with one copy"));
   EXPECT_TRUE(
