@@ -62,7 +62,7 @@ enum class Op : uint8_t {
   WarpIndex,    // ThreadIndex / 32, in a form that the compiler knows to be the same throughout a warp
   Address,      // of a shared cell, given as a Load that is not made: a U32, in the block's shared window
 
-  // All 32 threads of a warp evaluate these together.
+  // All threads of a warp evaluate these together.
   Elected,    // true in one of them, always the same
   AnyThread,  // whether the operand is true in any of them
   Shuffle,    // the first operand, of 4 or 8 bytes, in the thread whose number is this one's XOR the second

@@ -57,6 +57,10 @@ struct Store {
   Expr lane_count;  // if present, lanes from this one on are not written (any number)
   std::string statement;
   Position origin;
+  /// If present, the cell becomes `cell OP value` in one indivisible step. One of Add, Min and Max, on a
+  /// scalar of 4 or 8 bytes that is not Private.
+  std::optional<Op> atomic;
+  bool streams = false;  // a hint that the cells will not be read soon, and need not stay in the caches
 };
 
 struct For {
@@ -133,6 +137,7 @@ struct Module {
   Expr workspace_bytes;  // over sizes; the scratch memory has these, then `worker_bytes` for each CPU thread
   Expr worker_bytes;     // both are multiples of kBufferAlignment
   int argument_alignment = 1;  // in bytes: what the code assumes of array arguments, beyond their type's own
+  int warp_size = kWarpThreads;  // the threads that evaluate a Shuffle together
 };
 
 /// Calls `visitor` on every instruction, parents first.

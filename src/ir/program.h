@@ -54,6 +54,8 @@ struct Statement {
   std::optional<Tensorized> tensorized;
   std::string lags_after;   // it runs an iteration late, right after the statement of this id
   bool takes_turn = false;  // the groups of warps start it one after another
+  bool is_atomic = false;   // an update that threads may make to one cell at the same time
+  bool streams = false;     // its stores pass the caches by
 
   [[nodiscard]] bool is_reduction() const { return !reduced.empty(); }
 };

@@ -21,13 +21,20 @@ struct ScalarArgument {
   Type type = Type::F32;
 };
 
-/// Dense and row-major. A length that comes out negative counts as 0.
+/// An array as its caller sees it, where that is not how it is stored. Both are over sizes.
+struct View {
+  std::vector<Expr> shape;
+  std::vector<Expr> strides;  // in elements
+};
+
+/// Dense and row-major as the program indexes it. A length that comes out negative counts as 0.
 struct ArrayArgument {
   std::string name;
   Type type = Type::F32;
   std::vector<Expr> shape;  // over sizes
   bool read = false;
   bool written = false;  // elements that the kernel does not write keep their values
+  std::optional<View> view;
 };
 
 struct Signature {

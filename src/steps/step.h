@@ -122,6 +122,14 @@ void role(Program& program, StepArguments& arguments);
 void cluster(Program& program, StepArguments& arguments);
 void lag(Program& program, StepArguments& arguments);
 void turns(Program& program, StepArguments& arguments);
+void atomic(Program& program, StepArguments& arguments);
+void privatize(Program& program, StepArguments& arguments);
+void stream(Program& program, StepArguments& arguments);
+void skew(Program& program, StepArguments& arguments);
+void reverse(Program& program, StepArguments& arguments);
+void rename(Program& program, StepArguments& arguments);
+void fix(Program& program, StepArguments& arguments);
+void layout(Program& program, StepArguments& arguments);
 
 }  // namespace steps
 }  // namespace tw

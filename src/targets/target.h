@@ -8,6 +8,12 @@
 
 namespace tw {
 
+/// Whose intrinsics a CPU's code may use.
+enum class InstructionSet : uint8_t { Portable, X86, Neon, Rvv };
+
+/// The language that a GPU's kernels are printed in.
+enum class Dialect : uint8_t { Cuda, Hip, OpenCl };
+
 struct CpuMachine {
   std::string name;
   int vector_bytes = 16;
@@ -16,6 +22,8 @@ struct CpuMachine {
   std::vector<std::string> features;  // as the C compiler spells them: "avx2", "fma"
   int64_t l1_bytes = 32 << 10;        // of one core
   int64_t l2_bytes = 512 << 10;
+  InstructionSet instruction_set = InstructionSet::Portable;
+  std::string architecture;  // as in a compiler's target triple: "x86_64", "aarch64"; empty if any will do
 };
 
 struct GpuMachine {
@@ -31,20 +39,23 @@ struct GpuMachine {
   int threads_per_block = 1024;
   int registers_per_multiprocessor = 64 << 10;
   int registers_per_thread = 255;
-  int vector_bytes = 16;   // of the widest load
-  bool has_mma = false;    // tensor cores that a warp feeds from its registers
-  bool has_wgmma = false;  // and that four warps feed from shared memory
-  bool has_tma = false;    // with the signals, clusters and register budgets that came with it
+  int vector_bytes = 16;    // of the widest load
+  bool has_mma = false;     // tensor cores that a warp feeds from its registers
+  bool has_wgmma = false;   // and that four warps feed from shared memory
+  bool has_tma = false;     // with the signals, clusters and register budgets that came with it
+  bool has_shuffle = true;  // the threads of a warp can read one another's registers
+  Dialect dialect = Dialect::Cuda;
 };
 
-enum class Backend : uint8_t { Cpu, Cuda, Sim, Interp };
+enum class Backend : uint8_t { Cpu, Cuda, Sim, Interp, OpenCl, Hip };
 
 struct Target {
   Backend backend = Backend::Cpu;
   bool is_gpu = false;  // which of the two machines counts; the simulator takes either
   CpuMachine cpu;
   GpuMachine gpu;
-  int threads = 1;  // on a CPU
+  int threads = 1;     // on a CPU
+  std::string runner;  // if not empty, the command that runs a CPU's code, elsewhere or under emulation
 };
 
 const std::vector<CpuMachine>& cpu_machines();
