@@ -31,6 +31,13 @@ struct Tensorized {
   bool operator==(const Tensorized&) const = default;
 };
 
+/// Where the kernel's text used a rule, so that a step can find it by name. It has no bearing on results.
+struct RuleUse {
+  std::string rule;
+  std::vector<Expr> arguments;  // those of type Index
+  Expr value;  // a part of one of the statement's expressions, unless a step has changed that
+};
+
 /// One of three things, where `conditions` hold:
 ///   an assignment   array[subscripts] = value                  reducer is None
 ///   an update       array[subscripts] += value                 a reducer, and `reduced` is empty
@@ -56,6 +63,7 @@ struct Statement {
   bool takes_turn = false;  // the groups of warps start it one after another
   bool is_atomic = false;   // an update that threads may make to one cell at the same time
   bool streams = false;     // its stores pass the caches by
+  std::vector<RuleUse> rule_uses;
 
   [[nodiscard]] bool is_reduction() const { return !reduced.empty(); }
 };

@@ -25,6 +25,8 @@ struct ScalarArgument {
 struct View {
   std::vector<Expr> shape;
   std::vector<Expr> strides;  // in elements
+  /// The axes in the order of storage. That has one more, at the end, if no stride is 1.
+  std::vector<size_t> order;
 };
 
 /// Dense and row-major as the program indexes it. A length that comes out negative counts as 0.

@@ -130,6 +130,7 @@ void reverse(Program& program, StepArguments& arguments);
 void rename(Program& program, StepArguments& arguments);
 void fix(Program& program, StepArguments& arguments);
 void layout(Program& program, StepArguments& arguments);
+void precompute(Program& program, StepArguments& arguments);
 
 }  // namespace steps
 }  // namespace tw
