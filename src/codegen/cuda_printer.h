@@ -53,6 +53,12 @@ class CudaPrinter final : public Printer {
   Code print_part(const Expr& vector, int first_lane);
   Code print_vector(const Expr& expr);
 
+  // cuda_stores.cpp
+
+  Code atomic_store(const Store& store);
+  [[nodiscard]] bool streams(const Store& store) const;
+  Code streaming_store(const Store& store);
+
   // cuda_instructions.cpp
 
   /// The line of the call, whose function is now defined.

@@ -112,6 +112,8 @@ Code CudaPrinter::print_vector(const Expr& expr) {
 }
 
 Code CudaPrinter::scalar_store(const Store& store) {
+  if (store.atomic) return atomic_store(store);
+  if (streams(store)) return streaming_store(store);
   if (!is_paired(store.buffer)) return Printer::scalar_store(store);
   return invocation(helper("set_lane", store.value->type, 2),
                     {access(Write, store.buffer, store.subscripts), print(half_of_pair(store.subscripts)),
@@ -120,6 +122,7 @@ Code CudaPrinter::scalar_store(const Store& store) {
 
 Lines CudaPrinter::vector_store(const Store& store) {
   ensure(!store.lane_count, "a GPU stores whole vectors");
+  if (streams(store)) return {line(streaming_store(store).text + ";", store.statement, store.origin)};
   const Type type = store.value->type;
   const int lanes = store.value->lanes;
   const Code value = print(store.value);

@@ -23,7 +23,7 @@ constexpr const char* kKeywords = R"(
 constexpr const char* kVocabulary = R"(
   size_t int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t f16 bf16 float2 float4 double2
   threadIdx blockIdx blockDim gridDim warpSize INFINITY NAN NULL fabs fabsf fmin fminf fmax fmaxf
-  linux unix i386 errno stdin stdout stderr math_errhandling)";
+  atomicAdd atomicMin atomicMax uint2 uint4 linux unix i386 errno stdin stdout stderr math_errhandling)";
 
 // Declared by the headers or built into the compilers, each also with an `f` or `l` after it.
 constexpr const char* kMathLibrary = R"(

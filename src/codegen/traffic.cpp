@@ -17,7 +17,10 @@ Traffic traffic_of(const Module& module, const Kernel& kernel) {
     if (const auto* copy = instruction.as<TensorLoad>()) read.insert(map_named(kernel, copy->map).buffer);
     if (const auto* copy = instruction.as<TensorStore>())
       traffic.written.insert(map_named(kernel, copy->map).buffer);
-    if (const auto* store = instruction.as<Store>()) traffic.written.insert(store->buffer);
+    if (const auto* store = instruction.as<Store>()) {
+      traffic.written.insert(store->buffer);
+      if (store->atomic) read.insert(store->buffer);
+    }
     if (instruction.as<Barrier>() != nullptr || instruction.as<SignalWait>() != nullptr) synchronizes = true;
   });
   std::erase_if(traffic.written, [&](const std::string& name) {

@@ -14,7 +14,7 @@ void for_each_body(Module& module, const std::function<void(Block&, const Ranges
     });
     const int64_t last_block = blocks == Interval::kUnbounded ? blocks : std::max<int64_t>(blocks - 1, 0);
     visitor(kernel.body, {{thread_index(), {0, kernel.threads - 1}},
-                          {warp_index(), {0, (kernel.threads - 1) / kWarpThreads}},
+                          {warp_index(), {0, (kernel.threads - 1) / module.warp_size}},
                           {block_index(), {0, last_block}},
                           {block_count(), {1, Interval::kUnbounded}}});
   }

@@ -313,6 +313,7 @@ class Maker {
 
 void make_module(Context& context) {
   context.module.signature = context.program.signature;
+  if (context.target.is_gpu) context.module.warp_size = context.target.gpu.warp_size;
   lay_out_buffers(context);
   context.module.host = Maker(context).make_top();
 }

@@ -70,7 +70,7 @@ int attribute(int device, int number) {
 GpuMachine machine_of(const Device& device, int handle) {
   GpuMachine machine;
   for (const GpuMachine& known : gpu_machines()) {
-    if (can_run(device, known)) machine = known;
+    if (known.dialect == Dialect::Cuda && can_run(device, known)) machine = known;
   }
   machine.multiprocessors = attribute(handle, kMultiprocessors);
   machine.shared_bytes_per_block = attribute(handle, kSharedBytesPerBlock);
@@ -156,7 +156,8 @@ bool is_architecture_specific(const GpuMachine& machine) {
 bool can_run(const Device& device, const GpuMachine& machine) {
   if (is_architecture_specific(machine)) return device.capability == capability_of(machine);
   // Code for the oldest machine uses nothing that older cards lack.
-  return device.capability >= capability_of(machine) || machine.name == gpu_machines().front().name;
+  const auto oldest = std::ranges::find(gpu_machines(), Dialect::Cuda, &GpuMachine::dialect);
+  return device.capability >= capability_of(machine) || machine.name == oldest->name;
 }
 
 }  // namespace tw::cuda

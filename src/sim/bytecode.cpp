@@ -68,10 +68,11 @@ class Assembler {
 
   void add(const Store& store) {
     owner_ = describe(store.statement, store.origin);
-    if (routine_ != &result_.host && !scope_.declared.contains(store.buffer)) {
+    if (routine_ != &result_.host && !scope_.declared.contains(store.buffer))
       result_.contended.insert(store.buffer);
-    }
-    emit({Kind::Store, keep(site(store.buffer, store.subscripts, store.lane_count, compute(store.value)))});
+    Site target = site(store.buffer, store.subscripts, store.lane_count, compute(store.value));
+    if (store.atomic) target.update = operation_of(binary(*store.atomic, store.value, store.value));
+    emit({store.atomic ? Kind::Update : Kind::Store, keep(std::move(target))});
   }
 
   void add(const For& loop) {
@@ -261,7 +262,7 @@ class Assembler {
       case Op::ThreadIndex: return {kernel_routine().thread_index};
       case Op::BlockIndex: return {kernel_routine().block_index};
       case Op::BlockCount: return {kernel_routine().block_count};
-      case Op::WarpIndex: return compute(floor_div(thread_index(), kWarpThreads));
+      case Op::WarpIndex: return compute(floor_div(thread_index(), module_.warp_size));
       case Op::Address: return produce({Kind::Address, cell(expr[0], Space::Shared)});
       case Op::Elected: return produce({Kind::Elect});
       case Op::AnyThread: return produce({.kind = Kind::Vote, .a = scalar(expr[0])});

@@ -34,6 +34,7 @@ struct Code {
     Repeat,        // a += c; to `item` if a < b
     Load,          // at site `item`
     Store,         // at site `item`
+    Update,        // atomically, at site `item`
     Copy,          // asynchronously, from site `item` to the next site
     Commit,        // of the Engine `item`, a thread's own
     Wait,          // likewise, until at most a groups are pending
@@ -88,6 +89,7 @@ struct Site {
   std::string owner;                                    // "statement mm (line 3)"
   std::vector<std::pair<std::string, Register>> loops;  // around it, outermost first
   Path path = Path::Thread;
+  Operation update = nullptr;  // of an atomic store: makes the cell's new value from its old one and the lane
 };
 
 /// Operands are given by their sites and registers.

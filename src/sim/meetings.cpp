@@ -57,6 +57,7 @@ Meetings::Meetings(Monitor& monitor, Team threads, int block_threads, std::deque
     : monitor_(monitor),
       threads_(threads),
       block_threads_(block_threads),
+      warp_threads_(monitor.warp_size()),
       ready_(ready),
       blocks_(threads.size() / block_threads),
       in_warp_(threads.size()),
@@ -94,7 +95,7 @@ void Meetings::attend(Thread& thread) {
         run_group(group, code);
       break;
     default:
-      if (const Team warp = gather(thread, kWarpThreads, in_warp_); !warp.empty()) run_warp(warp, code);
+      if (const Team warp = gather(thread, warp_threads_, in_warp_); !warp.empty()) run_warp(warp, code);
   }
 }
 
@@ -112,7 +113,7 @@ Team Meetings::gather(const Thread& thread, int size, std::vector<int>& counts) 
 }
 
 void Meetings::run_warp(Team warp, const Code& code) {
-  if (warp.size() < kWarpThreads && code.kind != Kind::WarpBarrier) {
+  if (std::ssize(warp) < warp_threads_ && code.kind != Kind::WarpBarrier) {
     refuse(warp[0], fmt::format("reaches {} in a warp of only {} threads", name_of_collective(code.kind),
                                 warp.size()));
   }
@@ -125,7 +126,7 @@ void Meetings::run_warp(Team warp, const Code& code) {
     case Kind::Vote: vote(warp, code); break;
     case Kind::Shuffle:
       for (Thread& thread : warp) {
-        const int64_t partner = (thread.index ^ thread.integer(code.b)) & (kWarpThreads - 1);
+        const int64_t partner = (thread.index ^ thread.integer(code.b)) & (warp_threads_ - 1);
         thread.registers[code.result] = warp[partner].registers[code.a];
       }
       break;
@@ -174,7 +175,7 @@ void Meetings::pass_cluster_barrier() {
 
 void Meetings::arrive_at_named_barrier(Team warp, const Code& code) {
   const int64_t number = warp[0].integer(code.a);
-  if (number < 1 || number >= kBarriers || code.item <= 0 || code.item % kWarpThreads != 0) {
+  if (number < 1 || number >= kBarriers || code.item <= 0 || code.item % warp_threads_ != 0) {
     refuse(
         warp[0],
         fmt::format(
@@ -191,7 +192,7 @@ void Meetings::arrive_at_named_barrier(Team warp, const Code& code) {
     monitor_.clock().release(thread, barrier.gathering);
   }
   barrier.expected = code.item;
-  barrier.arrived += kWarpThreads;
+  barrier.arrived += warp_threads_;
   warp[0].integer(code.b) != 0 ? barrier.waiting.push_back(warp) : wake(warp);
   if (barrier.arrived < barrier.expected) return;
   const SharedView view = barrier.gathering.close();

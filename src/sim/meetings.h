@@ -49,6 +49,7 @@ class Meetings {
   Monitor& monitor_;
   Team threads_;
   int block_threads_;
+  int warp_threads_;
   std::deque<Thread*>& ready_;
   std::vector<BlockState> blocks_;
   // How many have stopped in each team, at the place of its first thread.

@@ -64,6 +64,8 @@ struct Memory {
   std::vector<std::array<Event, 2>> reads;
   /// In shared memory, where signals order some readers and not others, all the reads of each piece.
   std::vector<std::vector<PieceRead>> piece_reads;
+  /// Atomic stores, kept as `reads` are. Empty until the memory meets one.
+  std::vector<std::array<Event, 2>> updates;
   std::vector<Loan> loans;
 };
 

@@ -7,6 +7,12 @@ namespace tw::sim {
 
 namespace {
 
+constexpr const char* kUpdates = "atomically updates";
+
+const char* verb_of_store(const Site& site) {
+  return site.update != nullptr ? kUpdates : "writes";
+}
+
 /// A bit for each byte of `span` in the piece that starts at `piece`.
 uint32_t bytes_within(Span span, int64_t piece) {
   const int64_t first = span.begin > piece ? span.begin - piece : 0;
@@ -29,6 +35,7 @@ void drop_repeats(std::vector<PieceRead>& reads) {
 
 Monitor::Monitor(const Module& module, const Bytecode& bytecode, const Arguments& arguments)
     : bytecode_(bytecode),
+      warp_size_(module.warp_size),
       memories_(module, arguments, bytecode),
       sites_(bytecode.sites.data()),
       regions_(memories_.regions().data()),
@@ -123,6 +130,30 @@ Span Monitor::store(Thread& thread, int site) {
   return span;
 }
 
+void Monitor::update(Thread& thread, int site) {
+  const Span span = locate(thread, site, kUpdates);
+  if (span.begin == span.end) return;
+  const Region& region = region_of(site);
+  Memory& memory = *region.memory;
+  if (memory.is_watched) {
+    check_last_writes(thread, site, span, false);
+    check_reads(thread, site, span);
+    memory.updates.resize(memory.writes.size());
+    for (int64_t cell = span.begin >> memory.cell_shift; cell < span.end >> memory.cell_shift; ++cell) {
+      std::array<Event, 2>& updates = memory.updates[cell];
+      updates[clock_.precedes(updates[0], thread, memory.is_per_block) ? 0 : 1] =
+          event(thread, site, thread.id);
+    }
+  } else if (memory.is_callers) {
+    bug("a store to the read-only argument " + memory.name);
+  }
+  if (!memory.is_callers) check_initialised(thread, site, span);
+  const Type type = region.buffer->type;
+  std::byte* const cell = memory.data + span.begin;
+  const Value operand = thread.registers[sites_[site].lanes.front()];
+  store_element(type, cell, 0, sites_[site].update(load_element(type, cell), operand, {}));
+}
+
 Span Monitor::locate(const Thread& thread, int site, const char* verb) const {
   const Site& access = sites_[site];
   const Region& region = region_of(site);
@@ -191,6 +222,7 @@ const std::byte* Monitor::read(const Thread& thread, const Event& access, Span s
   if (span.begin == span.end) return nullptr;
   if (memory.is_watched) {
     check_last_writes(thread, access.site, span, true);
+    if (!memory.updates.empty()) check_updates(thread, access.site, span, "reads");
     remember_read(thread, access, span);
   }
   if (memory.is_lent) touch_loans(thread, access.site, span, "reads");
@@ -204,6 +236,7 @@ std::byte* Monitor::write(const Thread& thread, const Event& access, Span span) 
   if (memory.is_watched) {
     check_last_writes(thread, access.site, span, false);
     check_reads(thread, access.site, span);
+    if (!memory.updates.empty()) check_updates(thread, access.site, span, "writes");
     Event* const writes = memory.writes.data();
     for (int64_t cell = span.begin >> memory.cell_shift; cell < span.end >> memory.cell_shift; ++cell) {
       writes[cell] = access;
@@ -251,7 +284,8 @@ void Monitor::check_last_writes(const Thread& thread, int site, Span span, bool 
     if (checked != nullptr && write.time == checked->time && write.agent == checked->agent) continue;
     checked = &write;
     if (!clock_.precedes(write, thread, memory.is_per_block)) {
-      report_race(thread, site, is_read ? "reads" : "writes", cell << shift, write, "writes");
+      report_race(thread, site, is_read ? "reads" : verb_of_store(sites_[site]), cell << shift, write,
+                  "writes");
     }
     if (needs_fence && write.time >= clock_.cluster_start() && sites_[write.site].path != Path::TensorLoad &&
         !Clock::is_fenced(write, thread)) {
@@ -285,25 +319,37 @@ void Monitor::check_reads(const Thread& thread, int site, Span span) {
     for (int64_t cell = span.begin >> shift; cell < span.end >> shift; ++cell) {
       for (const Event& read : memory.reads[cell]) {
         if (!clock_.precedes(read, thread, false))
-          report_race(thread, site, "writes", cell << shift, read, "reads");
+          report_race(thread, site, verb_of_store(sites_[site]), cell << shift, read, "reads");
       }
     }
     return;
   }
-  // Whoever sees this write has seen the reads before it, so they can be forgotten.
+  // Whoever sees this write has seen the reads before it, so they can be forgotten. One atomic store need not
+  // see another.
+  const bool forgets = sites_[site].update == nullptr;
   for (int64_t piece = span.begin & -kPieceBytes; piece < span.end; piece += kPieceBytes) {
     std::vector<PieceRead>& reads = memory.piece_reads[piece / kPieceBytes];
     const uint32_t bytes = bytes_within(span, piece);
     PieceRead* kept = reads.data();
     for (PieceRead *read = kept, *end = read + reads.size(); read != end; ++read) {
       if ((read->bytes & bytes) != 0 && !clock_.precedes(read->event, thread, true)) {
-        report_race(thread, site, "writes", piece + std::countr_zero(read->bytes & bytes), read->event,
-                    "reads");
+        report_race(thread, site, verb_of_store(sites_[site]), piece + std::countr_zero(read->bytes & bytes),
+                    read->event, "reads");
       }
-      read->bytes &= ~bytes;
+      if (forgets) read->bytes &= ~bytes;
       if (read->bytes != 0) *kept++ = *read;
     }
     reads.resize(kept - reads.data());
+  }
+}
+
+void Monitor::check_updates(const Thread& thread, int site, Span span, const char* verb) const {
+  const Memory& memory = *region_of(site).memory;
+  for (int64_t cell = span.begin >> memory.cell_shift; cell < span.end >> memory.cell_shift; ++cell) {
+    for (const Event& update : memory.updates[cell]) {
+      if (!clock_.precedes(update, thread, memory.is_per_block))
+        report_race(thread, site, verb, cell << memory.cell_shift, update, kUpdates);
+    }
   }
 }
 

@@ -4,6 +4,8 @@
 // present access. Asynchronous instructions move their data at once, but stamp it with an agent that threads
 // come to see only by waiting, so that any access which could tell is a race.
 //
+// Atomic stores race with plain reads and writes, and not with one another. They order nothing.
+//
 // Uninitialised reads. Each thread counts the lives of each buffer for itself, and a write stamps its cells
 // with the writer's count. A Declare therefore erases nothing: neither what a faster thread has stored in the
 // new life, nor the accesses of the old one, with which the new may race.
@@ -33,6 +35,7 @@ class Monitor {
   void declare(Thread& thread, int buffer);
   Span load(Thread& thread, int site);
   Span store(Thread& thread, int site);
+  void update(Thread& thread, int site);
 
   // For instructions that work out their own addresses.
 
@@ -51,6 +54,7 @@ class Monitor {
   /// Some thread of the block of this rank has to see `access` before it exits.
   void require_before_exit(int rank, const Event& access);
 
+  [[nodiscard]] int warp_size() const { return warp_size_; }
   [[nodiscard]] Clock& clock() { return clock_; }
   [[nodiscard]] const Memories& memories() const { return memories_; }
   [[nodiscard]] const Bytecode& bytecode() const { return bytecode_; }
@@ -85,6 +89,7 @@ class Monitor {
   void check_last_writes(const Thread& thread, int site, Span span, bool is_read) const;
   void remember_read(const Thread& thread, const Event& access, Span span);
   void check_reads(const Thread& thread, int site, Span span);
+  void check_updates(const Thread& thread, int site, Span span, const char* verb) const;
   void check_initialised(const Thread& thread, int site, Span span);
   void stamp_life(const Thread& thread, int site, Span span);
   void touch_loans(const Thread& thread, int site, Span span, const char* verb);
@@ -104,6 +109,7 @@ class Monitor {
   void suspect_uninitialised(const Thread& thread, int site, int64_t address);
 
   const Bytecode& bytecode_;
+  int warp_size_;
   Memories memories_;
   const Site* sites_;  // these two are plain pointers because every access uses them several times
   const Region* regions_;

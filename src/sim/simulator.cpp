@@ -93,6 +93,7 @@ class Processor {
           break;
         case Kind::Load: monitor_.load(thread, code.item); break;
         case Kind::Store: monitor_.store(thread, code.item); break;
+        case Kind::Update: monitor_.update(thread, code.item); break;
         case Kind::Declare: monitor_.declare(thread, code.item); break;
         case Kind::SignalWait:
           if (signals_.wait(thread, code.item, registers[code.a].integer)) break;

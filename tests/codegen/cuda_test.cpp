@@ -106,6 +106,24 @@ TEST_F(CudaSource, VectorsOfEveryTypeMoveWhole) {
   }
 }
 
+TEST_F(CudaSource, AtomicAndStreamingStoresAreSingleInstructions) {
+  REQUIRE_TOOL(cuda_toolkit(), "nvcc");
+  const auto ptx_of = [&](const Module& module) {
+    EXPECT_TRUE(compiles_cleanly(module, parse_target("cuda:sm_75")));
+    EXPECT_TRUE(succeeds_silently({(*cuda_toolkit() / "bin/nvcc").string(), "-arch=sm_80", "-ptx",
+                                   file("stores.cu", cuda_of(module)), "-o", file("stores.ptx")}));
+    return read_file(file("stores.ptx"));
+  };
+  const std::string atomics = ptx_of(gpu_atomics());
+  for (const char* wanted :
+       {"global.add.f32", "global.add.f64", "global.min.s64", "shared.max.u32", "global.cas.b32"})
+    EXPECT_TRUE(has_text(atomics, wanted));
+  const std::string streaming = ptx_of(gpu_streaming());
+  EXPECT_TRUE(has_text(streaming, "st.global.cs.v4"));
+  for (const char* cached : {"st.global.u", "st.global.v", "st.global.f", "st.global.b"})
+    EXPECT_FALSE(has_text(streaming, cached));
+}
+
 TEST_F(CudaSource, TheStandaloneFileBuildsWithNvcc) {
   REQUIRE_TOOL(cuda_toolkit(), "nvcc");
   Module module = gpu_pipeline();

@@ -142,4 +142,66 @@ inline Module gpu_pipeline() {
   return module;
 }
 
+/// Each of 3 blocks of 64 threads folds x into y[0], y[1] and y[2] by Add, Min and Max, directly and, into
+/// y[3] to y[5], through shared memory. There is an x and a y for each type that atomics take.
+inline Module gpu_atomics() {
+  Module module = empty_module("atomics");
+  Block start;
+  Block updates;
+  Block finish;
+  int64_t offset = 0;
+  for (const Type type : {Type::I32, Type::U32, Type::I64, Type::U64, Type::F32, Type::F64}) {
+    const auto named = [&](const char* role) { return role + ("_" + std::string(name_of(type))); };
+    add_array(module, named("x"), type, {integer(192)}, false);
+    add_array(module, named("y"), type, {integer(6)}, true);
+    module.buffers[named("s")] = {type, {integer(3)}, Space::Shared, integer(offset)};
+    offset += kBufferAlignment;
+    start.emplace_back(Declare{named("s")});
+    start.emplace_back(
+        If{less(thread_index(), integer(3)), {Store{named("s"), {thread_index()}, constant(0, type)}}});
+    const Expr x = load(named("x"), type, {block_index() * 64 + thread_index()});
+    int64_t cell = 0;
+    for (const Op op : {Op::Add, Op::Min, Op::Max}) {
+      const Expr place = integer(cell++);
+      for (const char* role : {"y", "s"})
+        updates.emplace_back(Store{.buffer = named(role), .subscripts = {place}, .value = x, .atomic = op});
+      finish.emplace_back(Store{.buffer = named("y"),
+                                .subscripts = {integer(cell + 2)},
+                                .value = load(named("s"), type, {place}),
+                                .atomic = op});
+    }
+  }
+  start.emplace_back(Barrier{});
+  start.insert(start.end(), updates.begin(), updates.end());
+  start.emplace_back(Barrier{});
+  start.emplace_back(If{equal(thread_index(), integer(0)), finish});
+  module.kernels = {{.name = "fold", .threads = 64, .shared_bytes = offset, .body = start}};
+  module.host = {Launch{"fold", integer(3)}};
+  return module;
+}
+
+/// Streams row 0 of an array of each type to row 1 in whole vectors, and in part to rows 2 and 3, as pairs
+/// and scalars.
+inline Module gpu_streaming() {
+  Module module = empty_module("streaming");
+  Block body;
+  for (const Type type :
+       {Type::Bool, Type::I8, Type::F16, Type::BF16, Type::U32, Type::F32, Type::I64, Type::F64}) {
+    const std::string name = std::string(name_of(type)) + "_data";
+    add_array(module, name, type, {integer(4), integer(1024)}, true);
+    int64_t row = 0;
+    for (const int lanes : {16 / bytes_of(type), 2, 1}) {
+      const Expr column = thread_index() * lanes;
+      body.emplace_back(Store{.buffer = name,
+                              .subscripts = {integer(++row), column},
+                              .value = load(name, type, {integer(0), column}, lanes),
+                              .streams = true});
+    }
+  }
+  module.kernels = {{.name = "move", .threads = 64, .body = body}};
+  module.host = {Launch{"move", integer(1)}};
+  module.argument_alignment = 16;
+  return module;
+}
+
 }  // namespace tw
