@@ -8,6 +8,7 @@
 #include "recipes/plain.h"
 #include "recipes/softmax.h"
 #include "recipes/updates.h"
+#include "steps/sections.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -82,18 +83,50 @@ void schedule_the_rest(Scheduler& scheduler, const std::vector<Path>& loops, con
   }
 }
 
+Plan follow_recipes(Scheduler scheduler) {
+  collect_updates(scheduler);
+  Contractions done;
+  for (const std::string& id : schedule_softmaxes(scheduler)) done[id] = 0;
+  schedule_contractions(scheduler, done);
+  schedule_the_rest(scheduler, loops_in(scheduler.program().body, 0), done);
+  return std::move(scheduler).finish();
+}
+
+// The steps are applied a second time, just as they are from a file, so that the printed plan means the same.
+// Nothing if one of them would not stay in its section.
+std::optional<Plan> plan_by_sections(const Program& program, const Target& target, const SizeHints& hints,
+                                     const Knobs& knobs) {
+  Sections sections(program);
+  Plan whole;
+  for (size_t section = 0; section < sections.size(); ++section) {
+    const auto is_used_outside = [&](const std::string& name) {
+      return sections.is_used_outside(section, name);
+    };
+    Plan part = follow_recipes({sections[section], target, hints, knobs, is_used_outside});
+    for (const Step& step : part.schedule) {
+      if (sections.section_of(step) != section || !sections.apply(step)) return std::nullopt;
+    }
+    append(whole.notes, std::move(part.notes));
+    append(whole.schedule, std::move(part.schedule));
+    whole.knobs.merge(part.knobs);
+    whole.sizes_to_fix.merge(part.sizes_to_fix);
+  }
+  whole.program = std::move(sections).join();
+  return whole;
+}
+
+Plan plan_all(const Program& program, const Target& target, const SizeHints& hints, const Knobs& knobs) {
+  if (target.backend == Backend::Interp) return {.program = program};
+  if (is_worth_cutting(program)) {
+    if (auto made = plan_by_sections(program, target, hints, knobs)) return std::move(*made);
+  }
+  return follow_recipes({program, target, hints, knobs});
+}
+
 }  // namespace
 
 Plan plan(const Program& program, const Target& target, const SizeHints& hints, const Knobs& knobs) {
-  Scheduler scheduler(program, target, hints, knobs);
-  if (target.backend != Backend::Interp) {
-    collect_updates(scheduler);
-    Contractions done;
-    for (const std::string& id : schedule_softmaxes(scheduler)) done[id] = 0;
-    schedule_contractions(scheduler, done);
-    schedule_the_rest(scheduler, loops_in(scheduler.program().body, 0), done);
-  }
-  Plan made = std::move(scheduler).finish();
+  Plan made = plan_all(program, target, hints, knobs);
   std::vector<std::string> known;
   for (const auto& [name, value] : made.knobs) known.push_back(name);
   for (const auto& [name, value] : knobs) {

@@ -36,8 +36,12 @@ int64_t guess_at(const Signature& signature, const std::string& size) {
 }  // namespace
 
 Scheduler::Scheduler(const Program& program, const Target& target, const SizeHints& hints,
-                     const Knobs& overrides)
-    : plan_{.program = program}, target_(target), overrides_(overrides) {
+                     const Knobs& overrides, NamesOutside is_used_outside)
+    : plan_{.program = program},
+      target_(target),
+      overrides_(overrides),
+      is_used_outside_(std::move(is_used_outside)) {
+  if (!is_used_outside_) is_used_outside_ = [](const std::string&) { return false; };
   for (const Size& size : program.signature.sizes) {
     likely_sizes_[size.name] =
         integer(hints.contains(size.name) ? hints.at(size.name) : guess_at(program.signature, size.name));
@@ -115,7 +119,7 @@ int64_t Scheduler::knob(const std::string& name, int64_t chosen, int64_t least) 
 std::string Scheduler::reference(const std::string& statement, const std::string& loop) const {
   int count = 0;
   for_each_loop(program().body, [&](const Loop& other, const Nest&) { count += other.name == loop ? 1 : 0; });
-  return count > 1 ? statement + "." + loop : loop;
+  return count > 1 || is_used_outside_(loop) ? statement + "." + loop : loop;
 }
 
 std::string Scheduler::references(const std::string& statement, const std::vector<std::string>& loops) const {
@@ -131,7 +135,10 @@ std::string Scheduler::references(const std::string& statement, const std::vecto
 std::string Scheduler::unused_name(const std::string& wanted) const {
   std::set<std::string> taken = names_in(program());
   taken.merge(statement_ids(program()));
-  return fresh_name(wanted, taken);
+  std::string name = wanted;
+  for (int number = 2; is_used_outside_(name) || taken.contains(name); ++number)
+    name = wanted + "_" + std::to_string(number);
+  return name;
 }
 
 std::vector<std::string> Scheduler::split(const std::string& statement, const std::string& loop,

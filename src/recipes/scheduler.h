@@ -9,7 +9,11 @@ namespace tw {
 
 class Scheduler {
  public:
-  Scheduler(const Program& program, const Target& target, const SizeHints& hints, const Knobs& overrides);
+  /// Whether something has the name, in the rest of a kernel of which the program is only a section.
+  using NamesOutside = std::function<bool(const std::string&)>;
+
+  Scheduler(const Program& program, const Target& target, const SizeHints& hints, const Knobs& overrides,
+            NamesOutside is_used_outside = nullptr);
 
   [[nodiscard]] const Program& program() const { return plan_.program; }
   [[nodiscard]] const Target& target() const { return target_; }
@@ -69,6 +73,7 @@ class Scheduler {
   Plan plan_;
   const Target& target_;
   const Knobs& overrides_;
+  NamesOutside is_used_outside_;
   Substitution likely_sizes_;
   std::string comment_;
 };

@@ -1,8 +1,10 @@
 // The one table of steps, and the loop that applies a schedule with it.
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "steps/marks.h"
+#include "steps/sections.h"
 #include "steps/step.h"
 #include "support/text.h"
 
@@ -163,12 +165,24 @@ void apply_step(Program& program, const Step& step) {
   if (entry->effect == Effect::Rewrite) recheck_marks(program, before);
 }
 
+// Applies steps for as long as each stays within one section of the program, and counts them.
+size_t apply_in_sections(Program& program, std::span<const Step> steps) {
+  if (steps.size() < 2 || !is_worth_cutting(program)) return 0;
+  Sections sections(std::move(program));
+  size_t count = 0;
+  while (count < steps.size() && sections.apply(steps[count])) ++count;
+  program = std::move(sections).join();
+  return count;
+}
+
 }  // namespace
 
 std::variant<Program, Refusal> try_schedule(Program program, const Schedule& schedule) {
-  int number = 0;
-  for (const Step& step : schedule) {
-    ++number;
+  for (size_t done = 0;;) {
+    done += apply_in_sections(program, std::span(schedule).subspan(done));
+    if (done == schedule.size()) return program;
+    const Step& step = schedule[done];
+    const int number = static_cast<int>(++done);
     try {
       apply_step(program, step);
     } catch (const Refused& refused) {
@@ -177,7 +191,6 @@ std::variant<Program, Refusal> try_schedule(Program program, const Schedule& sch
       return Refusal{number, step, limit.what(), "Try smaller or fewer tiles"};
     }
   }
-  return program;
 }
 
 Program apply_schedule(Program program, const Schedule& schedule, const Source* source) {
