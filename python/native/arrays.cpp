@@ -1,5 +1,8 @@
 #include "arrays.h"
 
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
 #include <array>
 
 #include "analysis/solver.h"
@@ -67,6 +70,10 @@ std::optional<Tensor> import_tensor(const std::string& name, nb::handle exported
   return tensor;
 }
 
+bool is_aligned(const Tensor& tensor) {
+  return reinterpret_cast<uintptr_t>(tensor.memory.data()) % bytes_of(tensor.type) == 0;
+}
+
 bool is_dense(const Tensor& tensor) {
   const nb::ndarray<nb::ro>& memory = tensor.memory;
   if (memory.size() == 0) return true;
@@ -74,7 +81,7 @@ bool is_dense(const Tensor& tensor) {
   for (size_t axis = memory.ndim(); axis-- > 0; stride *= memory.shape_ptr()[axis]) {
     if (memory.shape(axis) > 1 && memory.stride(axis) != stride) return false;
   }
-  return reinterpret_cast<uintptr_t>(memory.data()) % bytes_of(tensor.type) == 0;
+  return is_aligned(tensor);
 }
 
 /// The bytes of a tensor, as the solver sees them: `address`, for any values of its variables within
@@ -103,8 +110,21 @@ Footprint footprint_of(const Tensor& tensor, const std::string& prefix, const vo
   return footprint;
 }
 
+/// The first byte, and the one after the last.
+std::pair<intptr_t, intptr_t> span_of(const Tensor& tensor) {
+  const nb::ndarray<nb::ro>& memory = tensor.memory;
+  auto first = reinterpret_cast<intptr_t>(memory.data());
+  intptr_t last = first;
+  for (size_t axis = 0; axis < memory.ndim(); ++axis) {
+    const int64_t reach = (memory.shape_ptr()[axis] - 1) * memory.stride(axis) * bytes_of(tensor.type);
+    (reach < 0 ? first : last) += reach;
+  }
+  return {first, last + bytes_of(tensor.type)};
+}
+
 /// Exact, so that two columns of one matrix may be an input and an output.
 bool overlap(const Tensor& a, const Tensor& b) {
+  if (span_of(a).second <= span_of(b).first || span_of(b).second <= span_of(a).first) return false;
   const Footprint first = footprint_of(a, "a", a.memory.data());
   const Footprint second = footprint_of(b, "b", a.memory.data());
   std::vector<Expr> conditions = concat(first.bounds, second.bounds);
@@ -142,7 +162,10 @@ Device Tensor::device() const {
 
 ArrayView Tensor::view() const {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): a written array was imported as writable
-  return {type, {memory.shape_ptr(), memory.ndim()}, const_cast<void*>(memory.data())};
+  return {type,
+          {memory.shape_ptr(), memory.ndim()},
+          const_cast<void*>(memory.data()),
+          {memory.stride_ptr(), memory.ndim()}};
 }
 
 void borrow(ArrayOperand& operand, const ArrayArgument& argument, nb::handle stream, bool is_foreign) {
@@ -158,7 +181,7 @@ void borrow(ArrayOperand& operand, const ArrayArgument& argument, nb::handle str
       fail("`{}` must be an array, not {}", argument.name, class_name(operand.array));
     }
     if (!tensor && argument.written && is_flagged_read_only(operand.array)) fail_read_only(argument.name);
-    if (!tensor || !is_dense(*tensor)) {
+    if (!tensor || !(argument.view ? is_aligned(*tensor) : is_dense(*tensor))) {
       operand.original = std::move(tensor);
       operand.copy = operand.library.attr("dense_copy")(operand.array);
       tensor = import_array(operand.copy);
@@ -171,6 +194,24 @@ void borrow(ArrayOperand& operand, const ArrayArgument& argument, nb::handle str
   operand.tensor = std::move(*tensor);
 }
 
+nb::object make_zeros(nb::handle library, const Signature& signature, size_t place, const Binding& binding,
+                      Device device) {
+  const ArrayArgument& argument = signature.arrays[place];
+  nb::object storage = library.attr("zeros")(binding.shapes[place], name_of(argument.type), device.ordinal);
+  if (!argument.view) return storage;
+  return library.attr("window")(storage, binding.seen_shapes[place], argument.view->order);
+}
+
+void borrow_copy(ArrayOperand& operand, const ArrayArgument& argument, const nb::object& zeros,
+                 nb::handle stream, bool is_foreign) {
+  operand.library.attr("copy_back")(zeros, operand.copy ? operand.copy : operand.array);
+  ArrayOperand copy{.array = zeros, .library = operand.library};
+  borrow(copy, argument, stream, is_foreign);
+  if (!operand.copy) operand.original = std::move(operand.tensor);
+  operand.copy = zeros;
+  operand.tensor = std::move(copy.tensor);
+}
+
 void check_strided_overlaps(const Signature& signature, const std::vector<ArrayOperand>& operands) {
   const auto given = [&](size_t i) -> const Tensor& {
     return operands[i].original ? *operands[i].original : operands[i].tensor;
@@ -178,7 +219,10 @@ void check_strided_overlaps(const Signature& signature, const std::vector<ArrayO
   for (size_t written = 0; written < operands.size(); ++written) {
     if (!signature.arrays[written].written || !operands[written].array) continue;
     for (size_t other = 0; other < operands.size(); ++other) {
-      if (!operands[other].array || (!operands[written].original && !operands[other].original)) continue;
+      const bool has_layout =
+          other != written && (signature.arrays[written].view || signature.arrays[other].view);
+      if (!operands[other].array || (!has_layout && !operands[written].original && !operands[other].original))
+        continue;
       if (!overlap(given(written), given(other))) continue;
       const std::string& name = signature.arrays[written].name;
       if (other == written)

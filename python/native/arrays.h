@@ -24,7 +24,7 @@ struct Tensor {
 struct ArrayOperand {
   nb::object array;  // null if the call leaves it out
   nb::object library;
-  Tensor tensor;  // dense, row-major and aligned
+  Tensor tensor;  // aligned, and dense and row-major unless the argument has a layout
 
   // If `array` is not laid out so, `tensor` is that of a copy.
   nb::object copy;
@@ -34,7 +34,15 @@ struct ArrayOperand {
 /// `stream` is the call's, and `is_foreign` says that it came from another library than the array did.
 void borrow(ArrayOperand& operand, const ArrayArgument& argument, nb::handle stream, bool is_foreign);
 
-/// Throws if a written array shares a byte with itself or another, where the copies would hide it.
+/// A zero-filled array of `library`, with the layout of the argument at `place` in the Signature.
+nb::object make_zeros(nb::handle library, const Signature& signature, size_t place, const Binding& binding,
+                      Device device);
+
+/// Lets a copy in `zeros` stand for an array that lacks its argument's layout.
+void borrow_copy(ArrayOperand& operand, const ArrayArgument& argument, const nb::object& zeros,
+                 nb::handle stream, bool is_foreign);
+
+/// Throws if a written array shares a byte with itself or another, where copies or layouts would hide it.
 void check_strided_overlaps(const Signature& signature, const std::vector<ArrayOperand>& operands);
 
 /// Zero-filled memory of our own, as an object that speaks DLPack.

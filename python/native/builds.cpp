@@ -5,6 +5,7 @@
 
 #include "runtime/devices.h"
 #include "runtime/gpu.h"
+#include "session/checked.h"
 
 namespace tw::python {
 namespace {
@@ -49,7 +50,9 @@ void Build::run(const Arguments& arguments, StreamHandle stream, bool wait) {
 }
 
 Builds::Builds(Source source, Choices choices)
-    : source_(std::move(source)), choices_(std::move(choices)), parsed_(parse_kernel(source_)) {}
+    : source_(std::move(source)), choices_(std::move(choices)), parsed_(parse_kernel(source_)) {
+  parsed_.program = with_interface_of(std::move(parsed_.program), choices_.schedule);
+}
 
 const Program& Builds::program_for(const Types& types) {
   Types changed;
@@ -63,7 +66,8 @@ const Program& Builds::program_for(const Types& types) {
 
   const std::lock_guard lock(mutex_);
   if (!programs_.contains(changed)) {
-    Program program = specialize(parse_kernel(source_, types).program, choices_.sizes);
+    Program program = specialize(with_interface_of(parse_kernel(source_, types).program, choices_.schedule),
+                                 choices_.sizes);
     program.precision = choices_.precision;
     programs_.emplace(changed, std::move(program));
   }
@@ -88,6 +92,7 @@ Build& Builds::build_for(const Types& types, Device device, const SizeValues& si
     fixed = short_values_of(sizes_to_fix_[&program], sizes);
     variant = make_variant(specialize(program, fixed), target, choices_.schedule, hints);
   }
+  if (choices_.is_checked) add_checks(variant, specialize(program, fixed));
   std::string steps;
   for (const Step& step : variant.plan.schedule) steps += to_string(step) + "\n";
   Build& build =

@@ -33,6 +33,7 @@ struct Choices {
   ScheduleChoice schedule;
   Precision precision = Precision::Default;
   SizeValues sizes;
+  bool is_checked = false;
   bool follows_sizes = true;  // whether calls of another magnitude may get another schedule
 };
 

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "runtime/devices.h"
+#include "session/layouts.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -73,17 +74,20 @@ nb::list Callable::call(const nb::dict& arguments, nb::handle libraries) {
     is_mixed |= is_foreign;
   }
   const Device device = device_of(operands);
-  check_strided_overlaps(signature(), arrays);
   const std::shared_ptr<Prepared> prepared = prepare(operands, device);
+  for (const size_t i : prepared->misfits) {
+    borrow_copy(arrays[i], signature().arrays[i],
+                make_zeros(arrays[i].library, *prepared->signature, i, prepared->binding, device), stream,
+                !arrays[i].library.is(library));
+  }
+  check_strided_overlaps(signature(), arrays);
 
   std::vector<size_t> made;
   for (size_t i = 0; i < arrays.size(); ++i) {
     if (arrays[i].array) continue;
-    const ArrayArgument& argument = prepared->signature->arrays[i];
     arrays[i].library = library;
-    arrays[i].array =
-        library.attr("zeros")(prepared->binding.shapes[i], name_of(argument.type), device.ordinal);
-    borrow(arrays[i], argument, stream, false);
+    arrays[i].array = make_zeros(library, *prepared->signature, i, prepared->binding, device);
+    borrow(arrays[i], signature().arrays[i], stream, false);
     made.push_back(i);
   }
 
@@ -153,12 +157,14 @@ Callable::Pattern Callable::pattern_of(const Operands& operands, Device device) 
   Pattern pattern;
   pattern.reserve(32);
   pattern.push_back(device.ordinal);
-  for (const ArrayOperand& operand : operands.arrays) {
+  for (size_t i = 0; i < operands.arrays.size(); ++i) {
+    const ArrayOperand& operand = operands.arrays[i];
     pattern.push_back(operand.array ? static_cast<int64_t>(operand.tensor.memory.ndim()) : kAbsent);
     if (!operand.array) continue;
     const ArrayView view = operand.tensor.view();
     pattern.push_back(static_cast<int64_t>(view.type));
     pattern.insert(pattern.end(), view.shape.begin(), view.shape.end());
+    if (signature().arrays[i].view) pattern.insert(pattern.end(), view.strides.begin(), view.strides.end());
   }
   for (size_t i = 0; i < operands.sizes.size(); ++i) {
     const std::optional<NumberOperand>& size = operands.sizes[i];
@@ -218,6 +224,12 @@ std::shared_ptr<Callable::Prepared> Callable::prepare(const Operands& operands, 
       prepared->binding = bind_call(*prepared->signature, call);
     } catch (const Error& error) {
       fail("{}{}", error.what(), describe_changes(types, builds_.parsed().program));
+    }
+    const std::vector<ArrayArgument>& arrays = prepared->signature->arrays;
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      const auto given = call.arrays.find(arrays[i].name);
+      if (given != call.arrays.end() && !lies_as_declared(arrays[i], given->second, prepared->binding.sizes))
+        prepared->misfits.push_back(i);
     }
     prepared->build = &builds_.build_for(types, device, prepared->binding.sizes);
   }

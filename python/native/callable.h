@@ -35,6 +35,7 @@ class Callable {
     const Signature* signature = nullptr;  // with the types of this call
     Binding binding;
     Build* build = nullptr;
+    std::vector<size_t> misfits;  // the arrays that lack their arguments' layouts
   };
 
   [[nodiscard]] Operands sort_arguments(const nb::dict& arguments, nb::handle libraries) const;

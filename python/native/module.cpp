@@ -23,20 +23,22 @@ std::unique_ptr<Callable> parse(const NamedText& kernel) {
 
 std::unique_ptr<Callable> compile(Callable& kernel, std::optional<std::string> target,
                                   std::optional<int> threads, const std::string& schedule,
-                                  const std::string& precision, const nb::dict& numbers) {
+                                  const std::string& precision, bool is_checked, const nb::dict& numbers) {
   std::map<std::string, Number> values;
   for (const auto& [key, value] : numbers) {
     const std::string name = nb::str(key).c_str();
     values[name] = read_number(name, value).value;
   }
   const nb::gil_scoped_release released;
-  auto compiled = std::make_unique<Callable>(kernel.builds().source(),
-                                             Choices{.target = std::move(target),
-                                                     .threads = threads,
-                                                     .schedule = choose_schedule(schedule),
-                                                     .precision = parse_precision(precision),
-                                                     .sizes = given_sizes(kernel.signature(), values),
-                                                     .follows_sizes = false});
+  Choices choices{.target = std::move(target),
+                  .threads = threads,
+                  .schedule = choose_schedule(schedule),
+                  .precision = parse_precision(precision),
+                  .is_checked = is_checked,
+                  .follows_sizes = false};
+  choices.sizes =
+      given_sizes(with_interface_of(kernel.builds().parsed().program, choices.schedule).signature, values);
+  auto compiled = std::make_unique<Callable>(kernel.builds().source(), std::move(choices));
   compiled->build_ahead();
   return compiled;
 }
@@ -68,7 +70,7 @@ void define(nb::module_& module) {
   nb::class_<Callable>(module, "Callable")
       .def_static("parse", parse)
       .def("compile", compile, "target"_a.none(), "threads"_a.none(), "schedule"_a, "precision"_a,
-           "numbers"_a)
+           "checked"_a, "numbers"_a)
       .def("with_precision", with_precision)
       .def("call", &Callable::call)
       .def(

@@ -88,6 +88,7 @@ class Kernel(_CallableKernel):
         schedule: str | os.PathLike[str] = "auto",
         precision: str | float = "default",
         threads: int | None = None,
+        checked: bool | float = False,
         **more_numbers: float,
     ) -> CompiledKernel:
         """Builds the kernel for the sizes that are given. The others stay symbolic.
@@ -98,11 +99,14 @@ class Kernel(_CallableKernel):
             schedule: "auto", "recipe", "none" or the path of a .sched file.
             precision: "split" or "tf32" lets f32 products use tensor cores, as --precision does.
             threads: How many CPU threads to use. The default is OMP_NUM_THREADS, or else the usable cores.
+            checked: Whether a call first tests the subscripts that come from data, as --checked does.
         """
         given = {**(numbers or {}), **more_numbers}
         if not isinstance(precision, str):  # a size or scalar of that name
             given["precision"], precision = precision, "default"
-        native = self._native.compile(target, threads, os.fspath(schedule), precision, given)
+        if not isinstance(checked, bool) and "checked" in self.sizes + self.scalars:
+            given["checked"], checked = checked, False
+        native = self._native.compile(target, threads, os.fspath(schedule), precision, bool(checked), given)
         return CompiledKernel(native, {name: given[name] for name in self.scalars if name in given})
 
 

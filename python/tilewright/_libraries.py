@@ -67,6 +67,12 @@ class Library:
     def zeros(self, shape: Sequence[int], type_name: str, device: int) -> Any:
         return _native.allocate(shape, type_name, device)
 
+    def window(self, storage: Any, shape: Sequence[int], order: list[int]) -> Any:
+        """The array of this shape whose axes lie in `storage` in this order, with any gaps left out."""
+        storage = self._indexable(storage)
+        elements = storage[(*(slice(shape[axis]) for axis in order), *[0] * (storage.ndim - len(order)))]
+        return self._permute(elements, [order.index(axis) for axis in range(len(order))])
+
     def adopt(self, result: Any, example: Any) -> Any:
         """Turns what `zeros` made, and the kernel has filled, into an array of the same kind as `example`."""
         if hasattr(example, "__array_namespace__"):
@@ -75,6 +81,12 @@ class Library:
             return numpy.from_dlpack(result)
         except (BufferError, RuntimeError):  # NumPy has neither device memory nor bf16
             return result
+
+    def _indexable(self, array: Any) -> Any:
+        return self._as_numpy(array)
+
+    def _permute(self, array: Any, axes: list[int]) -> Any:
+        return array.transpose(axes)
 
     def _as_numpy(self, array: Any) -> Any:
         if _is_on_cuda(array):
@@ -87,6 +99,9 @@ class _KnownLibrary(Library):
 
     def adopt(self, result: Any, example: Any) -> Any:
         return result
+
+    def _indexable(self, array: Any) -> Any:
+        return array
 
 
 class _NumPy(_KnownLibrary):
@@ -130,6 +145,9 @@ class _Torch(_KnownLibrary):
     def zeros(self, shape: Sequence[int], type_name: str, device: int) -> Any:
         dtype = getattr(self._torch, _DTYPE_NAMES[type_name])
         return self._torch.zeros(shape, dtype=dtype, device="cpu" if device == _HOST else f"cuda:{device}")
+
+    def _permute(self, array: Any, axes: list[int]) -> Any:
+        return array.permute(axes)
 
 
 class _CuPy(_KnownLibrary):

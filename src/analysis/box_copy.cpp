@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/conflicts.h"
+#include "ir/layout.h"
 #include "ir/sizes.h"
 #include "support/algorithm.h"
 
@@ -66,7 +67,7 @@ std::variant<BoxCopy, std::string> as_box_copy(const Program& program, const Sit
                   to_string(cell), statement.id);
   if (loops.empty() || loops.size() != element->operands.size()) return no_box;
 
-  BoxCopy box{is_fill, cell->name, cell->operands, program.shape_of(cell->name)};
+  BoxCopy box{is_fill, cell->name, cell->operands, used_shape(program, cell->name)};
   for (size_t axis = 0; axis < loops.size(); ++axis) {
     const auto loop =
         std::ranges::find_if(loops, [&](const Loop* it) { return var(it->name) == element[axis]; });

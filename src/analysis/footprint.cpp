@@ -1,5 +1,6 @@
 #include "analysis/footprint.h"
 
+#include "ir/layout.h"
 #include "support/algorithm.h"
 
 namespace tw {
@@ -105,7 +106,7 @@ std::vector<Expr> missing_bounds(const Program& program, const Expr& cell, const
   std::vector<Expr> loads = loads_in(cell);
   std::ranges::reverse(loads);  // a subscript's own loads are tested before it is
   for (const Expr& access : loads) {
-    const std::vector<Expr>& shape = program.shape_of(access->name);
+    const std::vector<Expr> shape = used_shape(program, access->name);
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       append(bounds, {less_equal(integer(0), access[axis]), less(access[axis], shape[axis])});
     }

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "cli/json.h"
+#include "session/layouts.h"
 
 namespace tw::cli {
 namespace {
@@ -90,9 +91,11 @@ void make_up_float_scalars(Job& job) {
 int bench_command(const Options& options) {
   Job job = load_job(options);
   make_up_float_scalars(job);
-  const Binding binding = bind_shapes(job.program.signature, job.call);
+  Binding binding = bind_shapes(job.program.signature, job.call);
+  store_as_declared(job.program.signature, job.arrays, binding);
   job.program = specialize(job.program, binding.sizes);
-  const BenchReport report = bench({job.program, binding, job.target, options.schedules, options.rounds});
+  const BenchReport report =
+      bench({job.program, binding, job.target, options.schedules, options.rounds, options.is_checked});
   for (const VariantResult& variant : report.variants) {
     job.precision_used = std::max(job.precision_used, variant.model.precision);
   }

@@ -32,6 +32,7 @@ struct Options {
   std::filesystem::path input_file;
   std::optional<AttentionSizes> generated;
   std::optional<std::filesystem::path> output_file;
+  bool is_checked = false;
   bool saves_f32 = false;
   bool shows_tree = false;
   bool shows_ir = false;

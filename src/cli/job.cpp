@@ -10,6 +10,7 @@
 #include "frontend/frontend.h"
 #include "ir/value.h"
 #include "runtime/devices.h"
+#include "session/checked.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -93,6 +94,8 @@ Job load_job(const Options& options) {
   for (const std::string& warning : parsed.warnings) std::cerr << warning << '\n';
   job.program = std::move(parsed.program);
   job.program.precision = options.precision.value_or(Precision::Default);
+  for (const std::string& schedule : options.schedules)
+    job.program = with_interface_of(std::move(job.program), choose_schedule(schedule));
   round_f32_inputs(job);
 
   for (const auto& [name, array] : job.arrays) {
@@ -123,6 +126,7 @@ void fix_given_sizes(Job& job) {
 Variant schedule_job(Job& job, const Options& options) {
   Variant variant = make_variant(job.program, job.target, choose_schedule(options.schedules.front()));
   job.precision_used = precision_used(variant.plan);
+  if (options.is_checked) add_checks(variant, job.program);
   return variant;
 }
 

@@ -91,7 +91,7 @@ std::string run_json(const Job& job, const Options& options, const Binding& bind
     const auto file = options.outputs.find(arrays[i].name);
     json["outputs"][arrays[i].name] = {
         {"type", name_of(arrays[i].type)},
-        {"shape", binding.shapes[i]},
+        {"shape", binding.seen_shapes[i]},
         {"file", file == options.outputs.end() ? Json() : Json(file->second.string())}};
     const Type saved = job.arrays.at(arrays[i].name).type();
     if (saved != arrays[i].type) json["outputs"][arrays[i].name]["saved_as"] = name_of(saved);

@@ -127,6 +127,11 @@ void add_commands(CLI::App& app, Options& options, Assignments& assignments) {
       ->check(CLI::Range(1, kMostRounds).description(""))
       ->type_name("N");
 
+  for (CLI::App* command : {&run, &emit, &bench}) {
+    command->add_flag("--checked", options.is_checked,
+                      "Test the subscripts that come from data before the kernel runs, and report a bad one");
+  }
+
   add_attention_command(app, options);
 
   app.add_subcommand("devices", "Show what this machine can run, and how to get the rest")

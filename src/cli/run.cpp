@@ -4,6 +4,8 @@
 
 #include "cli/json.h"
 #include "runtime/gpu.h"
+#include "session/checked.h"
+#include "session/layouts.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -55,7 +57,7 @@ void run_on_cpu(Executable& executable, const Arguments& arguments) {
     constexpr std::string_view kMessage =
         "error: the kernel touched memory outside its arrays, as it does when a subscript that comes from "
         "data is "
-        "out of range. `--target interp` names the element.\n";
+        "out of range. `--checked` names the element.\n";
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
     _exit(kFailure);
   };
@@ -101,11 +103,14 @@ int run_command(const Options& options) {
   Job job = load_job(options);
   check_outputs(job.program.signature, options);
   Binding binding = bind_call(job.program.signature, job.call);
+  store_as_declared(job.program.signature, job.arrays, binding);
   job.arrays.merge(allocate_missing_arrays(job.program.signature, binding));
   job.program = specialize(job.program, binding.sizes);
 
   require_runnable(job.target);
-  const std::unique_ptr<Executable> executable = build(schedule_job(job, options));
+  Variant variant = schedule_job(job, options);
+  if (job.target.backend != Backend::Sim && may_read_unwritten(job.program)) add_checks(variant, job.program);
+  const std::unique_ptr<Executable> executable = build(variant);
   if (job.target.backend == Backend::Cuda) {
     run_on_gpu(*executable, job.program.signature, binding);
   } else if (job.target.backend == Backend::Cpu) {
@@ -113,6 +118,7 @@ int run_command(const Options& options) {
   } else {
     executable->run(binding.arguments, nullptr);
   }
+  restore_row_major(job.program.signature, job.arrays, binding);
   if (options.saves_f32 || job.has_rounded_inputs) widen_16_bit_outputs(job, options);
   const std::string files = save_outputs(job, options);
   print(options.json ? run_json(job, options, binding) : "ran " + describe(job) + "\n" + files);

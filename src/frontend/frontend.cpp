@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "analysis/updates.h"
 #include "frontend/bounds.h"
 #include "frontend/conflicts.h"
 #include "frontend/duplicates.h"
@@ -104,6 +105,17 @@ Body make_body(std::vector<Task> tasks, const Homes& homes) {
   return root;
 }
 
+void apply_layouts(const Kernel& kernel, Program& program) {
+  for (const ArgumentDeclaration& declaration : kernel.declarations) {
+    if (!declaration.layout) continue;
+    const Word& name = declaration.name;
+    const WrittenLayout& layout = *declaration.layout;
+    if (!kernel.is(Role::Array, name.text))
+      refuse(name.at, "`{}` is no array, so it has no layout", name.text);
+    blaming(layout.at, [&] { set_layout(program, name.text, {layout.kind, layout.values.exprs}); });
+  }
+}
+
 std::pair<std::vector<Task>, Shapes> translate_in_bounds(const Kernel& kernel, const Order& order) {
   Spaces spaces(kernel);
   for (int attempt = 0; attempt < 2; ++attempt) {
@@ -142,6 +154,7 @@ ParsedKernel compile(std::string_view text, const std::map<std::string, Type>& i
   parsed.program.signature = make_signature(kernel, shapes);
   parsed.program.temporaries = make_temporaries(tasks, shapes, homes);
   parsed.program.body = make_body(std::move(tasks), homes);
+  apply_layouts(kernel, parsed.program);
   return parsed;
 }
 

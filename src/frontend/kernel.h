@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "frontend/syntax.h"
+#include "ir/layout.h"
 
 namespace tw::frontend {
 
@@ -21,10 +22,17 @@ struct Domain {
   std::set<std::string> outer_inames;  // those that it nests inside; from `infer_inames`
 };
 
+struct WrittenLayout {
+  ArrayLayout::Kind kind = ArrayLayout::Kind::RowMajor;
+  Formulas values;
+  Position at;
+};
+
 struct ArgumentDeclaration {
   Word name;
   std::optional<Type> type;
   std::optional<Formulas> shape;
+  std::optional<WrittenLayout> layout;
 };
 
 struct Rule {

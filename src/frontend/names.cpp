@@ -91,6 +91,7 @@ class Resolver {
     define_sizes(kernel_.assumptions, "an assumption");
     for (const ArgumentDeclaration& declaration : kernel_.declarations) {
       if (declaration.shape) define_sizes(*declaration.shape, "a shape");
+      if (declaration.layout) define_sizes(declaration.layout->values, "a layout");
     }
   }
 
@@ -101,8 +102,9 @@ class Resolver {
       for (const Word& name : domain.constraints.parameters) used.insert(name.text);
     }
     for (const ArgumentDeclaration& declaration : kernel_.declarations) {
-      if (!declaration.shape) continue;
-      for (const Word& name : declaration.shape->parameters) used.insert(name.text);
+      for (const Word& name : concat(declaration.shape.value_or(Formulas{}).parameters,
+                                     declaration.layout.value_or(WrittenLayout{}).values.parameters))
+        used.insert(name.text);
     }
     for (const Word& name : kernel_.assumptions.parameters) {
       if (used.contains(name.text) || first_uses_.contains(name.text)) continue;

@@ -101,8 +101,9 @@ class Parser {
     const std::vector<Word> names = tokens_.expect_names("the name of an argument");
     tokens_.expect(":");
     ArgumentDeclaration declaration;
-    if (!tokens_.sees("[")) declaration.type = parse_type(tokens_);
+    if (!tokens_.sees("[") && !sees_layout(tokens_)) declaration.type = parse_type(tokens_);
     if (tokens_.sees("[")) declaration.shape = parse_shape(tokens_);
+    if (tokens_.sees(Token::Kind::Name)) declaration.layout = parse_layout(tokens_);
     for (const Word& name : names) {
       declaration.name = name;
       kernel_.declarations.push_back(declaration);
@@ -163,8 +164,12 @@ class Parser {
 
   void refuse_other_forms() const {
     const Token& first = tokens_.peek();
-    if (first.text == ".")
-      refuse(first.at, "`...` instructions are not supported: the compiler places all barriers");
+    if (first.text == ".") {
+      refuse(first.at,
+             "`... {}` and other `...` instructions are not supported. Order the statements with `dep`; the "
+             "compiler places all barriers.",
+             tokens_.peek(3).text);
+    }
     if (first.text == "{") refuse(first.at, "a set is declared by a line that starts with `domain`");
     if (first.text == "[" || tokens_.sees("(", 1)) {
       refuse(first.at,

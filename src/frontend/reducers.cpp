@@ -1,18 +1,10 @@
 #include "frontend/reducers.h"
 
-#include <array>
-
 #include "ir/tree.h"
 #include "support/algorithm.h"
 
 namespace tw::frontend {
 namespace {
-
-constexpr auto kUpdates = std::to_array<std::pair<Op, Reducer>>({{Op::Add, Reducer::Sum},
-                                                                 {Op::Sub, Reducer::Sum},
-                                                                 {Op::Mul, Reducer::Product},
-                                                                 {Op::Max, Reducer::Max},
-                                                                 {Op::Min, Reducer::Min}});
 
 bool can_accumulate_in_target(const Task& copy, const Uses& uses, const Homes& homes) {
   const auto home = homes.find(copy.statement.array);
@@ -26,10 +18,6 @@ bool can_accumulate_in_target(const Task& copy, const Uses& uses, const Homes& h
     if (!contains(copy.statement.subscripts, var(loops[depth].iname))) return false;
   }
   return true;
-}
-
-bool reads(const Expr& expr, const std::string& array) {
-  return std::ranges::any_of(loads_in(expr), [&](const Expr& element) { return element->name == array; });
 }
 
 }  // namespace
@@ -57,19 +45,6 @@ void write_reductions_directly(const Kernel& kernel, std::vector<Task>& tasks, H
     const Expr& value = task.statement.value;
     return value->op == Op::Load && is_lifted(value) && !homes.contains(value->name);
   });
-}
-
-void recognise_update(Statement& statement) {
-  const Expr value = statement.value;
-  const auto* update = std::ranges::find(kUpdates, value->op, &std::pair<Op, Reducer>::first);
-  if (update == kUpdates.end() || statement.is_reduction()) return;
-  const Expr target = target_of(statement);
-  if (value[0] != target && (value[1] != target || value->op == Op::Sub)) return;
-  const Expr& term = value[value[0] == target ? 1 : 0];
-  const auto reads_target = [&](const Expr& expr) { return reads(expr, statement.array); };
-  if (reads_target(term) || std::ranges::any_of(statement.subscripts, reads_target)) return;
-  statement.reducer = update->second;
-  statement.value = value->op == Op::Sub ? unary(Op::Neg, term) : term;
 }
 
 }  // namespace tw::frontend

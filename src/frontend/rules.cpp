@@ -40,6 +40,17 @@ bool mentions_freely(const Syntax& node, const std::string& name) {
                              [&](const Syntax& operand) { return mentions_freely(operand, name); });
 }
 
+/// Empty unless the node is made of names and whole numbers by `+`, `-` and `*`.
+Expr as_polynomial(const Syntax& node) {
+  if (node.is_bare_name()) return var(node.text);
+  if (node.kind == Syntax::Kind::Constant && node.constant->type == Type::Index) return node.constant;
+  if (!node.is(Op::Add) && !node.is(Op::Sub) && !node.is(Op::Mul) && !node.is(Op::Neg)) return {};
+  const Expr first = as_polynomial(node.operands.front());
+  if (!first || node.is(Op::Neg)) return first ? unary(Op::Neg, first) : first;
+  const Expr last = as_polynomial(node.operands.back());
+  return last ? binary(node.op, first, last) : last;
+}
+
 class Expander {
  public:
   explicit Expander(const std::map<std::string, Rule>& rules) : rules_(rules) {}
@@ -121,6 +132,10 @@ class Expander {
     if (contains(active_, use.text)) {
       refuse(use.at, "the rule `{0}` uses itself: {1} -> {0}", use.text, join(active_, " -> "));
     }
+    RuleUse record{use.text};
+    for (const Syntax& operand : use.operands) {
+      if (const Expr argument = as_polynomial(operand)) record.arguments.push_back(argument);
+    }
     Frame frame;
     for (size_t i = 0; i < rule.parameters.size(); ++i) {
       const Word& parameter = rule.parameters[i];
@@ -130,6 +145,7 @@ class Expander {
     }
     active_.push_back(use.text);
     use = expand(rule.body, frame);
+    use.rule_uses.push_back(std::move(record));
     active_.pop_back();
   }
 

@@ -11,6 +11,9 @@
 namespace tw::frontend {
 namespace {
 
+// In the order of ArrayLayout::Kind.
+constexpr auto kLayouts = std::to_array<std::string_view>({"row_major", "column_major", "order", "strides"});
+
 constexpr size_t kMostConditions = 10'000;
 constexpr auto kRelations = std::to_array<std::string_view>({"<", "<=", ">", ">=", "=", "==", "!="});
 constexpr auto kInfixWords = std::to_array<std::string_view>({"and", "or", "mod"});
@@ -348,6 +351,20 @@ Formulas parse_assumption(Tokens& tokens) {
 
 Formulas parse_shape(Tokens& tokens) {
   return SetParser(tokens, false).parse_lengths();
+}
+
+bool sees_layout(const Tokens& tokens) {
+  return contains(kLayouts, tokens.peek().text);
+}
+
+WrittenLayout parse_layout(Tokens& tokens) {
+  if (!sees_layout(tokens)) tokens.refuse_here("`row_major`, `column_major`, `order[...]` or `strides[...]`");
+  const Token& keyword = tokens.take();
+  WrittenLayout layout{
+      .kind = static_cast<ArrayLayout::Kind>(std::ranges::find(kLayouts, keyword.text) - kLayouts.begin()),
+      .at = keyword.at};
+  if (layout.kind >= ArrayLayout::Kind::Order) layout.values = parse_shape(tokens);
+  return layout;
 }
 
 }  // namespace tw::frontend

@@ -18,4 +18,8 @@ Formulas parse_assumption(Tokens& tokens);
 /// A list of lengths in square brackets.
 Formulas parse_shape(Tokens& tokens);
 
+/// `row_major`, `column_major`, `order[2,0,1]` or `strides[1,lda]`.
+bool sees_layout(const Tokens& tokens);
+WrittenLayout parse_layout(Tokens& tokens);
+
 }  // namespace tw::frontend

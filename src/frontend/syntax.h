@@ -41,6 +41,8 @@ struct Syntax {
   bool needs_floats = false;  // an operation that converts integers
   bool parenthesized = false;
   Typing typing;  // the parser's for a constant, else from `annotate`
+  /// The rules that it is an expansion of, without their values. Any bare name may stand in the arguments.
+  std::vector<RuleUse> rule_uses;
   int height = 1;
   int size = 1;
 

@@ -8,6 +8,9 @@
 namespace tw::frontend {
 namespace {
 
+// Further uses in one statement stay as they are when their rule is precomputed.
+constexpr size_t kMostRuleUses = 256;
+
 void require_integers(const Syntax& node) {
   for (const Syntax& operand : node.operands) {
     if (!is_float(operand.typing.type)) continue;
@@ -175,11 +178,38 @@ class Translator {
   /// A weak float is computed in the float type that is wanted of it.
   Expr as(Type wanted, const Syntax& node, Frame& frame) {
     const Type type = node.typing.is_weak() && is_float(wanted) ? widened(wanted) : node.typing.type;
+    const Expr value = translate(node, type, frame);
+    Expr converted = convert(value, wanted);
+    if (!node.rule_uses.empty())
+      record_rules(node, value->type == Type::Index ? converted : value, frame.task);
+    return converted;
+  }
+
+  Expr translate(const Syntax& node, Type type, Frame& frame) {
     switch (node.kind) {
-      case Syntax::Kind::Constant: return convert(convert(node.constant, type), wanted);
-      case Syntax::Kind::Variable: return convert(convert(read(node, frame), type), wanted);
-      case Syntax::Kind::Reduction: return convert(lift(node, type, frame), wanted);
-      default: return convert(compute(node, type, frame), wanted);
+      case Syntax::Kind::Constant: return convert(node.constant, type);
+      case Syntax::Kind::Variable: return convert(read(node, frame), type);
+      case Syntax::Kind::Reduction: return lift(node, type, frame);
+      default: return compute(node, type, frame);
+    }
+  }
+
+  void record_rules(const Syntax& node, const Expr& value, Task& task) const {
+    const auto is_index = [&](const std::string& name) {
+      return task.space->depth_of(name) || kernel_.is(Role::Size, name);
+    };
+    std::vector<RuleUse>& uses = task.statement.rule_uses;
+    for (RuleUse use : node.rule_uses) {
+      if (uses.size() == kMostRuleUses) return;
+      std::erase_if(use.arguments, [&](const Expr& argument) {
+        return !std::ranges::all_of(variables_in(argument), is_index);
+      });
+      for (Expr& argument : use.arguments) argument = simplify(argument);
+      use.value = simplify(value);
+      const auto is_same = [&](const RuleUse& other) {
+        return other.rule == use.rule && other.value == use.value;
+      };
+      if (std::ranges::none_of(uses, is_same)) uses.push_back(std::move(use));
     }
   }
 

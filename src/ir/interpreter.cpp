@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "ir/layout.h"
 #include "ir/value.h"
 #include "support/algorithm.h"
 #include "support/error.h"
@@ -25,6 +26,7 @@ struct Array {
   std::string name;
   Type type = Type::F32;
   std::vector<int64_t> shape;
+  std::vector<int64_t> used;  // less than the shape, where strides leave gaps
   void* data = nullptr;
 
   // Of a temporary. An element is written if it is stamped with the present life, so that a new life is
@@ -93,17 +95,16 @@ struct Access {
 
   [[nodiscard]] int64_t locate(const char* verb) const {
     uint64_t index = 0;  // may wrap before an axis of length 0 is met
-    const int64_t* length = array->shape.data();
-    for (const Formula& formula : subscripts) {
-      const int64_t subscript = formula().integer;
-      if (subscript < 0 || subscript >= *length) report_out_of_bounds(verb);
-      index = index * *length++ + subscript;
+    for (size_t axis = 0; axis < subscripts.size(); ++axis) {
+      const int64_t subscript = subscripts[axis]().integer;
+      if (subscript < 0 || subscript >= array->used[axis]) report_out_of_bounds(verb);
+      index = index * array->shape[axis] + subscript;
     }
     return static_cast<int64_t>(index);
   }
 
   [[noreturn]] void report_out_of_bounds(const char* verb) const {
-    report(verb, "which is out of bounds for " + array->element(array->shape));
+    report(verb, "which is out of bounds for " + array->element(array->used));
   }
 
   [[noreturn]] void report(const char* verb, std::string_view problem) const {
@@ -125,13 +126,9 @@ class Translator {
     for (size_t i = 0; i < signature.scalars.size(); ++i) {
       define(signature.scalars[i].name, value_of(arguments.scalars[i], signature.scalars[i].type));
     }
-    for (size_t i = 0; i < signature.arrays.size(); ++i) {
-      const ArrayArgument& argument = signature.arrays[i];
-      declare(argument.name, argument.type, argument.shape).data = arguments.arrays[i];
-    }
-    for (const auto& [name, temporary] : program.temporaries) {
-      declare(name, temporary.type, temporary.shape).allocate();
-    }
+    for (size_t i = 0; i < signature.arrays.size(); ++i)
+      declare(program, signature.arrays[i].name).data = arguments.arrays[i];
+    for (const auto& [name, temporary] : program.temporaries) declare(program, name).allocate();
   }
 
   /// The result refers to this object.
@@ -148,10 +145,17 @@ class Translator {
     return variables_[name] = &values_.emplace_back(value);
   }
 
-  Array& declare(const std::string& name, Type type, const std::vector<Expr>& shape) {
-    Array array{.name = name, .type = type};
-    for (const Expr& length : shape) array.shape.push_back(std::max<int64_t>(translate(length)().integer, 0));
-    return arrays_[name] = std::move(array);
+  Array& declare(const Program& program, const std::string& name) {
+    const auto lengths_of = [&](const std::vector<Expr>& shape) {
+      std::vector<int64_t> lengths;
+      lengths.reserve(shape.size());
+      for (const Expr& length : shape) lengths.push_back(std::max<int64_t>(translate(length)().integer, 0));
+      return lengths;
+    };
+    return arrays_[name] = {.name = name,
+                            .type = program.type_of(name),
+                            .shape = lengths_of(program.shape_of(name)),
+                            .used = lengths_of(used_shape(program, name))};
   }
 
   Action translate(const Loop& loop) {

@@ -82,7 +82,12 @@ Program specialize(Program program, const std::map<std::string, int64_t>& sizes)
   }
   fix(signature.assumptions);
   signature.assumptions = tidy_conditions(signature.assumptions);
-  for (ArrayArgument& array : signature.arrays) fix(array.shape);
+  for (ArrayArgument& array : signature.arrays) {
+    fix(array.shape);
+    if (!array.view) continue;
+    fix(array.view->shape);
+    fix(array.view->strides);
+  }
   for (auto& [name, temporary] : program.temporaries) fix(temporary.shape);
   substitute(program.body, values);
   for_each_statement(program.body, [](Statement& statement) {

@@ -60,6 +60,24 @@ Expr bound_over(Expr index, const Nest& loops, bool highest) {
   return index;
 }
 
+// `change` is shown only loads that the statement still makes, since it may know what becomes of no others.
+void change_rule_uses(Statement& statement, const std::function<Expr(const Expr&)>& change) {
+  std::set<Expr> made;
+  for (const Expr& expr : expressions_of(statement)) {
+    for (const Expr& cell : loads_in(expr)) made.insert(cell);
+  }
+  const auto is_stale = [&](const Expr& expr) {
+    return !std::ranges::all_of(loads_in(expr), [&](const Expr& cell) { return made.contains(cell); });
+  };
+  std::erase_if(statement.rule_uses, [&](const RuleUse& use) {
+    return is_stale(use.value) || std::ranges::any_of(use.arguments, is_stale);
+  });
+  for (RuleUse& use : statement.rule_uses) {
+    use.value = change(use.value);
+    for (Expr& argument : use.arguments) argument = change(argument);
+  }
+}
+
 }  // namespace
 
 std::optional<size_t> Site::depth_of(const std::string& loop) const {
@@ -162,6 +180,7 @@ std::vector<Expr> expressions_of(const Statement& statement) {
 }
 
 void change_expressions(Statement& statement, const std::function<Expr(const Expr&)>& change) {
+  if (!statement.rule_uses.empty()) change_rule_uses(statement, change);
   for (auto* list : {&statement.subscripts, &statement.conditions, &statement.term_conditions}) {
     for (Expr& expr : *list) expr = change(expr);
   }

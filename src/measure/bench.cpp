@@ -9,6 +9,7 @@
 #include "measure/trial.h"
 #include "runtime/devices.h"
 #include "runtime/host.h"
+#include "session/checked.h"
 #include "support/algorithm.h"
 
 namespace tw {
@@ -48,6 +49,7 @@ ErrorModel error_model_of(const Product& product) {
 struct Built {
   std::unique_ptr<Executable> executable;
   ErrorModel model;
+  std::unique_ptr<Executable> checked;
 };
 
 /// Builds the variants in the background, one for each core at a time.
@@ -56,8 +58,12 @@ class Builds {
   explicit Builds(const BenchRequest& request) {
     for (const std::string& schedule : request.schedules) {
       tasks_.emplace_back([&] {
-        const Variant variant = make_variant(request.program, request.target, choose_schedule(schedule));
-        return Built{build(variant), error_model_of(variant.plan)};
+        Variant variant = make_variant(request.program, request.target, choose_schedule(schedule));
+        Built built{build(variant), error_model_of(variant.plan)};
+        if (!request.is_checked) return built;
+        add_checks(variant, request.program);
+        built.checked = build(variant);
+        return built;
       });
       results_.push_back(tasks_.back().get_future());
     }
@@ -107,6 +113,10 @@ class Bench {
         Built built = builds.take(i);
         executables_[i] = std::move(built.executable);
         report_.variants[i].model = built.model;
+        if (built.checked)
+          judge(
+              i, trial, [&] { built.checked->run(trial.arguments(), stopwatch_.stream()); },
+              " of the checked build");
         judge(
             i, trial, [&] { stopwatch_.run(call_of(i, trial)); }, "");
       });

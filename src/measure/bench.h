@@ -15,6 +15,7 @@ struct BenchRequest {
   Target target;
   std::vector<std::string> schedules;  // as `choose_schedule` reads them
   std::optional<int> rounds;
+  bool is_checked = false;  // a checked build has to pass before each variant runs; it is not timed
 };
 
 struct VariantResult {

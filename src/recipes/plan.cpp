@@ -2,6 +2,7 @@
 // left.
 #include "recipes/plan.h"
 
+#include "analysis/updates.h"
 #include "ir/reductions.h"
 #include "recipes/contraction.h"
 #include "recipes/gpu_tiles.h"
@@ -115,8 +116,8 @@ std::optional<Plan> plan_by_sections(const Program& program, const Target& targe
   return whole;
 }
 
-Plan plan_all(const Program& program, const Target& target, const SizeHints& hints, const Knobs& knobs) {
-  if (target.backend == Backend::Interp) return {.program = program};
+Plan plan_all(Program program, const Target& target, const SizeHints& hints, const Knobs& knobs) {
+  regroup_updates(program.body);
   if (is_worth_cutting(program)) {
     if (auto made = plan_by_sections(program, target, hints, knobs)) return std::move(*made);
   }
@@ -126,7 +127,8 @@ Plan plan_all(const Program& program, const Target& target, const SizeHints& hin
 }  // namespace
 
 Plan plan(const Program& program, const Target& target, const SizeHints& hints, const Knobs& knobs) {
-  Plan made = plan_all(program, target, hints, knobs);
+  Plan made = target.backend == Backend::Interp ? Plan{} : plan_all(program, target, hints, knobs);
+  if (made.schedule.empty()) made.program = program;
   std::vector<std::string> known;
   for (const auto& [name, value] : made.knobs) known.push_back(name);
   for (const auto& [name, value] : knobs) {

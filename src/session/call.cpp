@@ -1,5 +1,6 @@
 #include "session/call.h"
 
+#include "ir/layout.h"
 #include "session/sizes.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -26,16 +27,19 @@ void check_array(const Signature& signature, const std::string& name, const Arra
   if (view.type != array->type) {
     fail("`{}` has type {}, but the kernel needs {}", name, name_of(view.type), name_of(array->type));
   }
-  if (view.shape.size() != array->shape.size()) {
+  const std::vector<Expr>& shape = seen_shape(*array);
+  if (view.shape.size() != shape.size()) {
     fail("`{}` has shape {}, of rank {}, but the kernel needs rank {}: {}", name, describe_shape(view.shape),
-         view.shape.size(), array->shape.size(), describe_shape(array->shape));
+         view.shape.size(), shape.size(), describe_shape(shape));
   }
 }
 
 void check_overlaps(const Signature& signature, const Binding& binding) {
   const std::vector<void*>& arrays = binding.arguments.arrays;
   const auto start = [&](size_t i) { return reinterpret_cast<uintptr_t>(arrays[i]); };
-  const auto end = [&](size_t i) { return start(i) + (arrays[i] == nullptr ? 0 : binding.bytes[i]); };
+  const auto end = [&](size_t i) {
+    return start(i) + (arrays[i] == nullptr || signature.arrays[i].view ? 0 : binding.bytes[i]);
+  };
   for (size_t written = 0; written < arrays.size(); ++written) {
     if (!signature.arrays[written].written) continue;
     for (size_t other = 0; other < arrays.size(); ++other) {
@@ -90,6 +94,7 @@ Binding bind_shapes(const Signature& signature, const Call& call) {
     const auto found = call.arrays.find(array.name);
     binding.arguments.arrays.push_back(found == call.arrays.end() ? nullptr : found->second.data);
     binding.shapes.push_back(shape_at(array.shape, binding.sizes));
+    binding.seen_shapes.push_back(shape_at(seen_shape(array), binding.sizes));
     binding.bytes.push_back(bytes_of(array.name, array.type, binding.shapes.back()));
   }
   check_overlaps(signature, binding);
@@ -103,7 +108,7 @@ Binding bind_call(const Signature& signature, const Call& call) {
   for (const ArrayArgument& array : signature.arrays) {
     if (array.read && !call.arrays.contains(array.name)) {
       fail("the input `{}` is not given: the kernel reads it as {}{}", array.name, name_of(array.type),
-           describe_shape(array.shape));
+           describe_shape(seen_shape(array)));
     }
   }
   return bind_shapes(signature, call);
@@ -113,7 +118,7 @@ bool rebind_arrays(const Signature& signature, std::span<const ArrayView> arrays
   if (arrays.size() != signature.arrays.size()) return false;
   for (size_t i = 0; i < arrays.size(); ++i) {
     if (arrays[i].type != signature.arrays[i].type) return false;
-    if (!std::ranges::equal(arrays[i].shape, binding.shapes[i])) return false;
+    if (!std::ranges::equal(arrays[i].shape, binding.seen_shapes[i])) return false;
   }
   for (size_t i = 0; i < arrays.size(); ++i) binding.arguments.arrays[i] = arrays[i].data;
   check_overlaps(signature, binding);

@@ -33,9 +33,11 @@ struct Binding {
   /// Arrays that the call left out are null.
   Arguments arguments;
   SizeValues sizes;
-  /// Of each array, in the Signature's order.
+  /// Of each array as it is stored, in the Signature's order.
   std::vector<Shape> shapes;
   std::vector<int64_t> bytes;
+  /// As the caller sees them, which differs for an argument with a layout.
+  std::vector<Shape> seen_shapes;
 };
 
 /// Of one of a Signature's lists.
@@ -48,6 +50,8 @@ std::vector<std::string> names_of(const std::vector<Argument>& arguments) {
 }
 
 /// Checks names, types, shapes, ranges, assumptions, and that no written array overlaps another.
+/// Arguments with a layout may interleave, and may have to be copied: the caller sees to both, with
+/// layouts.h.
 Binding bind_call(const Signature& signature, const Call& call);
 
 /// As `bind_call`, for a caller that will make up the data: arrays that are read may be left out too.

@@ -13,11 +13,13 @@ namespace tw {
 
 using Shape = std::vector<int64_t>;
 
-/// A dense row-major array that someone else owns, shape included, in any memory.
+/// An array that someone else owns, shape included, in any memory.
 struct ArrayView {
   Type type = Type::F32;
   std::span<const int64_t> shape;
   void* data = nullptr;
+  /// In elements; empty if it is dense and row-major. They count only for an argument with a layout.
+  std::span<const int64_t> strides;
 };
 
 /// "[3, 4]".

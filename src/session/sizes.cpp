@@ -1,7 +1,9 @@
 #include "session/sizes.h"
 
 #include "analysis/solver.h"
+#include "ir/layout.h"
 #include "ir/simplify.h"
+#include "session/layouts.h"
 #include "support/algorithm.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -20,13 +22,13 @@ struct Equation {
 class SizeSolver {
  public:
   SizeSolver(const Signature& signature, const std::map<std::string, ArrayView>& arrays, SizeValues given)
-      : signature_(signature), sizes_(std::move(given)) {
+      : signature_(signature), arrays_(arrays), sizes_(std::move(given)) {
     for (const ArrayArgument& array : signature.arrays) {
       const auto found = arrays.find(array.name);
       if (found == arrays.end()) continue;
       const std::span<const int64_t> shape = found->second.shape;
       for (size_t axis = 0; axis < shape.size(); ++axis) {
-        equations_.push_back({&array, shape, array.shape[axis], shape[axis]});
+        equations_.push_back({&array, shape, seen_shape(array)[axis], shape[axis]});
       }
     }
   }
@@ -36,6 +38,7 @@ class SizeSolver {
     while (!unknown_sizes().empty() && (solve_one(false) || solve_together() || solve_one(true))) {
     }
     for (const Equation& equation : equations_) check(equation);
+    settle_strides(signature_, arrays_, sizes_);
     require_all_sizes();
     for (const Expr& assumption : signature_.assumptions) {
       if (evaluate(assumption, sizes_) == 0) {
@@ -74,7 +77,7 @@ class SizeSolver {
   [[noreturn]] void mismatch(const Equation& equation, const std::string& why) const {
     const std::string known = describe_sizes(equation.formula);
     fail("`{}` has shape {}, but the kernel needs {}{}{}", equation.array->name,
-         describe_shape(equation.shape), describe_shape(equation.array->shape),
+         describe_shape(equation.shape), describe_shape(seen_shape(*equation.array)),
          known.empty() ? "" : " with " + known, why);
   }
 
@@ -117,7 +120,7 @@ class SizeSolver {
                                                 : equal(formula, integer(equation.length)));
       append_unique(arrays,
                     fmt::format("`{}` is {} for {}", equation.array->name, describe_shape(equation.shape),
-                                describe_shape(equation.array->shape)));
+                                describe_shape(seen_shape(*equation.array))));
     }
     if (conditions.empty()) return false;
     if (!is_satisfiable(conditions)) fail("no sizes fit these shapes: {}", listing(arrays, "and"));
@@ -152,6 +155,7 @@ class SizeSolver {
   }
 
   const Signature& signature_;
+  const std::map<std::string, ArrayView>& arrays_;
   std::vector<Equation> equations_;
   SizeValues sizes_;
   std::map<std::string, std::string> origins_;  // of the sizes that were not given

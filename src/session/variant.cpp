@@ -4,6 +4,9 @@
 #include <charconv>
 
 #include "codegen/codegen.h"
+#include "lower/check_subscripts.h"
+#include "session/checked.h"
+#include "steps/interface.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -60,6 +63,11 @@ ScheduleChoice choose_schedule(const std::string& word) {
   return {.kind = Kind::Written, .text = read_source(word)};
 }
 
+Program with_interface_of(Program program, const ScheduleChoice& choice) {
+  if (!choice.text) return program;
+  return with_interface_of(std::move(program), parse_schedule(*choice.text), &*choice.text);
+}
+
 Variant make_variant(const Program& program, const Target& target, const ScheduleChoice& choice,
                      const SizeHints& hints) {
   Variant variant{.target = target, .plan = plan_for(program, target, choice, hints)};
@@ -69,14 +77,18 @@ Variant make_variant(const Program& program, const Target& target, const Schedul
 }
 
 Module lower(const Variant& variant) {
+  if (variant.inspector)
+    return lower_checked(*variant.inspector, variant.plan.program, variant.target, variant.options);
   return lower(variant.plan.program, variant.target, variant.options);
 }
 
 std::string source_of(const Variant& variant) {
-  return emit_source(lower(variant), variant.target).text;
+  return (variant.inspector ? explain_record(*variant.inspector) : "") +
+         emit_source(lower(variant), variant.target).text;
 }
 
 std::unique_ptr<Executable> build(const Variant& variant) {
+  if (variant.inspector) return build_checked(variant);
   return build(variant.plan.program, variant.target, variant.options);
 }
 

@@ -7,6 +7,7 @@
 
 #include <filesystem>
 
+#include "lower/inspector.h"
 #include "recipes/plan.h"
 #include "runtime/executable.h"
 #include "session/precision.h"
@@ -27,10 +28,14 @@ struct ScheduleChoice {
 /// Reads "auto", "recipe", "recipe:KNOB=N,KNOB=N", "none" or the name of a .sched file.
 ScheduleChoice choose_schedule(const std::string& word);
 
+/// The kernel as it is called under this schedule, which may fix sizes and give layouts.
+Program with_interface_of(Program program, const ScheduleChoice& choice);
+
 struct Variant {
   Target target;
   Plan plan;
   LowerOptions options;
+  std::optional<Inspector> inspector;  // of a checked build; see checked.h
 };
 
 /// Throws an Error if a step is refused. Sizes stay symbolic unless `program` was specialised to them.

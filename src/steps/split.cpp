@@ -6,7 +6,6 @@
 #include "steps/split.h"
 
 #include "analysis/footprint.h"
-#include "steps/edit.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -30,7 +29,10 @@ void require_small_overhang(const Loop& loop, int64_t size) {
   }
 }
 
-void require_free_names(const Program& program, const Place& place, const std::vector<std::string>& names) {
+}  // namespace
+
+void require_free_names(const Program& program, const Place& place, const std::vector<std::string>& names,
+                        const std::string& remedy) {
   std::set<std::string> taken = names_in(program);
   for_each_loop(program.body, [&](const Loop& loop, const Nest&) { taken.erase(loop.name); });
   for (const Loop* loop : place.outer) taken.insert(loop->name);
@@ -39,12 +41,10 @@ void require_free_names(const Program& program, const Place& place, const std::v
     if (!is_identifier(name))
       refuse(fmt::format("`{}` is not a name", name), "Use letters, digits and underscores");
     if (!taken.insert(name).second) {
-      refuse(fmt::format("the name {} is taken", name), "Name the new loops yourself, with `-> OUTER INNER`");
+      refuse(fmt::format("the name {} is taken", name), remedy);
     }
   }
 }
-
-}  // namespace
 
 void split_loop(Loop& loop, int64_t size, const std::string& outer_name, const std::string& inner_name,
                 const std::function<bool(const Expr&)>& divides) {
@@ -86,7 +86,7 @@ void steps::split(Program& program, StepArguments& arguments) {
 
   for (const Path& path : paths) {
     const Place place = place_of(program, path);
-    require_free_names(program, place, names);
+    require_free_names(program, place, names, "Name the new loops yourself, with `-> OUTER INNER`");
     require_small_overhang(place.loop(), sizes.front());
     const Marks marks = place.loop().marks;
     if (marks.mapping == Mapping::Thread || marks.lanes > 1 || marks.unroll != 1 ||

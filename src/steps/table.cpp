@@ -3,9 +3,13 @@
 #include <array>
 #include <span>
 
+#include "analysis/updates.h"
+#include "steps/interface.h"
 #include "steps/marks.h"
+#include "steps/precompute.h"
 #include "steps/sections.h"
 #include "steps/step.h"
+#include "support/algorithm.h"
 #include "support/text.h"
 
 namespace tw {
@@ -14,6 +18,7 @@ namespace {
 enum class Effect : uint8_t {
   Rewrite,  // changes the tree, which may invalidate marks that were proved before
   Mark,
+  Interface,  // a rewrite that also changes how the kernel is called
 };
 
 struct Entry {
@@ -36,6 +41,19 @@ constexpr auto kSteps = std::to_array<Entry>({
       "Give each statement in a loop, or each side of a cut, its own loop."},
      Effect::Rewrite,
      steps::fission},
+    {{"skew", "skew LOOP by LOOP [FACTOR]",
+      "Shift a loop by a multiple of one around it, to make wavefronts."},
+     Effect::Rewrite,
+     steps::skew},
+    {{"reverse", "reverse LOOP", "Run a loop's iterations from the last to the first."},
+     Effect::Rewrite,
+     steps::reverse},
+    {{"rename", "rename LOOP NAME", "Give a loop another name."}, Effect::Rewrite, steps::rename},
+    {{"fix", "fix SIZE VALUE", "Build a size in."}, Effect::Interface, steps::fix},
+    {{"layout", "layout ARRAY... row_major|column_major|order[AXIS,...]|strides[STRIDE,...]",
+      "Say how the caller stores these arguments."},
+     Effect::Interface,
+     steps::layout},
     {{"compute_at", "compute_at STATEMENT... LOOP",
       "Compute in each iteration just the part of a temporary that it reads."},
      Effect::Rewrite,
@@ -57,6 +75,10 @@ constexpr auto kSteps = std::to_array<Entry>({
       "Work on a copy of the elements that one iteration uses."},
      Effect::Rewrite,
      steps::stage},
+    {{"precompute", "precompute RULE at LOOP [as NAME] [register|shared|heap]",
+      "Evaluate a rule once for each of the arguments that one iteration gives it."},
+     Effect::Rewrite,
+     steps::precompute},
     {{"collect", "collect STATEMENT over LOOP [as NAME]",
       "Sum an update's terms by themselves, from this loop inward, and update the element once."},
      Effect::Rewrite,
@@ -146,10 +168,16 @@ constexpr auto kSteps = std::to_array<Entry>({
      steps::turns},
 });
 
+const Entry* entry_named(std::string_view name) {
+  return std::ranges::find_if(kSteps, [&](const Entry& known) { return known.help.name == name; });
+}
+
 void apply_step(Program& program, const Step& step) {
   const std::string name = step.words.empty() ? "" : step.words.front();
-  const auto* entry =
-      std::ranges::find_if(kSteps, [&](const Entry& known) { return known.help.name == name; });
+  const bool stages_rule = name == "stage" && step.words.size() > 1 &&
+                           contains(rules_in(program), step.words[1]) &&
+                           !program.temporaries.contains(step.words[1]);
+  const Entry* entry = entry_named(stages_rule ? "precompute" : name);
   if (entry == kSteps.end()) {
     std::vector<std::string> names;
     names.reserve(kSteps.size());
@@ -159,20 +187,27 @@ void apply_step(Program& program, const Step& step) {
            near.empty() ? "The steps are " + listing(names, "and") : near.substr(1));
   }
   StepArguments arguments(program, step, entry->help.usage);
-  const Body before = entry->effect == Effect::Rewrite ? program.body : Body{};
+  if (entry->effect != Effect::Interface) regroup_updates(program.body);
+  const Body before = entry->effect != Effect::Mark ? program.body : Body{};
   entry->apply(program, arguments);
   arguments.finish();
-  if (entry->effect == Effect::Rewrite) recheck_marks(program, before);
+  if (entry->effect != Effect::Mark) recheck_marks(program, before);
 }
 
 // Applies steps for as long as each stays within one section of the program, and counts them.
 size_t apply_in_sections(Program& program, std::span<const Step> steps) {
-  if (steps.size() < 2 || !is_worth_cutting(program)) return 0;
+  if (steps.size() < 2 || !is_worth_cutting(program) || changes_interface(steps.front())) return 0;
+  regroup_updates(program.body);
   Sections sections(std::move(program));
   size_t count = 0;
-  while (count < steps.size() && sections.apply(steps[count])) ++count;
+  while (count < steps.size() && !changes_interface(steps[count]) && sections.apply(steps[count])) ++count;
   program = std::move(sections).join();
   return count;
+}
+
+[[noreturn]] void throw_as_error(const Refusal& refusal, const Source* source) {
+  throw Error(source != nullptr ? source->describe(refusal.step.origin, "error", refusal.message())
+                                : refusal.message());
 }
 
 }  // namespace
@@ -195,11 +230,26 @@ std::variant<Program, Refusal> try_schedule(Program program, const Schedule& sch
 
 Program apply_schedule(Program program, const Schedule& schedule, const Source* source) {
   auto result = try_schedule(std::move(program), schedule);
-  if (const auto* refusal = std::get_if<Refusal>(&result)) {
-    throw Error(source != nullptr ? source->describe(refusal->step.origin, "error", refusal->message())
-                                  : refusal->message());
-  }
+  if (const auto* refusal = std::get_if<Refusal>(&result)) throw_as_error(*refusal, source);
   return std::get<Program>(std::move(result));
+}
+
+bool changes_interface(const Step& step) {
+  const Entry* entry = entry_named(step.words.empty() ? "" : step.words.front());
+  return entry != kSteps.end() && entry->effect == Effect::Interface;
+}
+
+Program with_interface_of(Program program, const Schedule& schedule, const Source* source) {
+  for (size_t index = 0; index < schedule.size(); ++index) {
+    if (!changes_interface(schedule[index])) continue;
+    auto result = try_schedule(std::move(program), {schedule[index]});
+    if (auto* refusal = std::get_if<Refusal>(&result)) {
+      refusal->number += static_cast<int>(index);
+      throw_as_error(*refusal, source);
+    }
+    program = std::get<Program>(std::move(result));
+  }
+  return program;
 }
 
 std::vector<StepHelp> step_help() {

@@ -1,0 +1,60 @@
+#include "session/checked.h"
+
+#include "ir/tree.h"
+#include "lower/check_subscripts.h"
+#include "runtime/devices.h"
+#include "runtime/gpu.h"
+#include "support/error.h"
+
+namespace tw {
+namespace {
+
+class Checked final : public Executable {
+ public:
+  explicit Checked(const Variant& variant)
+      : inspector_(variant.inspector.value()),
+        is_on_device_(variant.target.backend == Backend::Cuda),
+        executable_(build_module(lower(variant), variant.target)) {}
+
+  void run(const Arguments& arguments, StreamHandle stream) override {
+    std::vector<int64_t> record(inspector_.record().shape.front()->integer);
+    const size_t bytes = record.size() * sizeof(int64_t);
+    std::optional<DeviceBuffer> on_device;
+    if (is_on_device_) on_device.emplace(bytes);
+    Arguments with_record = arguments;
+    with_record.arrays.push_back(on_device ? on_device->data() : record.data());
+    executable_->run(with_record, stream);
+    if (on_device) copy_to_host(record.data(), on_device->data(), bytes, stream);
+
+    std::map<std::string, int64_t> sizes;
+    for (const Size& size : inspector_.program.signature.sizes)
+      sizes.emplace(size.name, arguments.sizes[sizes.size()]);
+    const std::string fault = describe_fault(inspector_, record, sizes);
+    if (!fault.empty()) throw Error(fault);
+  }
+
+ private:
+  Inspector inspector_;
+  bool is_on_device_;
+  std::unique_ptr<Executable> executable_;
+};
+
+}  // namespace
+
+void add_checks(Variant& variant, const Program& kernel) {
+  if (variant.target.backend == Backend::Interp) return;
+  variant.inspector = make_inspector(kernel, names_in(variant.plan.program));
+}
+
+bool may_read_unwritten(const Program& kernel) {
+  return !kernel.temporaries.empty() &&
+         std::ranges::count(make_inspector(kernel).checks, Check::Kind::Unwritten, &Check::kind) > 0;
+}
+
+std::unique_ptr<Executable> build_checked(Variant variant) {
+  require_runnable(variant.target);
+  variant.options.aligned_arguments = false;  // so that one build serves every call
+  return std::make_unique<Checked>(variant);
+}
+
+}  // namespace tw

@@ -1,0 +1,16 @@
+// fix n 4: builds a size in, as -D does. A call with another value is refused.
+#include "steps/step.h"
+
+namespace tw {
+
+void steps::fix(Program& program, StepArguments& arguments) {
+  const std::string size = arguments.word("a size");
+  const int64_t value = arguments.number("its value", -kLargestSize, kLargestSize);
+  try {
+    program = specialize(program, {{size, value}});
+  } catch (const Error& error) {
+    refuse(error.what(), "Name a size of the kernel, and a value that it can have");
+  }
+}
+
+}  // namespace tw
