@@ -36,6 +36,16 @@ Code CPrinter::element(const std::string& buffer, const std::vector<Expr>& subsc
   return {text};
 }
 
+Code CPrinter::scalar_store(const Store& store) {
+  if (!store.atomic) return Printer::scalar_store(store);
+  const std::string_view name = store.atomic == Op::Add   ? "atomic_add"
+                                : store.atomic == Op::Min ? "atomic_min"
+                                                          : "atomic_max";
+  const Code cell = access(SourceMark::Kind::Write, store.buffer, store.subscripts);
+  return invocation(helper(name, module_.buffers.at(store.buffer).type),
+                    {prefix("&", cell), print(store.value)});
+}
+
 std::string CPrinter::pointer_type(const std::string& buffer) {
   const auto array = std::ranges::find(module_.signature.arrays, buffer, &ArrayArgument::name);
   const bool is_constant = array != module_.signature.arrays.end() && !array->written;
@@ -90,10 +100,10 @@ Lines CPrinter::shared_loop(const For& loop) {
     if (const auto* declare = instruction.as<Declare>()) declared_in_shared_loop_.insert(declare->buffer);
   });
   in_shared_loop_ = true;
-  const Lines body =
-      plain_loop(loop, fmt::format("#pragma omp for schedule({}) nowait",
-                                   loop.sharing == For::Sharing::Static ? "static" : "dynamic"));
+  Lines body = plain_loop(loop, fmt::format("#pragma omp for schedule({}) nowait",
+                                            loop.sharing == For::Sharing::Static ? "static" : "dynamic"));
   in_shared_loop_ = false;
+  append(body, fence_after(loop.body));
 
   Lines opening;
   std::vector<std::string> parameters;
@@ -168,7 +178,7 @@ std::vector<CPrinter::Parameter> CPrinter::parameters() {
 }
 
 Lines CPrinter::main_function(const std::string& qualifier) {
-  const Lines body = print(module_.host);
+  const Lines body = concat(print(module_.host), fence_after(module_.host));
   Lines opening;
   for (const auto& [name, buffer] : module_.buffers) {
     if (buffer.space == Space::Workspace && uses_.has(name)) append(opening, declaration(name));
@@ -238,22 +248,6 @@ Lines CPrinter::openmp_preamble() const {
   if (!uses_thread_number_) return lines_of("#ifndef _OPENMP\n" + quiet + "#endif");
   return lines_of("#ifdef _OPENMP\nint omp_get_thread_num(void);\n#else\n#define omp_get_thread_num() 0\n" +
                   quiet + "#endif");
-}
-
-/// The lines before and after the code that let it use the machine's instructions with no -m option.
-std::pair<Lines, Lines> CPrinter::instruction_set_pragmas() const {
-  // No vector crosses the edge of the file, so how one is passed does not matter.
-  const Lines quiet = lines_of(has_oversized_vectors_ ? "#pragma GCC diagnostic ignored \"-Wpsabi\"" : "");
-  if (target_.cpu.features.empty()) return {quiet, {}};
-  const std::string opening = fmt::format(R"(#ifdef __clang__
-#pragma clang attribute push(__attribute__((target("{0}"))), apply_to = function)
-#else
-#pragma GCC push_options
-#pragma GCC target("{0}")
-#endif)",
-                                          join(target_.cpu.features, ","));
-  return {concat(lines_of(opening), quiet),
-          lines_of("#ifdef __clang__\n#pragma clang attribute pop\n#else\n#pragma GCC pop_options\n#endif")};
 }
 
 SourceCode CPrinter::print_file(bool loadable) {

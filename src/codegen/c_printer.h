@@ -32,8 +32,10 @@ class CPrinter final : public Printer {
   }
   Code non_finite(double value, Type type) override;
   [[nodiscard]] const Helper* find_helper(std::string_view name, Type type, int lanes) const override;
+  std::string placeholder(std::string_view word, Type type, int lanes) override;
   std::optional<Code> print_special(const Expr& expr) override;
   Code element(const std::string& buffer, const std::vector<Expr>& subscripts) override;
+  Code scalar_store(const Store& store) override;
   Lines vector_store(const Store& store) override;
   Lines declaration(const std::string& buffer) override;
   Lines print_loop(const For& loop) override;
@@ -45,8 +47,14 @@ class CPrinter final : public Printer {
   Code print_vector_cast(const Expr& expr);
   Code print_vector_load(const Expr& expr);
   Code print_vector_call(const Expr& expr);
+  std::optional<Code> print_constant_power(const Expr& expr);
+  std::optional<Code> print_product_by_scalar(const Expr& expr);
   Code resized_mask(const Code& mask, int from_bytes, int to_bytes, int lanes);
-  std::string lane_loop(const Expr& expr);
+  std::string lane_loop(const Expr& expr, const std::string& shortcut = "");
+
+  std::string rvv_register(Type type, int lanes);
+  Lines fence_after(const Block& block);
+  [[nodiscard]] std::pair<Lines, Lines> instruction_set_pragmas() const;
 
   Lines shared_loop(const For& loop);
   std::vector<Parameter> captures(Lines& opening);
@@ -58,7 +66,6 @@ class CPrinter final : public Printer {
   [[nodiscard]] bool takes_threads() const;
   [[nodiscard]] std::string usage() const;
   [[nodiscard]] Lines openmp_preamble() const;
-  [[nodiscard]] std::pair<Lines, Lines> instruction_set_pragmas() const;
 
   const std::string workspace_ = names_.unused("workspace");
   const std::string threads_ = names_.unused("threads");

@@ -13,9 +13,8 @@ namespace {
 /// Of a mask that a Let names.
 constexpr int kNamedMaskBytes = 4;
 
-bool is_arithmetic(Type type) {
-  return type != Type::F16 && type != Type::BF16;
-}
+/// Higher ones lose more than a few ulp to the roundings of their products.
+constexpr double kHighestPower = 4;
 
 /// Memory holds Bool as bytes of 0 or 1.
 Type stored(Type type) {
@@ -44,16 +43,6 @@ Code CPrinter::non_finite(double value, Type type) {
   Code magnitude{std::isnan(value) ? "NAN" : "INFINITY"};
   if (type == Type::F64) magnitude = converted("double", magnitude);
   return value < 0 ? prefix("-", magnitude) : magnitude;
-}
-
-const Helper* CPrinter::find_helper(std::string_view name, Type type, int lanes) const {
-  const int bytes = bytes_of(type) * lanes;
-  for (const Helper& row : lanes > 1 ? vector_helpers() : scalar_helpers()) {
-    const bool machine_has_it = row.feature.empty() || (contains(target_.cpu.features, row.feature) &&
-                                                        bytes >= row.fewest_bytes && bytes <= row.most_bytes);
-    if (row.name == name && (row.types & types(type)) != 0 && machine_has_it) return &row;
-  }
-  return nullptr;
 }
 
 std::optional<Code> CPrinter::print_special(const Expr& expr) {
@@ -85,7 +74,36 @@ Code CPrinter::print_vector(const Expr& expr) {
     return print(
         binary(Op::Div, broadcast(real(1, type), expr->lanes), call(Function::Sqrt, expr->operands)));
   }
+  if (std::optional<Code> code = print_constant_power(expr)) return *code;
+  if (std::optional<Code> code = print_product_by_scalar(expr)) return *code;
   return print_vector_call(expr);
+}
+
+/// As products and a square root, if the exponent is a small multiple of 1/2.
+std::optional<Code> CPrinter::print_constant_power(const Expr& expr) {
+  if (expr->op != Op::Call || expr->function != Function::Pow || expr[1]->op != Op::Broadcast)
+    return std::nullopt;
+  const Type type = concrete(expr->type);
+  const Expr& exponent = expr[1][0];
+  if (exponent->op != Op::Real && exponent->op != Op::Integer) return std::nullopt;
+  const double power = is_float(type) ? exponent->real : static_cast<double>(exponent->integer);
+  const double size = std::abs(power);
+  if (size == 0 || size > kHighestPower || 2 * size != std::floor(2 * size) || (power < 0 && !is_float(type)))
+    return std::nullopt;
+  const std::string name =
+      fmt::format("{}{}_power", power < 0 ? "inverse_" : "", size == std::floor(size) ? "whole" : "half");
+  return invocation(helper(name, type, expr->lanes),
+                    {print(expr[0]), {std::to_string(static_cast<int>(size))}});
+}
+
+/// Where the machine has a multiply-add that takes one factor as a scalar.
+std::optional<Code> CPrinter::print_product_by_scalar(const Expr& expr) {
+  if (expr->op != Op::Call || expr->function != Function::Fma) return std::nullopt;
+  const size_t shared = expr[0]->op == Op::Broadcast ? 0 : 1;
+  if (expr[shared]->op != Op::Broadcast || find_helper("fma_by_scalar", expr->type, expr->lanes) == nullptr)
+    return std::nullopt;
+  return invocation(helper("fma_by_scalar", expr->type, expr->lanes),
+                    {print(expr[shared][0]), print(expr[1 - shared]), print(expr[2])});
 }
 
 Code CPrinter::print_vector_call(const Expr& expr) {
@@ -97,8 +115,9 @@ Code CPrinter::print_vector_call(const Expr& expr) {
   return invocation(in_table ? helper(name, type, expr->lanes) : lane_loop(expr), arguments);
 }
 
-/// Defines a function that applies the scalar form of `expr` to each lane.
-std::string CPrinter::lane_loop(const Expr& expr) {
+/// Defines a function that applies the scalar form of `expr` to each lane, unless the statements in
+/// `shortcut` return first.
+std::string CPrinter::lane_loop(const Expr& expr, const std::string& shortcut) {
   const Type type = concrete(expr->type);
   ExprNode scalar = *expr;
   scalar.lanes = 1;
@@ -115,9 +134,10 @@ std::string CPrinter::lane_loop(const Expr& expr) {
   const std::string vector = type_name(type, expr->lanes);
   define_function(
       name, fmt::format("{} {}({})", vector, name, join(parameters, ", ")),
-      fmt::format(
-          "{} result = {{0}};\nfor (int lane = 0; lane < {}; ++lane) result[lane] = {};\nreturn result;",
-          vector, expr->lanes, print(Expr(std::move(scalar))).text));
+      shortcut +
+          fmt::format(
+              "{} result = {{0}};\nfor (int lane = 0; lane < {}; ++lane) result[lane] = {};\nreturn result;",
+              vector, expr->lanes, print(Expr(std::move(scalar))).text));
   return name;
 }
 
@@ -128,10 +148,24 @@ Code CPrinter::print_vector_cast(const Expr& expr) {
     const auto every_lane = [&](double value) { return broadcast(constant(value, to), expr->lanes); };
     return print(select(expr[0], every_lane(1), every_lane(0)));
   }
-  // The builtin is undefined for a float that is out of range.
-  if (!is_arithmetic(from) || !is_arithmetic(to) || (is_float(from) && is_integer(to)))
-    return print_vector_call(expr);
-  return invocation("__builtin_convertvector", {print(expr[0]), {type_name(to, expr->lanes)}});
+  const int lanes = expr->lanes;
+  if (is_half(from)) {
+    return to == Type::F32 ? invocation(helper("to_f32", from, lanes), {print(expr[0])})
+                           : print(cast(to, cast(Type::F32, expr[0])));
+  }
+  if (is_half(to)) {
+    // From any other type, going by way of f32 could round twice.
+    if (from != Type::F32 && bytes_of(from) > 2) return print_vector_call(expr);
+    return invocation(helper("from_f32", to, lanes), {print(cast(Type::F32, expr[0]))});
+  }
+  if (is_float(from) && is_integer(to)) {
+    // The builtin is undefined for a float that is out of range.
+    const std::string shortcut =
+        fmt::format("if ({}(a)) return __builtin_convertvector({}(a), {});\n",
+                    helper("fits_i32", from, lanes), helper("truncated", from, lanes), type_name(to, lanes));
+    return invocation(lane_loop(expr, shortcut), {print(expr[0])});
+  }
+  return invocation("__builtin_convertvector", {print(expr[0]), {type_name(to, lanes)}});
 }
 
 Code CPrinter::print_vector_load(const Expr& expr) {
@@ -159,7 +193,9 @@ Lines CPrinter::vector_store(const Store& store) {
   }
   std::vector<Code> arguments{prefix("&", place), value};
   if (store.lane_count) arguments.push_back(print(store.lane_count));
-  const std::string function = helper(store.lane_count ? "store_part" : "store", type, store.value->lanes);
+  const std::string name =
+      fmt::format("{}{}", store.streams ? "stream" : "store", store.lane_count ? "_part" : "");
+  const std::string function = helper(name, type, store.value->lanes);
   return {line(invocation(function, arguments).text + ";", store.statement, store.origin)};
 }
 
@@ -182,7 +218,7 @@ Code CPrinter::print_mask(const Expr& expr, int bytes) {
       return prefix("-", print(Expr(std::move(numbers))));
     }
     case Op::Cast: {
-      const Expr number = is_arithmetic(expr[0]->type) ? expr[0] : cast(Type::F32, expr[0]);
+      const Expr number = is_half(expr[0]->type) ? cast(Type::F32, expr[0]) : expr[0];
       return print_mask(binary(Op::NotEqual, number, broadcast(constant(0, number->type), lanes)), bytes);
     }
     case Op::Select:

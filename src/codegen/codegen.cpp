@@ -6,6 +6,7 @@
 #include "codegen/cuda_printer.h"
 #include "ir/simplify.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace tw {
 
@@ -50,7 +51,10 @@ std::vector<Expr> byte_strides(const Module& module, const TensorMap& map) {
 std::vector<std::string> compiler_options(const Target& target) {
   if (target.is_gpu) return {"-arch=" + target.gpu.name, "-std=c++17", "--fmad=false"};
   // None of these changes a result. The last two let square roots and comparisons become vector instructions.
-  return {"-O2", "-ffp-contract=off", "-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math"};
+  std::vector<std::string> options{"-O2", "-ffp-contract=off", "-ftree-vectorize", "-fno-math-errno",
+                                   "-fno-trapping-math"};
+  if (target.cpu.architecture == "riscv64") options.push_back("-march=" + join(target.cpu.features, "_"));
+  return options;
 }
 
 }  // namespace tw

@@ -7,14 +7,13 @@
 //   $E      an element, as it lies in memory       $U      the unsigned type in which $T wraps
 //   $M      a mask for $T                          $BITS   the width of an element
 //   $LANES  the lane count                         @name   another helper, for the same type
-//   $ONES   -1 for each lane                       $COPIES `a` for each lane
-//   $MM, $S, $R   for x86 intrinsics: the prefix (_mm256), the suffix (ps) and the integer register (__m256i)
 #pragma once
 
 #include <span>
 #include <string_view>
 
 #include "ir/type.h"
+#include "targets/target.h"
 
 namespace tw::codegen {
 
@@ -52,7 +51,8 @@ std::span<const Helper> cuda_helpers();
 std::span<const Helper> ampere_helpers();
 /// For two f16 or bf16 in one register of a GPU. `from_f32` needs sm_80.
 std::span<const Helper> pair_helpers();
-/// Intrinsics first, then portable forms.
-std::span<const Helper> vector_helpers();
+
+/// That declares what the rows with a `feature` call.
+std::string intrinsics_header(InstructionSet set);
 
 }  // namespace tw::codegen

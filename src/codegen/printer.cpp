@@ -11,15 +11,6 @@
 namespace tw::codegen {
 namespace {
 
-std::string repeated(const std::string& item, int count) {
-  return join(std::vector<std::string>(count, item), ", ");
-}
-
-std::string intrinsic_suffix(Type type) {
-  if (is_float(type)) return type == Type::F32 ? "ps" : "pd";
-  return fmt::format("ep{}{}", is_unsigned(type) ? 'u' : 'i', 8 * bytes_of(type));
-}
-
 std::string describe(const ArrayArgument& array) {
   const std::string_view role = !array.written ? "read" : array.read ? "read and written" : "written";
   return fmt::format("{}{}, {}", to_string(std::string(name_of(array.type)), seen_shape(array)),
@@ -64,7 +55,7 @@ std::string Printer::helper(std::string_view name, Type type, int lanes) {
   if (defined_.contains(full_name)) return full_name;
   const Helper* found = find_helper(name, type, lanes);
   if (found == nullptr) bug("there is no helper " + full_name);
-  if (!found->feature.empty()) include("immintrin.h");
+  if (!found->feature.empty()) include(intrinsics_header(target_.cpu.instruction_set));
   const std::string signature = expand(found->signature, full_name, type, lanes);
   define_function(full_name, signature, expand(found->body, full_name, type, lanes), is_integer(type));
   return full_name;
@@ -78,10 +69,17 @@ std::string Printer::expand(std::string_view text, const std::string& name, Type
     text.remove_prefix(at + 1);
     const std::string_view word =
         text.substr(0, is_call ? text.find('(') : text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ"));
-    result += is_call ? helper(word, type, lanes) : word == "NAME" ? name : placeholder(word, type, lanes);
+    result += is_call ? callee(word, type, lanes) : word == "NAME" ? name : placeholder(word, type, lanes);
     text.remove_prefix(word.size());
   }
   return result + std::string(text);
+}
+
+std::string Printer::callee(std::string_view word, Type type, int lanes) {
+  const size_t dot = word.find('.');
+  if (dot == std::string_view::npos) return helper(word, type, lanes);
+  const std::optional<Type> other = type_named(word.substr(0, dot));
+  return helper(word.substr(dot + 1), other.value_or(type), other ? lanes : 1);
 }
 
 std::string Printer::placeholder(std::string_view word, Type type, int lanes) {
@@ -92,11 +90,6 @@ std::string Printer::placeholder(std::string_view word, Type type, int lanes) {
   if (word == "M") return type_name(integer_type(bytes_of(type), true), lanes);
   if (word == "BITS") return std::to_string(bits);
   if (word == "LANES") return std::to_string(lanes);
-  if (word == "ONES") return repeated("-1", lanes);
-  if (word == "COPIES") return repeated("a", lanes);
-  if (word == "MM") return bits * lanes == 128 ? "_mm" : fmt::format("_mm{}", bits * lanes);
-  if (word == "S") return intrinsic_suffix(type);
-  if (word == "R") return fmt::format("__m{}i", bits * lanes);
   bug(fmt::format("a helper has the unknown placeholder ${}", word));
 }
 
@@ -110,7 +103,7 @@ void Printer::define_function(const std::string& name, const std::string& signat
 }
 
 void Printer::define_type(const std::string& name, const std::string& definition) {
-  if (defined_.insert(name).second) types_.push_back({definition});
+  if (defined_.insert(name).second) append(types_, lines_of(definition));
 }
 
 Lines Printer::opening_comment(const std::string& usage) const {

@@ -28,6 +28,8 @@ class Printer {
   virtual Code non_finite(double value, Type type) = 0;
   /// Null if the dialect has none for this type.
   [[nodiscard]] virtual const Helper* find_helper(std::string_view name, Type type, int lanes) const = 0;
+  /// What `$word` stands for in a helper. By default, those that helpers.h lists.
+  virtual std::string placeholder(std::string_view word, Type type, int lanes);
   /// A chance to print `expr` the dialect's own way. It must take every vector and every Lane.
   virtual std::optional<Code> print_special(const Expr& expr) = 0;
   /// The first element of an access, as an lvalue.
@@ -125,7 +127,7 @@ class Printer {
   Lines print_store(const Store& store);
   Lines print_if(const If& branch);
   std::string expand(std::string_view text, const std::string& name, Type type, int lanes);
-  std::string placeholder(std::string_view word, Type type, int lanes);
+  std::string callee(std::string_view word, Type type, int lanes);
 
   std::vector<SourceMark> pending_marks_;
   std::set<std::string> headers_;

@@ -8,7 +8,7 @@ namespace tw::lowering {
 namespace {
 
 bool has_vectors(Type type) {
-  return type != Type::F16 && type != Type::BF16 && type != Type::Index;
+  return type != Type::Index;
 }
 
 // A conjunction as tests that all lanes share, and the number of leading lanes that pass the others.

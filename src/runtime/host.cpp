@@ -1,7 +1,13 @@
 #include "runtime/host.h"
 
 #include <sched.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
 #include <unistd.h>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 #include <array>
 #include <fstream>
@@ -15,17 +21,40 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool has_feature([[maybe_unused]] const std::string& feature) {
 #if defined(__x86_64__)
+std::map<std::string, bool> detect_features() {
+  std::array<unsigned, 4> words{};
+  __get_cpuid(1, &words[0], &words[1], &words[2], &words[3]);
   // The builtin takes only literals. It also checks that the operating system saves the registers.
-  const std::map<std::string, bool> features{
-      {"avx2", __builtin_cpu_supports("avx2")},         {"fma", __builtin_cpu_supports("fma")},
-      {"avx512f", __builtin_cpu_supports("avx512f")},   {"avx512vl", __builtin_cpu_supports("avx512vl")},
-      {"avx512bw", __builtin_cpu_supports("avx512bw")}, {"avx512dq", __builtin_cpu_supports("avx512dq")}};
-  return features.contains(feature) && features.at(feature);
+  return {{"avx2", __builtin_cpu_supports("avx2")},
+          {"fma", __builtin_cpu_supports("fma")},
+          {"avx512f", __builtin_cpu_supports("avx512f")},
+          {"avx512vl", __builtin_cpu_supports("avx512vl")},
+          {"avx512bw", __builtin_cpu_supports("avx512bw")},
+          {"avx512dq", __builtin_cpu_supports("avx512dq")},
+          {"f16c", (words[2] & bit_F16C) != 0}};
+}
+#elif defined(__aarch64__)
+std::map<std::string, bool> detect_features() {
+  return {{"neon", (::getauxval(AT_HWCAP) & HWCAP_ASIMD) != 0}};
+}
+#elif defined(__riscv) && __riscv_xlen == 64
+std::map<std::string, bool> detect_features() {
+  // Some kernels also report a V for the draft that the C910 has. That knows no `ta` or `ma`, and answers 0.
+  int64_t bytes = 0;
+  if ((::getauxval(AT_HWCAP) >> ('V' - 'A') & 1) != 0)
+    asm volatile(".insn i 0x57, 7, %0, x0, 0xc0" : "=r"(bytes));  // vsetvli %0, x0, e8, m1, ta, ma
+  return {{"rv64gc", true}, {"rv64gcv", bytes >= 16}, {"zvl256b", bytes >= 32}, {"zvl512b", bytes >= 64}};
+}
 #else
-  return false;
+std::map<std::string, bool> detect_features() {
+  return {};
+}
 #endif
+
+bool has_feature(const std::string& feature) {
+  static const std::map<std::string, bool> features = detect_features();
+  return features.contains(feature) && features.at(feature);
 }
 
 /// No quota is written "max" or -1.
@@ -59,6 +88,16 @@ std::string processor_name() {
     if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
   }
   return "unnamed processor";
+}
+
+std::string host_architecture() {
+  utsname system{};
+  ::uname(&system);
+  return system.machine;
+}
+
+bool is_foreign(const CpuMachine& machine) {
+  return !machine.architecture.empty() && machine.architecture != host_architecture();
 }
 
 std::vector<std::string> missing_features(const CpuMachine& machine) {

@@ -10,6 +10,11 @@ namespace tw {
 
 std::string processor_name();
 
+/// As CpuMachine spells it.
+std::string host_architecture();
+/// Whether its programs are for another architecture.
+bool is_foreign(const CpuMachine& machine);
+
 /// Those of the machine's features that this processor lacks.
 std::vector<std::string> missing_features(const CpuMachine& machine);
 

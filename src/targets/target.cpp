@@ -64,15 +64,47 @@ bool is_device_number(std::string_view text) {
 }  // namespace
 
 const std::vector<CpuMachine>& cpu_machines() {
+  const auto rvv = [](std::string name, int bits, std::vector<std::string> features) {
+    return CpuMachine{.name = std::move(name),
+                      .vector_bytes = bits / 8,
+                      .vector_registers = 31,  // the first holds masks
+                      .has_fma = true,
+                      .features = std::move(features),
+                      .instruction_set = InstructionSet::Rvv,
+                      .architecture = "riscv64"};
+  };
+  // For each architecture, the better machines come later.
   static const std::vector<CpuMachine> machines{
       {.name = "portable"},
-      {.name = "avx2", .vector_bytes = 32, .has_fma = true, .features = {"avx2", "fma"}},
+      {.name = "avx2",
+       .vector_bytes = 32,
+       .has_fma = true,
+       .features = {"avx2", "fma", "f16c"},
+       .instruction_set = InstructionSet::X86,
+       .architecture = "x86_64"},
       {.name = "avx512",
        .vector_bytes = 64,
        .vector_registers = 32,
        .has_fma = true,
-       .features = {"avx2", "fma", "avx512f", "avx512vl", "avx512bw", "avx512dq"},
-       .l2_bytes = 1 << 20},
+       .features = {"avx2", "fma", "f16c", "avx512f", "avx512vl", "avx512bw", "avx512dq"},
+       .l2_bytes = 1 << 20,
+       .instruction_set = InstructionSet::X86,
+       .architecture = "x86_64"},
+      {.name = "neon",
+       .vector_registers = 32,
+       .has_fma = true,
+       .features = {"neon"},
+       .instruction_set = InstructionSet::Neon,
+       .architecture = "aarch64"},
+      // It has no vectors: the compiler keeps each of these in up to four of its 32 scalar registers.
+      {.name = "riscv64",
+       .vector_registers = 8,
+       .has_fma = true,
+       .features = {"rv64gc"},
+       .architecture = "riscv64"},
+      rvv("rvv", 128, {"rv64gcv"}),
+      rvv("rvv256", 256, {"rv64gcv", "zvl256b"}),
+      rvv("rvv512", 512, {"rv64gcv", "zvl512b"}),
   };
   return machines;
 }

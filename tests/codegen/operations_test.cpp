@@ -78,9 +78,12 @@ std::string array_name(std::string_view role, Type type) {
 }
 
 std::vector<Expr> integer_cases(const Expr& a, const Expr& b, const std::function<Expr(double)>& number) {
-  std::vector<Expr> cases{unary(Op::BitNot, a), binary(Op::ShiftLeft, a, number(5)),
+  std::vector<Expr> cases{unary(Op::BitNot, a),
+                          binary(Op::ShiftLeft, a, number(5)),
                           binary(Op::ShiftRight, a, number(5)),
-                          binary(Op::BitAnd, a + b, binary(Op::BitOr, a, b)), less(unary(Op::BitNot, a), b)};
+                          call(Function::Pow, {a, number(3)}),
+                          binary(Op::BitAnd, a + b, binary(Op::BitOr, a, b)),
+                          less(unary(Op::BitNot, a), b)};
   for (const Op op : {Op::FloorDiv, Op::Mod})
     append(cases, {binary(op, a, b), binary(op, a, number(8)), binary(op, a, number(3))});
   for (const Op op : {Op::ShiftLeft, Op::ShiftRight, Op::BitXor}) cases.push_back(binary(op, a, b));
@@ -169,15 +172,16 @@ class Operations {
 
   static bool agree(const Expr& value, Value a, Value b) {
     if (a.integer == b.integer || !is_float(value->type)) return a.integer == b.integer;
+    using enum Function;
     const bool is_approximated =
-        value->op == Op::Call && value->type == Type::F32 && value->lanes > 1 &&
-        contains(std::array{Function::Exp, Function::Exp2, Function::Tanh}, value->function);
+        value->op == Op::Call && value->lanes > 1 &&
+        contains(std::array{Exp, Exp2, Log, Log2, Sin, Cos, Tanh, Erf}, value->function);
     // The bits of floats of one sign count their steps.
-    const auto steps = [](Value number) {
-      return int64_t{std::bit_cast<int32_t>(static_cast<float>(number.real()))};
+    const auto steps = [&](Value number) {
+      return value->type == F64 ? number.integer : std::bit_cast<int32_t>(static_cast<float>(number.real()));
     };
     if (is_approximated && std::isfinite(a.real()) && std::isfinite(b.real()))
-      return std::abs(steps(a) - steps(b)) <= 3;
+      return std::signbit(a.real()) == std::signbit(b.real()) && std::abs(steps(a) - steps(b)) <= 3;
     const bool may_pick_either_zero = value->op == Op::Min || value->op == Op::Max;
     return (std::isnan(a.real()) && std::isnan(b.real())) || (may_pick_either_zero && a.real() == b.real());
   }
@@ -224,7 +228,7 @@ TEST_P(CpuOperations, CompileWithoutWarningsAndAgreeWithTheSimulator) {
   const auto& [compiler, machine, lanes, types] = GetParam();
   REQUIRE_TOOL(find_program(compiler), "gcc or clang");
   const Target target = parse_target(std::string("cpu:") + machine);
-  if (!target.cpu.features.empty() && missing_features(parse_target("cpu:avx2").cpu).size() == 2)
+  if (!target.cpu.features.empty() && !missing_features(parse_target("cpu:avx2").cpu).empty())
     GTEST_SKIP() << "this is no recent x86";
   Operations operations(types, lanes);
   if (!missing_features(target.cpu).empty()) {
