@@ -1,5 +1,6 @@
 #include "analysis/conflicts.h"
 
+#include "ir/reductions.h"
 #include "support/algorithm.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -70,6 +71,21 @@ std::string name_instance(const Site& site, const std::vector<std::string>& loop
 std::string_view verb_of(const Access& access) {
   if (access.kind == Access::Kind::Read) return "read";
   return access.kind == Access::Kind::Write ? "write" : "update";
+}
+
+// Between two iterations of `loop`, among the pairs of accesses that `matters` accepts.
+std::optional<Conflict> conflict_across(const Program& program, const Loop& loop, const Nest& outer,
+                                        const std::function<bool(const Access&, const Access&)>& matters) {
+  const std::vector<Site> sites = sites_in(loop.body, concat(outer, {&loop}));
+  const Question question{
+      .equal_loops = outer.size(),
+      .relation = [&](const Site&, const Site&) { return less(var(loop.name), second(loop.name)); },
+      .filter =
+          [&](const Access& a, const Access& b) {
+            return scope_depth(a.cell->name, a.site.loops) <= outer.size() &&
+                   !share_plain_axis(a, b, loop.name) && matters(a, b);
+          }};
+  return find_conflict(program, sites, sites, question);
 }
 
 }  // namespace
@@ -188,17 +204,47 @@ std::optional<Conflict> find_conflict(const Program& program, const std::vector<
 
 std::optional<Conflict> carried_conflict(const Program& program, const Loop& loop, const Nest& outer,
                                          const std::string& array) {
-  const std::vector<Site> sites = sites_in(loop.body, concat(outer, {&loop}));
-  const Question question{
-      .equal_loops = outer.size(),
-      .relation = [&](const Site&, const Site&) { return less(var(loop.name), second(loop.name)); },
-      .filter =
-          [&](const Access& a, const Access& b) {
-            return (array.empty() || a.cell->name == array) &&
-                   scope_depth(a.cell->name, a.site.loops) <= outer.size() &&
-                   !share_plain_axis(a, b, loop.name);
-          }};
-  return find_conflict(program, sites, sites, question);
+  return conflict_across(program, loop, outer, [&](const Access& a, const Access&) {
+    return array.empty() || a.cell->name == array;
+  });
+}
+
+std::optional<Op> atomic_form(const Statement& statement) {
+  if (statement.is_reduction() || bytes_of(statement.value->type) < 4) return std::nullopt;
+  switch (statement.reducer) {
+    case Reducer::Sum: return Op::Add;
+    case Reducer::Min: return Op::Min;
+    case Reducer::Max: return Op::Max;
+    default: return std::nullopt;
+  }
+}
+
+bool are_atomic_together(const Access& a, const Access& b) {
+  const auto is_atomic = [](const Statement& statement) {
+    return statement.is_atomic && atomic_form(statement);
+  };
+  return are_commuting_updates(a, b) && is_atomic(*a.site.statement) && is_atomic(*b.site.statement);
+}
+
+bool can_merge_threads(const Site& site) {
+  const Statement& statement = *site.statement;
+  if (!statement.is_reduction() || statement.tensorized) return false;
+  const size_t depth = reduction_depth(site);
+  const auto uses_array = [&](const Site& other) {
+    return other.statement != &statement &&
+           (other.statement->array == statement.array || reads(other, statement.array));
+  };
+  return depth + statement.reduced.size() == site.loops.size() &&
+         std::ranges::none_of(sites_in(site.loops[depth]->body), uses_array);
+}
+
+std::optional<Conflict> find_race(const Program& program, const Loop& loop, const Nest& outer,
+                                  Mapping mapping) {
+  return conflict_across(program, loop, outer, [&](const Access& a, const Access& b) {
+    const bool merges = mapping == Mapping::Thread && a.site.statement == b.site.statement &&
+                        contains(a.site.statement->reduced, loop.name) && can_merge_threads(a.site);
+    return !merges && !are_atomic_together(a, b);
+  });
 }
 
 Relation runs_before(const std::vector<Site>& sites, size_t equal_loops) {

@@ -59,6 +59,18 @@ std::optional<Conflict> find_conflict(const Program& program, const std::vector<
 std::optional<Conflict> carried_conflict(const Program& program, const Loop& loop, const Nest& outer,
                                          const std::string& array = "");
 
+/// Add, Min or Max, if the statement is an update that a machine can make in one indivisible step.
+std::optional<Op> atomic_form(const Statement& statement);
+/// Whether both accesses are atomic updates by one reducer, which threads may make at the same time.
+bool are_atomic_together(const Access& a, const Access& b);
+/// Whether the threads of a block can share a reduction's terms and merge their results: from its outermost
+/// reduced loop inward there is one element, which nothing else uses.
+bool can_merge_threads(const Site& site);
+
+/// A `carried_conflict` that would be a race if the iterations had this mapping, or if they were lanes.
+std::optional<Conflict> find_race(const Program& program, const Loop& loop, const Nest& outer,
+                                  Mapping mapping);
+
 /// The relation "the first instance runs before the second", given `equal_loops`. `sites` are in program
 /// order.
 Relation runs_before(const std::vector<Site>& sites, size_t equal_loops);

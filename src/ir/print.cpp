@@ -199,6 +199,8 @@ std::string to_string(const Statement& statement) {
     text += fmt::format(" @{}({}x{} warps)", mark->atom, mark->row_warps, mark->column_warps);
   if (!statement.lags_after.empty()) text += fmt::format(" @lag({})", statement.lags_after);
   if (statement.takes_turn) text += " @turn";
+  if (statement.is_atomic) text += " @atomic";
+  if (statement.streams) text += " @stream";
   return text;
 }
 

@@ -95,6 +95,7 @@ class Edge {
       // Filling shared memory may be dealt out over a block's work, of which two versions would thrash the
       // cache.
       if (module_.buffers.at(store->buffer).space == Space::Shared) possible_ = false;
+      visit(store->value, [&](const Expr& node) { possible_ = possible_ && node->op != Op::Shuffle; });
       // The fill of a padded tile; a GPU's loads take its test as a predicate, at no cost.
       const Expr& value = store->value;
       if (module_.kernels.empty() && value->op == Op::Select && value[2] == constant(0, value->type))

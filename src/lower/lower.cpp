@@ -21,6 +21,8 @@ constexpr std::array kTreePasses{
     Pass{"pad products", pad_products},
     Pass{"pad tails", pad_tails},  // staged tiles become whole, and lose their guards
     Pass{"cheapen scores", cheapen_scores},
+    Pass{"find safe loads", find_safe_loads},
+    Pass{"merge threads", merge_threads},              // reductions over threads become shuffles
     Pass{"start reductions", start_reductions},        // initial values become statements
     Pass{"distribute tiles", distribute_tiles},        // tensor cores' tiles give their loops thread digits
     Pass{"spread over threads", spread_over_threads},  // a block's copies get thread digits

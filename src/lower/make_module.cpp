@@ -106,16 +106,29 @@ class Maker {
                : equal(thread_index(), number);
   }
 
+  // Whether several threads may reach one cell of the array from here.
+  [[nodiscard]] bool is_contended(const std::string& array) const {
+    if (context_.target.is_gpu) return context_.module.buffers.at(array).space != Space::Private;
+    return std::ranges::any_of(slice(loops_, scope_depth(array, loops_)),
+                               [](const Loop* loop) { return is_shared_out(*loop); });
+  }
+
   Block make(Statement statement) const {
     change_expressions(statement, [&](const Expr& expr) { return simplify(value_of(expr)); });
     const Expr condition =
         conjunction(tidy_conditions(concat({is_elected(statement)}, statement.conditions)));
+    const bool is_atomic = statement.is_atomic && is_contended(statement.array);
+    const std::optional<Op> atomic = is_atomic ? atomic_form(statement) : std::nullopt;
+    const Space space = context_.module.buffers.at(statement.array).space;
     Block block;
-    block.emplace_back(Store{.buffer = statement.array,
-                             .subscripts = statement.subscripts,
-                             .value = combine(statement.reducer, target_of(statement), statement.value),
-                             .statement = statement.id,
-                             .origin = statement.origin});
+    block.emplace_back(Store{
+        .buffer = statement.array,
+        .subscripts = statement.subscripts,
+        .value = atomic ? statement.value : combine(statement.reducer, target_of(statement), statement.value),
+        .statement = statement.id,
+        .origin = statement.origin,
+        .atomic = atomic,
+        .streams = statement.streams && !atomic && (space == Space::Argument || space == Space::Workspace)});
     return guarded(condition, std::move(block));
   }
 

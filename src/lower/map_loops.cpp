@@ -89,6 +89,17 @@ void adopt_temporaries(const std::map<std::string, size_t>& users, Loop& kernel,
   });
 }
 
+// Threads cannot keep their parts of a reduction from one kernel to the next.
+void unbind_terms(Loop& host_loop) {
+  for_each_loop(host_loop.body, [&](Loop& loop) {
+    const auto spans_both = [&](const Site& site) {
+      return contains(site.statement->reduced, loop.name) &&
+             contains(site.statement->reduced, host_loop.name);
+    };
+    if (is_thread(loop) && std::ranges::any_of(sites_in(loop.body), spans_both)) loop.marks = {};
+  });
+}
+
 void map_host(const Program& program, Body& body, std::vector<std::string>& owned,
               const std::string& unit_name) {
   std::map<std::string, size_t> users;
@@ -102,6 +113,7 @@ void map_host(const Program& program, Body& body, std::vector<std::string>& owne
       if (is_shared_out(loop)) {
         map_kernel(program, loop);
       } else {
+        unbind_terms(loop);
         loop.marks = {};
         map_host(program, loop.body, loop.locals, unit_name);
       }
@@ -118,12 +130,22 @@ void map_host(const Program& program, Body& body, std::vector<std::string>& owne
   body = std::move(mapped);
 }
 
+// Whether it may move through memory as the loop counts.
+bool may_be_wide(const Program& program, const Access& access, const Loop& loop) {
+  const std::string& array = access.cell->name;
+  const Memory memory =
+      program.argument(array) != nullptr ? Memory::Heap : program.temporaries.at(array).memory;
+  return mentions(access.cell, loop.name) && memory != Memory::Register;
+}
+
 void map_for_gpu(Program& program, const GpuMachine& machine) {
   for_each_loop(program.body, [&](Loop& loop) {
     // A GPU's vectors are for loads and stores, which have a greatest width.
     int widest = 1;
     for (const Site& site : loop.marks.lanes > 1 ? sites_in(loop.body) : std::vector<Site>{}) {
-      for (const Access& access : accesses_of(site)) widest = std::max(widest, bytes_of(access.cell->type));
+      for (const Access& access : accesses_of(site)) {
+        if (may_be_wide(program, access, loop)) widest = std::max(widest, bytes_of(access.cell->type));
+      }
     }
     loop.marks.lanes = is_thread(loop) ? 1 : std::min(loop.marks.lanes, machine.vector_bytes / widest);
   });

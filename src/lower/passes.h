@@ -28,7 +28,10 @@ struct Context {
   std::map<std::string, Expr> launch_conditions;
   /// Tensorized statements whose first term overwrites the sums, and the loops that they reduce over.
   std::map<std::string, std::vector<std::string>> overwriting;
-  /// The register tiles around tensor cores, with the elements that they keep in each register.
+  /// Statements that may make the loads of both branches of their conditionals.
+  std::set<std::string> loads_safely;
+  /// Temporaries of which each thread has its part already, with the elements that they keep in each
+  /// register.
   std::map<std::string, int> tiles;
   /// Where each shared temporary starts, in bytes.
   std::map<std::string, int64_t> shared_offsets;
@@ -46,6 +49,8 @@ void choose_tensor_copies(Context& context);
 void pad_products(Context& context);
 void cheapen_scores(Context& context);
 void pad_tails(Context& context);
+void find_safe_loads(Context& context);
+void merge_threads(Context& context);
 void start_reductions(Context& context);
 void distribute_tiles(Context& context);
 void spread_over_threads(Context& context);

@@ -175,7 +175,8 @@ class Placer {
             },
         .filter =
             [&](const Access& a, const Access& b) {
-              return !a.is_bound && !b.is_bound && !is_private(a.cell->name) && !is_covered(a.cell->name);
+              return !a.is_bound && !b.is_bound && !is_private(a.cell->name) && !is_covered(a.cell->name) &&
+                     !are_atomic_together(a, b);
             }};
     return find_conflict(context_.program, earlier, later, across_threads).has_value();
   }

@@ -8,7 +8,7 @@ namespace {
 
 std::optional<AsyncCopy> as_async_copy(const Context& context, const Store& store) {
   const Buffer& target = context.module.buffers.at(store.buffer);
-  if (target.space != Space::Shared) return std::nullopt;
+  if (target.space != Space::Shared || store.atomic) return std::nullopt;
   const Temporary& temporary = context.program.temporaries.at(store.buffer);
   if (!temporary.by_loader && !runs_ahead(context.program, store.buffer)) return std::nullopt;
   AsyncCopy copy{.buffer = store.buffer,

@@ -10,6 +10,8 @@ struct LaneStatement {
   Store store;
   std::vector<Expr> conditions;
   int lanes = 1;
+  /// The loads that every lane may make, whatever its conditionals choose.
+  std::vector<Expr> certain_loads;
 };
 
 /// Vector arithmetic, with masks at the edge.

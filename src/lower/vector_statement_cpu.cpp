@@ -40,7 +40,7 @@ std::optional<Prefix> as_prefix(const std::vector<Expr>& tests) {
 class Vectorizer {
  public:
   Vectorizer(const Context& context, const LaneStatement& statement)
-      : context_(context), lanes_(statement.lanes), certain_(certain_loads(statement.store.value)) {}
+      : context_(context), lanes_(statement.lanes), certain_(statement.certain_loads) {}
 
   // Lanes from `count` on may hold anything, but must not load.
   [[nodiscard]] Expr vector(const Expr& expr, const Expr& count) const {
@@ -48,6 +48,7 @@ class Vectorizer {
     if (expr->op == Op::Load)
       return is_contiguous(expr, kLane) && expr->type != Type::Bool ? load_of(expr, count)
                                                                     : lane_by_lane(expr, count);
+    if (const Expr test = compare_lane_numbers(expr)) return test;
     if (!std::ranges::all_of(expr->operands, [](const Expr& operand) { return has_vectors(operand->type); }))
       return lane_by_lane(expr, count);
     if (expr->op == Op::Select) return choice(expr, count);
@@ -68,14 +69,33 @@ class Vectorizer {
   }
 
   [[nodiscard]] Expr blend(const Expr& count, const Expr& first_lanes, const Expr& other_lanes) const {
-    std::vector<Expr> numbers;
-    numbers.reserve(lanes_);
-    for (int number = 0; number < lanes_; ++number) numbers.push_back(integer(number, Type::I32));
-    const Expr limit = simplify(cast(Type::I32, maximum(minimum(count, integer(lanes_)), integer(0))));
-    return select(less(pack(numbers), broadcast(limit, lanes_)), first_lanes, other_lanes);
+    return select(less(lane_numbers(), clamped(count, 0)), first_lanes, other_lanes);
   }
 
  private:
+  [[nodiscard]] Expr lane_numbers() const {
+    std::vector<Expr> numbers;
+    numbers.reserve(lanes_);
+    for (int number = 0; number < lanes_; ++number) numbers.push_back(integer(number, Type::I32));
+    return pack(numbers);
+  }
+
+  // An index that lane numbers are compared with needs no more than 32 bits.
+  [[nodiscard]] Expr clamped(const Expr& index, int64_t least) const {
+    return broadcast(simplify(cast(Type::I32, maximum(minimum(index, integer(lanes_)), integer(least)))),
+                     lanes_);
+  }
+
+  // 4*i + lane != j is lane != j - 4*i, which is one vector comparison. Empty for anything else.
+  [[nodiscard]] Expr compare_lane_numbers(const Expr& test) const {
+    if (!is_comparison(test->op) || test[0]->type != Type::Index || !loads_in(test).empty()) return {};
+    const LinearForm difference = linear_form(test[0] - test[1]);
+    const int64_t sign = difference.coefficient(kLane);
+    if (std::abs(sign) != 1 || difference.hides(kLane)) return {};
+    const Expr other = clamped(at_lane(difference.expr() * -sign, 0), -1);
+    return sign > 0 ? binary(test->op, lane_numbers(), other) : binary(test->op, other, lane_numbers());
+  }
+
   // Whether evaluating it in lanes that did not ask for it loads nothing new.
   [[nodiscard]] bool is_harmless(const Expr& expr) const {
     return std::ranges::all_of(loads_in(expr), [&](const Expr& cell) { return contains(certain_, cell); });

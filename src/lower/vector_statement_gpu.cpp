@@ -10,15 +10,15 @@ namespace {
 
 class Widener {
  public:
-  Widener(Context& context, int lanes, std::set<std::string>& names)
-      : context_(context), lanes_(lanes), names_(names) {}
+  Widener(Context& context, const LaneStatement& statement, std::set<std::string>& names)
+      : context_(context), lanes_(statement.lanes), certain_(statement.certain_loads), names_(names) {}
 
   // Whether the access can be one wide one, given the conditions on sizes that this adds.
   bool widen(const Expr& cell) {
     const Buffer& buffer = context_.module.buffers.at(cell->name);
     const bool is_argument = buffer.space == Space::Argument;
     if ((buffer.space == Space::Private && buffer.lanes != lanes_) || cell->type == Type::Bool ||
-        !is_contiguous(cell, kLane) ||
+        !is_contiguous(cell, kLane) || lanes_ * bytes_of(cell->type) > context_.target.gpu.vector_bytes ||
         (is_argument && lanes_ * bytes_of(cell->type) > argument_alignment(context_))) {
       return false;
     }
@@ -53,7 +53,7 @@ class Widener {
       return select(test, vector(expr[1], false), vector(expr[2], false));
     }
     std::map<Expr, Expr> loaded;
-    for (const Expr& cell : is_certain ? certain_loads(expr) : std::vector<Expr>{}) {
+    for (const Expr& cell : is_certain ? certain_ : std::vector<Expr>{}) {
       if (!loaded.contains(cell) && widen(cell)) loaded[cell] = named(cell->name, vector(cell, true));
     }
     std::vector<Expr> lanes;
@@ -81,6 +81,7 @@ class Widener {
 
   Context& context_;
   int lanes_;
+  const std::vector<Expr>& certain_;
   std::set<std::string>& names_;
   std::vector<Expr> conditions_;
   Block lets_;
@@ -93,7 +94,7 @@ std::optional<Block> vectorize_for_gpu(Context& context, const LaneStatement& st
                                        std::set<std::string>& names) {
   const Store& store = statement.store;
   const Expr target = load(store.buffer, store.value->type, store.subscripts);
-  Widener widener(context, statement.lanes, names);
+  Widener widener(context, statement, names);
   const Expr guard = widener.for_all_lanes(conjunction(statement.conditions));
   const bool pads = store.value->op == Op::Select && loads_in(store.value[0]).empty();
   if (!guard || (pads && !widener.for_all_lanes(store.value[0])) || target->type == Type::Bool)

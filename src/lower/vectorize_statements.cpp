@@ -8,13 +8,15 @@
 namespace tw::lowering {
 namespace {
 
-std::optional<LaneStatement> lane_statement(const For& loop) {
+std::optional<LaneStatement> lane_statement(const Context& context, const For& loop) {
   LaneStatement statement{.lanes = static_cast<int>(loop.end->integer)};
   const Block* block = &loop.body;
   while (block->size() == 1) {
     if (const auto* store = block->front().as<Store>()) {
       statement.store = *store;
-      return statement;
+      statement.certain_loads = context.loads_safely.contains(store->statement) ? loads_in(store->value)
+                                                                                : certain_loads(store->value);
+      return store->atomic ? std::nullopt : std::optional(statement);
     }
     const auto* branch = block->front().as<If>();
     if (branch == nullptr || !branch->otherwise.empty()) break;
@@ -58,7 +60,7 @@ void vectorize_statements(Context& context) {
   for_each_body(context.module, [&](Block& body, const Ranges&) {
     rewrite(body, [&](Instruction instruction) -> Block {
       const auto statement =
-          is_lane_loop(instruction) ? lane_statement(*instruction.as<For>()) : std::nullopt;
+          is_lane_loop(instruction) ? lane_statement(context, *instruction.as<For>()) : std::nullopt;
       if (!statement) return {std::move(instruction)};
       auto vectorized = context.target.is_gpu ? vectorize_for_gpu(context, *statement, names)
                                               : vectorize_for_cpu(context, *statement);

@@ -86,7 +86,7 @@ void Scheduler::abandon(std::string reason) {
 void Scheduler::wish_known(const std::string& loop) {
   for_each_loop(program().body, [&](const Loop& other, const Nest&) {
     if (other.name == loop && is_about_sizes(extent_of(other), program().signature))
-      plan_.sizes_to_fix.merge(variables_in(extent_of(other)));
+      wish_known(extent_of(other));
   });
 }
 
@@ -158,12 +158,14 @@ std::vector<std::string> Scheduler::split(const std::string& statement, const st
   return parts;
 }
 
+std::optional<int64_t> Scheduler::likely(const Expr& expr) const {
+  return as_integer(simplify(substitute(expr, likely_sizes_)));
+}
+
 int64_t Scheduler::likely_extent(const Site& site, const std::string& loop) const {
   const size_t depth = site.depth_of(loop).value_or(0);
   const Expr extent = largest_extent(*site.loops[depth], slice(site.loops, 0, depth));
-  return std::clamp<int64_t>(
-      extent ? as_integer(simplify(substitute(extent, likely_sizes_))).value_or(kUnknownSize) : kUnknownRange,
-      1, kLargestSize);
+  return std::clamp<int64_t>(extent ? likely(extent).value_or(kUnknownSize) : kUnknownRange, 1, kLargestSize);
 }
 
 bool Scheduler::is_extent_known(const Site& site, const std::string& loop) {

@@ -42,6 +42,8 @@ class Scheduler {
 
   /// Says that the sizes on which the length of the loops with this name depends had better be fixed.
   void wish_known(const std::string& loop);
+  /// The same for the sizes in an expression.
+  void wish_known(const Expr& length) { plan_.sizes_to_fix.merge(variables_in(length)); }
 
   /// The user's value for a knob, if there is one. Throws an Error if it is below `least`, or absurd.
   [[nodiscard]] std::optional<int64_t> given(const std::string& name, int64_t least = 1) const;
@@ -61,6 +63,8 @@ class Scheduler {
                                  const std::vector<int64_t>& sizes,
                                  const std::vector<std::string>& names = {});
 
+  /// The value of an expression over sizes, with the hints or defaults for those that are symbolic.
+  [[nodiscard]] std::optional<int64_t> likely(const Expr& expr) const;
   /// The likely number of iterations of a loop: exact if it is known, else from the hints or a default.
   [[nodiscard]] int64_t likely_extent(const Site& site, const std::string& loop) const;
   [[nodiscard]] static bool is_extent_known(const Site& site, const std::string& loop);

@@ -1,6 +1,7 @@
 // bind w l: the loops become the digits of a thread's number in its block, here 32*w + l for an l of 32.
 // They need not nest in that order, nor directly. Right if no two iterations of any of them conflict;
-// whatever crosses threads between such loops gets a barrier from lowering.
+// whatever crosses threads between such loops gets a barrier from lowering. A loop may also be one that a
+// reduction reduces over, whose threads then merge their results.
 #include "steps/marks.h"
 #include "support/algorithm.h"
 

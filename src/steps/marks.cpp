@@ -44,6 +44,10 @@ std::string remedy_for(const Program& program, const Conflict& conflict, const L
                        is_tile ? "" : fmt::format("split {} 8; ", loop.name), id,
                        loop.name + (is_tile ? "" : "1"), or_others("or"));
   }
+  if (conflict.commutes() && atomic_form(*site.statement) && atomic_form(*conflict.second.site.statement)) {
+    const Statement& plain = *(site.statement->is_atomic ? conflict.second.site : site).statement;
+    return fmt::format("Try `atomic {}` first{}", plain.id, or_others("or"));
+  }
   if (site.statement != conflict.second.site.statement && is_freed_by_fission(program, conflict, loop.name))
     return fmt::format("Try `fission {}.{}` first{}", id, loop.name, or_others("or"));
   return fmt::format("Leave {} sequential{}", loop.name, or_others("and"));
@@ -69,7 +73,8 @@ void recheck_loop(const Program& program, const Loop& loop, const Nest& outer) {
   if (loop.marks.cluster) require_constant_extent(loop, "a cluster");
   if (loop.marks.unroll == Marks::kWhole) require_constant_extent(loop, "unrolled");
   if (loop.marks.mapping != Mapping::Sequential || loop.marks.lanes > 1) {
-    if (const auto conflict = carried_conflict(program, loop, outer)) {
+    const Mapping mapping = loop.marks.lanes > 1 ? Mapping::Parallel : loop.marks.mapping;
+    if (const auto conflict = find_race(program, loop, outer, mapping)) {
       refuse(fmt::format("loop {} would no longer be free to run in parallel: {}", loop.name,
                          conflict->describe({loop.name})),
              fmt::format("Leave loop {} unmarked, or leave this step out", loop.name));
@@ -107,8 +112,8 @@ Body changed_nests(const Body& before, const Body& after) {
 
 }  // namespace
 
-void require_independent(const Program& program, const Loop& loop, const Nest& outer) {
-  if (const auto conflict = carried_conflict(program, loop, outer)) {
+void require_independent(const Program& program, const Loop& loop, const Nest& outer, Mapping mapping) {
+  if (const auto conflict = find_race(program, loop, outer, mapping)) {
     refuse(conflict->describe({loop.name}), remedy_for(program, *conflict, loop, outer));
   }
 }
@@ -204,7 +209,7 @@ void set_mapping(const Program& program, const Place& place, Mapping mapping) {
     refuse(fmt::format("loop {} is shared out already", loop.name),
            fmt::format("Split {}, and mark each part once", loop.name));
   }
-  require_independent(program, loop, place.outer);
+  require_independent(program, loop, place.outer, mapping);
   loop.marks.mapping = mapping;
   for (const std::string& local : loop.locals) {
     if (program.temporaries.at(local).ring > 1) require_ring(program, loop, place.outer, local);

@@ -9,8 +9,9 @@ namespace tw {
 /// The most iterations that `unroll` expands, counting nested unrolled loops together.
 constexpr int64_t kMostUnrolled = 8192;
 
-/// Refuses if two iterations of the loop conflict, so that they cannot be threads, blocks or lanes.
-void require_independent(const Program& program, const Loop& loop, const Nest& outer);
+/// Refuses if two iterations of the loop would race with this mapping; lanes count as Parallel.
+void require_independent(const Program& program, const Loop& loop, const Nest& outer,
+                         Mapping mapping = Mapping::Parallel);
 
 /// Refuses unless the loop's length is a constant; `mark` is what needs it.
 int64_t require_constant_extent(const Loop& loop, std::string_view mark);
