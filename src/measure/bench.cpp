@@ -2,11 +2,8 @@
 
 #include <atomic>
 #include <future>
-#include <list>
 #include <thread>
 
-#include "measure/inputs.h"
-#include "measure/trial.h"
 #include "runtime/devices.h"
 #include "runtime/host.h"
 #include "session/checked.h"
@@ -15,41 +12,11 @@
 namespace tw {
 namespace {
 
-/// The library's product, on the kernel's arrays if it computes the same, or else on arrays of its own.
-class PeerCall {
- public:
-  PeerCall(const PeerResult& peer, const Trial& trial, bool is_on_gpu) : peer_(peer) {
-    const Product& product = peer.product;
-    for (const size_t array : product.arrays) matrices_.push_back(trial.arguments().arrays[array]);
-    if (!matrices_.empty()) return;
-    for (const auto& [layout, type] : {std::pair(product.a, product.type), std::pair(product.b, product.type),
-                                       std::pair(product.c, product.result_type())}) {
-      const std::string name = "a matrix for " + peer.library.name;
-      HostArray& original = originals_.emplace_back(name, type, Shape{product.batch, layout.batch_stride});
-      fill_random(original, originals_.size());
-      matrices_.push_back(own_.emplace_back(name, original, is_on_gpu).data());
-    }
-  }
-
-  void operator()() const { peer_.library.multiply(peer_.product, matrices_[0], matrices_[1], matrices_[2]); }
-
- private:
-  const PeerResult& peer_;
-  std::list<HostArray> originals_;
-  std::list<GuardedArray> own_;
-  std::vector<void*> matrices_;
-};
-
-ErrorModel error_model_of(const Product& product) {
-  return {.precision = product.uses_tf32 ? Precision::Tf32 : Precision::Default,
-          .on_tensor_cores = product.uses_tensor_cores(),
-          .partial_sums = product.has_16_bit_result ? std::optional(product.type) : std::nullopt};
-}
-
 struct Built {
   std::unique_ptr<Executable> executable;
   ErrorModel model;
   std::unique_ptr<Executable> checked;
+  bool is_tuned = false;
 };
 
 /// Builds the variants in the background, one for each core at a time.
@@ -59,7 +26,9 @@ class Builds {
     for (const std::string& schedule : request.schedules) {
       tasks_.emplace_back([&] {
         Variant variant = make_variant(request.program, request.target, choose_schedule(schedule));
-        Built built{build(variant), error_model_of(variant.plan)};
+        Built built{.executable = build(variant),
+                    .model = error_model_of(variant.plan),
+                    .is_tuned = variant.is_tuned};
         if (!request.is_checked) return built;
         add_checks(variant, request.program);
         built.checked = build(variant);
@@ -96,7 +65,7 @@ class Bench {
   BenchReport run() {
     // Compilers, cuBLAS's start and the reference all take a while, so they go side by side.
     std::future<void> peer =
-        std::async(is_on_gpu_ ? std::launch::async : std::launch::deferred, [&] { load_peer(); });
+        std::async(is_on_gpu_ ? std::launch::async : std::launch::deferred, [&] { find_peer(); });
     if (!is_on_gpu_) peer.wait();
     Builds builds(request_);
     Trial trial(request_.program, request_.binding, is_on_gpu_);
@@ -113,6 +82,7 @@ class Bench {
         Built built = builds.take(i);
         executables_[i] = std::move(built.executable);
         report_.variants[i].model = built.model;
+        report_.variants[i].is_tuned = built.is_tuned;
         if (built.checked)
           judge(
               i, trial, [&] { built.checked->run(trial.arguments(), stopwatch_.stream()); },
@@ -127,16 +97,10 @@ class Bench {
   }
 
  private:
-  void load_peer() {
-    std::optional<Product> product = find_library_product(request_.program);
+  void find_peer() {
     if (!is_timed_) return drop_peer("this target is not timed");
-    if (!product) return drop_peer("the kernel is not built around one matrix product, or that is empty");
-    if (!is_on_gpu_) product = without_16_bit_types(*product);
-    product->uses_tf32 =
-        is_on_gpu_ && product->type == Type::F32 && request_.program.precision == Precision::Tf32;
     try {
-      report_.peer = {is_on_gpu_ ? load_cublas(stopwatch_.stream()) : load_openblas(request_.target),
-                      *product};
+      report_.peer = load_peer(request_.program, request_.target, stopwatch_.stream());
       append(report_.warnings, report_.peer->library.warnings);
     } catch (const Error& error) {
       drop_peer(error.what());
@@ -150,15 +114,8 @@ class Bench {
   }
 
   void try_peer(Trial& trial) {
-    PeerResult& peer = *report_.peer;
     try {
-      const Work call = std::cref(peer_call_.emplace(peer, trial, is_on_gpu_));
-      stopwatch_.run(call);
-      if (peer.product.arrays.empty()) return;
-      peer.verdict = trial.check([&] { stopwatch_.run_as_timed(call); }, error_model_of(peer.product));
-      if (!peer.verdict->problem.empty())
-        fail("{}'s result is wrong: {}", peer.library.name, peer.verdict->problem);
-      trial.keep_as_second_opinion();
+      peer_call_.emplace(*report_.peer, trial, stopwatch_, is_on_gpu_);
     } catch (const Error& error) {
       drop_peer(error.what());
     }

@@ -3,7 +3,7 @@
 
 #include "measure/checker.h"
 #include "measure/peaks.h"
-#include "measure/peer.h"
+#include "measure/peer_call.h"
 #include "session/call.h"
 #include "session/variant.h"
 
@@ -27,14 +27,7 @@ struct VariantResult {
   std::optional<Timing> timing;
   /// What its schedule does to the arithmetic, and so what it was held to.
   ErrorModel model;
-};
-
-struct PeerResult {
-  PeerLibrary library;  // which can no longer multiply
-  Product product;
-  /// If it computes the same as the kernel.
-  std::optional<Verdict> verdict;
-  Timing timing;
+  bool is_tuned = false;
 };
 
 struct BenchReport {

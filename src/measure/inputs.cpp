@@ -115,7 +115,8 @@ void fill_integers(HostArray& array, const Role& role, const DataStyle& style, F
 }  // namespace
 
 void fill_input(const Program& program, const std::string& name, const DataStyle& style, HostArray& array) {
-  Fractions fractions(program.argument(name) - program.signature.arrays.data() + 1);
+  Fractions fractions(program.argument(name) - program.signature.arrays.data() + 1 +
+                      style.edition * program.signature.arrays.size());
   if (is_float(array.type())) {
     fill_floats(array, style.is_positive ? 1.0 / 16 : -1, fractions);
   } else if (array.type() == Type::Bool) {

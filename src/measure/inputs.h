@@ -11,6 +11,8 @@ struct DataStyle {
   bool is_positive = false;
   /// The share of an axis that subscripts from data may reach; less than 1 leaves room for offsets.
   double reach = 1;
+  /// Each gives other values.
+  uint64_t edition = 0;
 };
 
 /// Fills an input of `program`, whose sizes are fixed. Integers that end up in a subscript fit its axis.

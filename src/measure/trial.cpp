@@ -23,21 +23,22 @@ Trial::Trial(const Program& program, const Binding& binding, bool is_on_gpu, dou
       std::memcpy(original.data(), binding.arguments.arrays[i], original.bytes());
     }
     original_arguments_.arrays[i] = original.data();
+    is_made_up_.push_back(array.read && binding.arguments.arrays[i] == nullptr);
   }
-  prepare_data(binding);
+  prepare_data(0);
   for (size_t i = 0; i < originals_.size(); ++i) {
     arguments_.arrays[i] =
         arrays_.emplace_back(program_.signature.arrays[i].name, originals_[i], is_on_gpu).data();
   }
 }
 
-void Trial::prepare_data(const Binding& binding) {
+void Trial::prepare_data(uint64_t edition) {
   constexpr double kLeastReach = 1.0 / 64;
-  DataStyle style;
+  DataStyle style{.edition = edition};
   while (true) {
     bool is_made_up = false;
     for (size_t i = 0; i < originals_.size(); ++i) {
-      if (!program_.signature.arrays[i].read || binding.arguments.arrays[i] != nullptr) continue;
+      if (!is_made_up_[i]) continue;
       fill_input(program_, program_.signature.arrays[i].name, style, originals_[i]);
       is_made_up = true;
     }
@@ -51,7 +52,8 @@ void Trial::prepare_data(const Binding& binding) {
       if (style.reach <= kLeastReach) {
         fail("made-up data do not suit this kernel, so give it some of your own: {}", error.what());
       }
-      style = {.is_positive = style.is_positive || style.reach < 1, .reach = style.reach / 4};
+      style = {
+          .is_positive = style.is_positive || style.reach < 1, .reach = style.reach / 4, .edition = edition};
     }
   }
 }
@@ -94,6 +96,24 @@ std::string Trial::find_stray_write() const {
     }
   }
   return "";
+}
+
+void Trial::switch_data() {
+  const bool is_new = !spare_;
+  if (is_new) spare_.emplace();
+  for (size_t i = 0; i < originals_.size(); ++i) {
+    HostArray& original = originals_[i];
+    if (is_new) {
+      spare_->originals.emplace_back(program_.signature.arrays[i].name, original.type(), original.shape());
+      std::memcpy(spare_->originals[i].data(), original.data(), original.bytes());
+    }
+    std::swap(original, spare_->originals[i]);  // in place, since the working copy points at it
+    original_arguments_.arrays[i] = original.data();
+  }
+  std::swap(checkers_, spare_->checkers);
+  std::swap(second_opinion_, spare_->second_opinion);
+  if (is_new) prepare_data(1);
+  inputs_are_intact_ = false;
 }
 
 void Trial::keep_as_second_opinion() {

@@ -21,13 +21,25 @@ class Trial {
   /// Calls `run`, which returns when the device is idle, on the original data. Checks the outputs, the guard
   /// bands, and that the inputs did not change.
   Verdict check(const std::function<void()>& run, const ErrorModel& model = {});
+  /// Changes between two sets of made-up values, which take turns at the same addresses. Each has its own
+  /// reference and second opinion.
+  void switch_data();
   /// Later checks look hardest where their outputs differ most from those of the last one.
   void keep_as_second_opinion();
   /// Of the arrays that are both read and written, whose values would drift over many calls.
   void restore_updated_arrays();
 
  private:
-  void prepare_data(const Binding& binding);
+  using Checkers = std::vector<std::pair<ErrorModel, std::unique_ptr<Checker>>>;
+
+  /// The set that is not in use.
+  struct SpareData {
+    std::vector<HostArray> originals;
+    Checkers checkers;
+    std::map<size_t, HostArray> second_opinion;
+  };
+
+  void prepare_data(uint64_t edition);
   Checker& checker_for(const ErrorModel& model);
   [[nodiscard]] std::string find_stray_write() const;
 
@@ -35,11 +47,13 @@ class Trial {
   double effort_;
   std::vector<HostArray> originals_;
   Arguments original_arguments_;
-  std::vector<std::pair<ErrorModel, std::unique_ptr<Checker>>> checkers_;
+  std::vector<bool> is_made_up_;
+  Checkers checkers_;
   std::vector<GuardedArray> arrays_;
   Arguments arguments_;
   bool inputs_are_intact_ = true;
   std::map<size_t, HostArray> second_opinion_;
+  std::optional<SpareData> spare_;
 };
 
 }  // namespace tw

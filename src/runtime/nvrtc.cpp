@@ -144,6 +144,11 @@ Cubin compile_cuda(const Module& module, const Target& target) {
   return cubin;
 }
 
+std::string compile_cuda_source(const std::string& source, const Target& target) {
+  const std::string entry = compile(source, {"-arch=" + target.gpu.name, "-std=c++17"}, false);
+  return entry.substr(entry.find('\0') + 1);
+}
+
 std::string compile_for_device(const Module& module, const Target& target, int capability) {
   const std::vector<int>& known = nvrtc().capabilities;
   if (contains(known, capability)) {

@@ -36,6 +36,9 @@ struct Cubin {
 /// Prints and compiles the module's kernels, or finds them in the cache. Throws an Error if NVRTC is missing.
 Cubin compile_cuda(const Module& module, const Target& target);
 
+/// Machine code for kernels that we did not print.
+std::string compile_cuda_source(const std::string& source, const Target& target);
+
 /// What a device of this compute capability (90 for 9.0) can load, using only the features of `target`: its
 /// own machine code, or PTX for the driver to finish if the device is newer than NVRTC.
 std::string compile_for_device(const Module& module, const Target& target, int capability);
