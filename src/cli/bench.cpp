@@ -1,24 +1,8 @@
-#include <array>
-
 #include "cli/json.h"
 #include "session/layouts.h"
 
 namespace tw::cli {
 namespace {
-
-/// Three digits and an SI prefix: "1.23 ms", "456 GFLOP/s".
-std::string with_unit(double value, std::string_view unit) {
-  constexpr std::array kPrefixes{"n", "u", "m", "", "k", "M", "G", "T", "P"};
-  size_t prefix = 3;
-  for (; value >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) value /= 1000;
-  for (; value > 0 && value < 0.9995 && prefix > 0; --prefix) value *= 1000;
-  const int decimals = (value < 99.95 ? 1 : 0) + (value < 9.995 ? 1 : 0);
-  return fmt::format("{:.{}f} {}{}", value, decimals, kPrefixes[prefix], unit);
-}
-
-std::string describe_time(const Timing& timing) {
-  return fmt::format("{} +-{:.1f}%", with_unit(timing.median(), "s"), 100 * timing.spread());
-}
 
 std::string describe_rate(const Count& count, double seconds, std::string_view unit, double peak) {
   const double rate = count.value / seconds;
@@ -36,8 +20,9 @@ std::string describe_check(const Verdict& verdict) {
 std::string describe_variant(const Job& job, const BenchReport& report, const VariantResult& variant) {
   if (!variant.failure.empty() || !variant.verdict)
     return variant.schedule + "\n  failed, so it has no speed\n";
-  const std::string text = fmt::format("{}\n  {}\n  {}: ", variant.schedule, describe_check(*variant.verdict),
-                                       precision_of(job.program, variant.model.precision));
+  const std::string text = fmt::format(
+      "{}{}\n  {}\n  {}: ", variant.schedule, variant.is_tuned ? " (a remembered tuning winner)" : "",
+      describe_check(*variant.verdict), precision_of(job.program, variant.model.precision));
   if (!variant.timing) return text + "not timed, since the target is no real machine\n";
   const double seconds = variant.timing->median();
   Peaks peaks = report.peaks.value_or(Peaks{});
@@ -75,15 +60,6 @@ std::string describe_report(const Job& job, const BenchReport& report) {
   for (const VariantResult& variant : report.variants) text += describe_variant(job, report, variant);
   return text + (report.peer ? describe_peer(*report.peer, report.peaks.value_or(Peaks{}))
                              : "no peer: " + report.why_no_peer + "\n");
-}
-
-/// A float's value does not change the amount of work, as an integer's may. Each gets its own.
-void make_up_float_scalars(Job& job) {
-  double value = 0.7;
-  for (const ScalarArgument& scalar : job.program.signature.scalars) {
-    if (is_float(scalar.type)) job.call.numbers.try_emplace(scalar.name, value);
-    value *= 0.9;
-  }
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
 #include "cli/job.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cmath>
 #include <cstring>
 #include <iostream>
+#include <sstream>
 
 #include "analysis/solver.h"
 #include "frontend/frontend.h"
@@ -84,8 +86,8 @@ void round_f32_inputs(Job& job) {
 
 Job load_job(const Options& options) {
   const Source source = read_source(options.kernel);
-  Job job{.call = {.numbers = options.numbers}};
-  std::map<std::string, Type> types;
+  Job job{.call = {.numbers = options.numbers}, .text = source.text};
+  std::map<std::string, Type>& types = job.types;
   for (const auto& [name, path] : options.inputs) {
     types[name] = job.arrays.emplace(name, read_npy(path)).first->second.type();
   }
@@ -123,9 +125,19 @@ void fix_given_sizes(Job& job) {
   }
 }
 
+void make_up_float_scalars(Job& job) {
+  double value = 0.7;
+  for (const ScalarArgument& scalar : job.program.signature.scalars) {
+    if (is_float(scalar.type)) job.call.numbers.try_emplace(scalar.name, value);
+    value *= 0.9;
+  }
+}
+
 Variant schedule_job(Job& job, const Options& options) {
   Variant variant = make_variant(job.program, job.target, choose_schedule(options.schedules.front()));
   job.precision_used = precision_used(variant.plan);
+  job.is_tuned = variant.is_tuned;
+  if (job.is_tuned) std::cerr << "note: using a remembered tuning winner; --schedule recipe does without\n";
   if (options.is_checked) add_checks(variant, job.program);
   return variant;
 }
@@ -142,6 +154,26 @@ std::string describe(const Job& job) {
     text += fmt::format(", {} thread{}", job.target.threads, job.target.threads == 1 ? "" : "s");
   }
   return text + ", precision " + precision_of(job.program, job.precision_used);
+}
+
+std::string with_unit(double value, std::string_view unit) {
+  constexpr std::array kPrefixes{"n", "u", "m", "", "k", "M", "G", "T", "P"};
+  size_t prefix = 3;
+  for (; value >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) value /= 1000;
+  for (; value > 0 && value < 0.9995 && prefix > 0; --prefix) value *= 1000;
+  const int decimals = (value < 99.95 ? 1 : 0) + (value < 9.995 ? 1 : 0);
+  return fmt::format("{:.{}f} {}{}", value, decimals, kPrefixes[prefix], unit);
+}
+
+std::string describe_time(const Timing& timing) {
+  return fmt::format("{} +-{:.1f}%", with_unit(timing.median(), "s"), 100 * timing.spread());
+}
+
+std::string as_comment(const std::string& text, std::string_view mark) {
+  std::string comment;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) comment += fmt::format("{} {}\n", mark, line);
+  return comment;
 }
 
 void print(std::string_view text) {

@@ -1,11 +1,8 @@
 #include "cli/json.h"
 
-#include <nlohmann/json.hpp>
+#include "cli/json_value.h"
 
 namespace tw::cli {
-namespace {
-
-using Json = nlohmann::ordered_json;
 
 std::string text_of(const Json& json) {
   // File names and comments need not be valid UTF-8.
@@ -22,6 +19,8 @@ Json describe_job(const Job& job) {
           {"precision", precision_of(job.program, job.precision_used)},
           {"sizes", sizes}};
 }
+
+namespace {
 
 Json describe_check(const std::optional<Verdict>& verdict) {
   if (!verdict) return nullptr;
@@ -44,6 +43,7 @@ Json describe_timing(const Timing& timing, double operations) {
 
 Json describe_variant(const Job& job, const BenchReport& report, const VariantResult& variant) {
   Json json{{"schedule", variant.schedule},
+            {"tuned", variant.is_tuned},
             {"precision", precision_of(job.program, variant.model.precision)},
             {"tensor_cores", variant.model.on_tensor_cores},
             {"ok", variant.failure.empty()},
@@ -84,6 +84,7 @@ Json describe_peer(const PeerResult& peer) {
 std::string run_json(const Job& job, const Options& options, const Binding& binding) {
   Json json = describe_job(job);
   json["schedule"] = options.schedules.front();
+  json["tuned"] = job.is_tuned;
   json["outputs"] = Json::object();
   const std::vector<ArrayArgument>& arrays = job.program.signature.arrays;
   for (size_t i = 0; i < arrays.size(); ++i) {
@@ -101,6 +102,7 @@ std::string run_json(const Job& job, const Options& options, const Binding& bind
 
 std::string plan_json(const Job& job, const Options& options, const Plan& plan) {
   Json json = describe_job(job);
+  json["tuned"] = job.is_tuned;
   json["notes"] = plan.notes;
   json["steps"] = Json::array();
   for (const Step& step : plan.schedule) json["steps"].push_back(to_string(Step{.words = step.words}));
@@ -111,6 +113,7 @@ std::string plan_json(const Job& job, const Options& options, const Plan& plan) 
 
 std::string emit_json(const Job& job, const Options& options, const std::string& source) {
   Json json = describe_job(job);
+  json["tuned"] = job.is_tuned;
   json["language"] = job.target.is_gpu ? "cuda" : "c";
   if (options.shows_ir) json["language"] = "ir";
   json["arrays"] = names_of(job.program.signature.arrays);
@@ -139,6 +142,7 @@ std::string bench_json(const Job& job, const BenchReport& report) {
 std::string attention_json(const Job& job, const Options& options, const std::filesystem::path& output) {
   Json json = describe_job(job);
   json["schedule"] = options.schedules.front();
+  json["tuned"] = job.is_tuned;
   json["input"] = options.input_file.string();
   json["output"] = output.string();
   return text_of(json);

@@ -1,18 +1,6 @@
-#include <sstream>
-
 #include "cli/json.h"
 
 namespace tw::cli {
-namespace {
-
-std::string as_comment(const std::string& text) {
-  std::string comment;
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) comment += "# " + line + "\n";
-  return comment;
-}
-
-}  // namespace
 
 int plan_command(const Options& options) {
   Job job = load_job(options);

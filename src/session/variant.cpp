@@ -6,6 +6,7 @@
 #include "codegen/codegen.h"
 #include "lower/check_subscripts.h"
 #include "session/checked.h"
+#include "session/winners.h"
 #include "steps/interface.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -24,7 +25,24 @@ Plan plan_for(const Program& program, const Target& target, const ScheduleChoice
   return {.schedule = schedule, .program = apply_schedule(program, schedule, &*choice.text)};
 }
 
-// "a=1,b=2".
+/// Nothing if it no longer applies, as after a change to the compiler.
+std::optional<Variant> variant_of_winner(const Program& program, const Target& target, const Winner& winner) {
+  if (!winner.text) return std::nullopt;
+  try {
+    Variant variant =
+        make_variant(program, target, {.kind = ScheduleChoice::Kind::Written, .text = winner.text});
+    lower(variant);
+    variant.plan.notes = {
+        fmt::format("The winner of `tilewright tune`, remembered in {}.", winner.file.string())};
+    variant.is_tuned = true;
+    return variant;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
 Knobs parse_knobs(std::string_view text) {
   Knobs knobs;
   while (!text.empty()) {
@@ -41,7 +59,11 @@ Knobs parse_knobs(std::string_view text) {
   return knobs;
 }
 
-}  // namespace
+std::string knobs_text(const Knobs& knobs) {
+  std::vector<std::string> items;
+  for (const auto& [name, value] : knobs) items.push_back(fmt::format("{}={}", name, value));
+  return join(items, ",");
+}
 
 Source read_source(const std::filesystem::path& path) {
   return {path.string(), read_file(path)};
@@ -70,7 +92,19 @@ Program with_interface_of(Program program, const ScheduleChoice& choice) {
 
 Variant make_variant(const Program& program, const Target& target, const ScheduleChoice& choice,
                      const SizeHints& hints) {
-  Variant variant{.target = target, .plan = plan_for(program, target, choice, hints)};
+  const std::optional<Winner> winner =
+      choice.kind == ScheduleChoice::Kind::Auto ? recall_winner(program, target) : std::nullopt;
+  if (std::optional<Variant> tuned = winner ? variant_of_winner(program, target, *winner) : std::nullopt)
+    return std::move(*tuned);
+  Plan plan = plan_for(program, target, choice, hints);
+  if (winner)
+    plan.notes.push_back(
+        fmt::format("The tuning winner in {} is damaged or out of date.", winner->file.string()));
+  return make_variant(std::move(plan), target);
+}
+
+Variant make_variant(Plan plan, const Target& target) {
+  Variant variant{.target = target, .plan = std::move(plan)};
   // Decided by the steps and not by the choice, so that a printed plan replays to the same source.
   variant.options.fuse_multiply_add = !variant.plan.schedule.empty();
   return variant;

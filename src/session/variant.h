@@ -25,6 +25,10 @@ struct ScheduleChoice {
   Knobs knobs;                 // if Recipe
 };
 
+/// "a=1,b=2".
+Knobs parse_knobs(std::string_view text);
+std::string knobs_text(const Knobs& knobs);
+
 /// Reads "auto", "recipe", "recipe:KNOB=N,KNOB=N", "none" or the name of a .sched file.
 ScheduleChoice choose_schedule(const std::string& word);
 
@@ -36,11 +40,13 @@ struct Variant {
   Plan plan;
   LowerOptions options;
   std::optional<Inspector> inspector;  // of a checked build; see checked.h
+  bool is_tuned = false;               // `auto` found a remembered winner; see winners.h
 };
 
 /// Throws an Error if a step is refused. Sizes stay symbolic unless `program` was specialised to them.
 Variant make_variant(const Program& program, const Target& target, const ScheduleChoice& choice,
                      const SizeHints& hints = {});
+Variant make_variant(Plan plan, const Target& target);
 
 /// The thread-level IR.
 Module lower(const Variant& variant);
