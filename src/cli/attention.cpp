@@ -122,7 +122,7 @@ Job run_on_file(const Options& options, const std::filesystem::path& output_path
   if (is_regular_file(output_path, error) && equivalent(options.input_file, output_path, error)) {
     fail("the output {} would replace the input", output_path.string());
   }
-  Job job{.target = resolve_target(options.target, options.threads)};
+  Job job{.target = target_of(options)};
   require_runnable(job.target);
   const Precision usual = job.target.is_gpu ? Precision::Split : Precision::Default;
   job.program = program_for(sizes, sizes.batches, options.precision.value_or(usual));
@@ -158,7 +158,7 @@ int attention_command(const Options& options) {
     const Job job = run_on_file(options, *options.output_file);
     if (job.precision_used == Precision::Tf32) warn("with tf32 the error may be far above 1e-4");
     report = options.json ? attention_json(job, options, *options.output_file)
-                          : report + "ran " + describe(job) + "\n";
+                          : report + "ran " + describe_run(job) + "\n";
   }
   if (!is_quiet) print(report);
   return kSuccess;

@@ -1,4 +1,5 @@
 #include "cli/json.h"
+#include "runtime/runner.h"
 #include "session/layouts.h"
 
 namespace tw::cli {
@@ -27,7 +28,7 @@ std::string describe_variant(const Job& job, const BenchReport& report, const Va
   const double seconds = variant.timing->median();
   Peaks peaks = report.peaks.value_or(Peaks{});
   if (variant.model.on_tensor_cores) peaks.flops = 0;  // that peak is not theirs
-  std::string speed = describe_time(*variant.timing);
+  std::string speed = describe_time(*variant.timing) + (is_emulated(job.target) ? " (emulated)" : "");
   if (report.operations.value > 0)
     speed += ", " + describe_rate(report.operations, seconds, "FLOP/s", peaks.flops);
   speed += ", " + describe_rate(report.bytes, seconds, "B/s", peaks.bytes_per_second);
@@ -50,7 +51,7 @@ std::string describe_peer(const PeerResult& peer, const Peaks& peaks) {
 }
 
 std::string describe_report(const Job& job, const BenchReport& report) {
-  std::string text = describe(job) + "\n";
+  std::string text = describe_run(job) + "\n";
   if (report.peaks) {
     text += fmt::format("{}: measured peaks of {} (multiply-adds) and {} (a large copy)\n",
                         device_name(job.target), with_unit(report.peaks->flops, "FLOP/s"),

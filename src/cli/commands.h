@@ -26,6 +26,7 @@ struct Options {
   std::map<std::string, std::filesystem::path> outputs;
   std::vector<std::string> schedules;  // one, except for bench
   std::optional<std::string> target;
+  std::optional<std::string> runner;
   std::optional<Precision> precision;
   std::optional<int> threads;
   std::optional<int> rounds;

@@ -12,6 +12,7 @@
 #include "frontend/frontend.h"
 #include "ir/value.h"
 #include "runtime/devices.h"
+#include "runtime/runner.h"
 #include "session/checked.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -84,6 +85,11 @@ void round_f32_inputs(Job& job) {
 
 }  // namespace
 
+Target target_of(const Options& options) {
+  if (!options.runner) return resolve_target(options.target, options.threads);
+  return with_runner(resolve_target(options.target.value_or("cpu"), options.threads), *options.runner);
+}
+
 Job load_job(const Options& options) {
   const Source source = read_source(options.kernel);
   Job job{.call = {.numbers = options.numbers}, .text = source.text};
@@ -107,7 +113,7 @@ Job load_job(const Options& options) {
       job.call.arrays[name] = array.view();
     }
   }
-  job.target = resolve_target(options.target, options.threads);
+  job.target = target_of(options);
   return job;
 }
 
@@ -174,6 +180,10 @@ std::string as_comment(const std::string& text, std::string_view mark) {
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) comment += fmt::format("{} {}\n", mark, line);
   return comment;
+}
+
+std::string describe_run(const Job& job) {
+  return describe(job) + (job.target.runner.empty() ? "" : ", " + describe_runner(job.target));
 }
 
 void print(std::string_view text) {

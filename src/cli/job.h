@@ -21,6 +21,9 @@ struct Job {
   std::map<std::string, Type> types;  // that the data gave to arguments
 };
 
+/// What --target, --threads and --runner ask for.
+Target target_of(const Options& options);
+
 /// Reads the kernel and the --in files, whose types go to the untyped inputs, and prints any warnings.
 Job load_job(const Options& options);
 
@@ -36,6 +39,8 @@ Variant schedule_job(Job& job, const Options& options);
 
 /// "matmul (l=8, m=8, n=8) on cpu:avx2, 2 threads, precision f32".
 std::string describe(const Job& job);
+/// The same for one that has run, with its runner if it has one.
+std::string describe_run(const Job& job);
 
 /// Three digits and an SI prefix: "1.23 ms", "456 GFLOP/s".
 std::string with_unit(double value, std::string_view unit);

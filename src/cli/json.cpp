@@ -1,6 +1,7 @@
 #include "cli/json.h"
 
 #include "cli/json_value.h"
+#include "runtime/runner.h"
 
 namespace tw::cli {
 
@@ -21,6 +22,13 @@ Json describe_job(const Job& job) {
 }
 
 namespace {
+
+Json describe_job_that_ran(const Job& job) {
+  Json json = describe_job(job);
+  json["runner"] = job.target.runner.empty() ? Json() : Json(job.target.runner);
+  json["emulated"] = is_emulated(job.target);
+  return json;
+}
 
 Json describe_check(const std::optional<Verdict>& verdict) {
   if (!verdict) return nullptr;
@@ -82,7 +90,7 @@ Json describe_peer(const PeerResult& peer) {
 }  // namespace
 
 std::string run_json(const Job& job, const Options& options, const Binding& binding) {
-  Json json = describe_job(job);
+  Json json = describe_job_that_ran(job);
   json["schedule"] = options.schedules.front();
   json["tuned"] = job.is_tuned;
   json["outputs"] = Json::object();
@@ -123,7 +131,7 @@ std::string emit_json(const Job& job, const Options& options, const std::string&
 }
 
 std::string bench_json(const Job& job, const BenchReport& report) {
-  Json json = describe_job(job);
+  Json json = describe_job_that_ran(job);
   json["device"] = device_name(job.target);
   json["operations"] = {{"count", report.operations.value}, {"exact", report.operations.is_exact}};
   json["bytes"] = {{"count", report.bytes.value}, {"exact", report.bytes.is_exact}};
@@ -140,7 +148,7 @@ std::string bench_json(const Job& job, const BenchReport& report) {
 }
 
 std::string attention_json(const Job& job, const Options& options, const std::filesystem::path& output) {
-  Json json = describe_job(job);
+  Json json = describe_job_that_ran(job);
   json["schedule"] = options.schedules.front();
   json["tuned"] = job.is_tuned;
   json["input"] = options.input_file.string();

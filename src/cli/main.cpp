@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/job.h"
+#include "runtime/runner.h"
 #include "support/text.h"
 
 namespace tw::cli {
@@ -54,6 +55,13 @@ void add_common_options(CLI::App& command, Options& options) {
                   "cpu, cuda, sim or interp, with an optional machine as in cpu:avx2 or cuda:sm_80 "
                   "(default: the GPU if there is one)")
       ->type_name("TARGET");
+  if (command.get_name() != "plan" && command.get_name() != "emit") {
+    command
+        .add_option("--runner", options.runner,
+                    "Runs a CPU's code through this command, such as 'ssh board' (default for another "
+                    "architecture: qemu-user)")
+        ->type_name("COMMAND");
+  }
   command
       .add_option("--threads", options.threads,
                   "CPU threads (default: OMP_NUM_THREADS, else the usable cores)")
@@ -175,6 +183,7 @@ void complete(Options& options, const Assignments& assignments, const std::strin
     throw UsageError("only bench takes several schedules");
   try {
     if (options.target) parse_target(*options.target);
+    if (options.runner) with_runner(parse_target(options.target.value_or("cpu")), *options.runner);
   } catch (const Error& error) {
     throw UsageError(error.what());
   }

@@ -121,7 +121,7 @@ int run_command(const Options& options) {
   restore_row_major(job.program.signature, job.arrays, binding);
   if (options.saves_f32 || job.has_rounded_inputs) widen_16_bit_outputs(job, options);
   const std::string files = save_outputs(job, options);
-  print(options.json ? run_json(job, options, binding) : "ran " + describe(job) + "\n" + files);
+  print(options.json ? run_json(job, options, binding) : "ran " + describe_run(job) + "\n" + files);
   return kSuccess;
 }
 

@@ -6,6 +6,7 @@
 
 #include "runtime/devices.h"
 #include "runtime/host.h"
+#include "runtime/runner.h"
 #include "session/checked.h"
 #include "support/algorithm.h"
 
@@ -93,6 +94,8 @@ class Bench {
     }
     if (is_timed_) time_survivors(trial);
     if (report_.peer) report_.peer->library.multiply = nullptr;
+    if (is_emulated(request_.target))
+      report_.warnings.emplace_back("these times are an emulator's, and say nothing of real hardware");
     return report_;
   }
 
@@ -175,6 +178,7 @@ class Bench {
   }
 
   void measure_ceilings() {
+    if (!request_.target.runner.empty()) return;  // the copy would have to travel there
     const bool uses_f64 = contains(float_types_of(request_.program), Type::F64);
     try {
       report_.peaks = measure_peaks(request_.target, uses_f64 ? Type::F64 : Type::F32, stopwatch_);

@@ -14,6 +14,7 @@ ErrorModel error_model_of(const Product& product) {
 }  // namespace
 
 PeerResult load_peer(const Program& program, const Target& target, StreamHandle stream) {
+  if (!target.runner.empty()) fail("this machine's libraries are no measure of a runner's");
   std::optional<Product> product = find_library_product(program);
   if (!product) fail("the kernel is not built around one matrix product, or that is empty");
   if (target.backend == Backend::Cpu) return {load_openblas(target), without_16_bit_types(*product)};

@@ -9,6 +9,8 @@
 #include <fstream>
 #include <thread>
 
+#include "runtime/runner.h"
+
 namespace tw {
 namespace {
 
@@ -40,9 +42,11 @@ void repeat(const Work& work, int64_t calls) {
 }
 
 double time_on_host(const Work& work, int64_t calls) {
+  RunnerBurst burst(calls);
   const double start = now();
-  repeat(work, calls);
-  return (now() - start) / static_cast<double>(calls);
+  work();
+  if (!burst.seconds) repeat(work, calls - 1);
+  return burst.seconds.value_or(now() - start) / static_cast<double>(calls);
 }
 
 /// Runs for at least `seconds`, and returns the seconds a call of the last and longest burst.

@@ -61,19 +61,10 @@ class Scratch {
   int64_t capacity_ = 0;
 };
 
-bool has_shared_loop(const Module& module) {
-  bool found = false;
-  visit(module.host, [&](const Instruction& instruction) {
-    const auto* loop = instruction.as<For>();
-    found = found || (loop != nullptr && loop->sharing != For::Sharing::None);
-  });
-  return found;
-}
-
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(Module module, const Target& target)
-      : threads_(has_shared_loop(module) ? target.threads : 1),
+      : threads_(threads_for(module, target)),
         scratch_bytes_(module.workspace_bytes + module.worker_bytes * threads_),
         // For one thread OpenMP is left out, which spares each call its set-up of a team.
         entry_(compile_and_load(loadable_source(module, target), target, threads_ > 1)
@@ -119,7 +110,17 @@ class CpuExecutable final : public Executable {
 
 }  // namespace
 
+int threads_for(const Module& module, const Target& target) {
+  bool is_shared = false;
+  visit(module.host, [&](const Instruction& instruction) {
+    const auto* loop = instruction.as<For>();
+    is_shared = is_shared || (loop != nullptr && loop->sharing != For::Sharing::None);
+  });
+  return is_shared ? target.threads : 1;
+}
+
 std::unique_ptr<Executable> build_for_cpu(Module module, const Target& target) {
+  if (!target.runner.empty()) return build_for_runner(std::move(module), target);
   return std::make_unique<CpuExecutable>(std::move(module), target);
 }
 

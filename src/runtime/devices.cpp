@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "runtime/c_compiler.h"
+#include "runtime/cpu_devices.h"
 #include "runtime/cuda_driver.h"
 #include "runtime/host.h"
 #include "runtime/nvrtc.h"
+#include "runtime/runner.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -20,14 +21,6 @@ constexpr int kMostThreads = 4096;
 int default_threads() {
   const int64_t asked = std::strtoll(environment("OMP_NUM_THREADS").value_or("").c_str(), nullptr, 10);
   return static_cast<int>(std::min<int64_t>(asked > 0 ? asked : usable_cores(), kMostThreads));
-}
-
-CpuMachine best_cpu_machine() {
-  CpuMachine best;
-  for (const CpuMachine& machine : cpu_machines()) {
-    if (missing_features(machine).empty()) best = machine;
-  }
-  return best;
 }
 
 /// The features of `named`, within the limits of the device.
@@ -46,27 +39,6 @@ GpuMachine fitted(GpuMachine named, const GpuMachine& device) {
 
 std::string capability_text(int capability) {
   return fmt::format("{}.{}", capability / 10, capability % 10);
-}
-
-DeviceReport survey_cpu() {
-  const Target target = resolve_target("cpu");
-  DeviceReport report{.target = to_string(target), .description = processor_name()};
-  report.details.push_back(fmt::format("{} thread{}, {}-byte vectors, {} KiB of L1 and {} KiB of L2 cache",
-                                       target.threads, target.threads == 1 ? "" : "s",
-                                       target.cpu.vector_bytes, target.cpu.l1_bytes >> 10,
-                                       target.cpu.l2_bytes >> 10));
-  try {
-    const std::string compiler = join(c_compiler(), " ");
-    compile_and_load("int probe;\n", target, false);
-    const bool has_openmp = c_compiler_has_openmp();
-    report.details.push_back(
-        fmt::format("compiled by {}, {} OpenMP", compiler, has_openmp ? "with" : "without"));
-    if (!has_openmp) report.remedy = "For more than one thread, install libomp-dev, or set CC to gcc.";
-    report.available = true;
-  } catch (const Error& error) {
-    report.remedy = error.what();
-  }
-  return report;
 }
 
 DeviceReport survey_cuda() {
@@ -106,10 +78,7 @@ Target resolve_target(const std::optional<std::string>& text, std::optional<int>
   const bool names_machine = request.find(':') != std::string::npos;
   Target target = parse_target(request);
   target.threads = threads ? *threads : default_threads();
-  if (target.backend == Backend::Cpu) {
-    if (!names_machine) target.cpu = best_cpu_machine();
-    if (missing_features(target.cpu).empty()) target.cpu = with_host_caches(target.cpu);
-  }
+  if (target.backend == Backend::Cpu) fit_to_cpu(target, names_machine);
   if (target.backend == Backend::Cuda && !cuda::unavailability()) {
     const cuda::Device device = cuda::current_device();
     if (!names_machine) target.gpu = device.machine;
@@ -119,14 +88,7 @@ Target resolve_target(const std::optional<std::string>& text, std::optional<int>
 }
 
 void require_runnable(const Target& target) {
-  if (target.backend == Backend::Cpu) {
-    const std::vector<std::string> missing = missing_features(target.cpu);
-    if (missing.empty()) return;
-    fail(
-        "cannot run {} here: this processor lacks {}. Use --target cpu:{}, or --target sim:{} to check the "
-        "kernel",
-        to_string(target), listing(missing, "and"), best_cpu_machine().name, target.cpu.name);
-  }
+  if (target.backend == Backend::Cpu) require_runnable_on_cpu(target);
   if (target.backend == Backend::Cuda) {
     const cuda::Device device = cuda::current_device();
     if (cuda::can_run(device, target.gpu)) return;
@@ -139,30 +101,14 @@ void require_runnable(const Target& target) {
 }
 
 std::string device_name(const Target& target) {
+  if (!target.runner.empty()) return fmt::format("{} {}", target.cpu.name, describe_runner(target));
   return target.backend == Backend::Cuda ? cuda::current_device().name : processor_name();
 }
 
 std::vector<DeviceReport> survey_devices() {
   const DeviceReport gpu = survey_cuda();
-  DeviceReport cpu = survey_cpu();
-  cpu.is_default = !gpu.is_default;
-  std::vector<DeviceReport> reports{cpu};
-  for (const CpuMachine& machine : cpu_machines()) {
-    const std::vector<std::string> missing = missing_features(machine);
-    const std::string target = "cpu:" + machine.name;
-    if (target == cpu.target) continue;
-    if (missing.empty()) {
-      reports.push_back(
-          {.target = target,
-           .available = cpu.available,
-           .description = fmt::format("the same processor, with {}-byte vectors", machine.vector_bytes)});
-    } else {
-      reports.push_back({.target = target,
-                         .description = "this processor lacks " + listing(missing, "and"),
-                         .remedy = fmt::format("`plan`, `emit` and --target sim:{} work here all the same.",
-                                               machine.name)});
-    }
-  }
+  std::vector<DeviceReport> reports = survey_cpus();
+  reports.front().is_default = !gpu.is_default;
   reports.push_back(gpu);
   reports.push_back(
       {.target = "sim",

@@ -1,10 +1,9 @@
 #include "support/process.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
-#include "support/descriptor.h"
+#include "support/child_process.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -20,26 +19,6 @@ bool is_program(const std::filesystem::path& path) {
   fail("cannot run {}: {}", program, std::generic_category().message(error));
 }
 
-pid_t spawn(std::vector<std::string> command, const Descriptor& output) {
-  const std::optional<std::filesystem::path> program = find_program(command.front());
-  if (!program) fail("cannot run {}: there is no such program", command.front());
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output.number(), STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, program->c_str(), &actions, nullptr, words.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) fail_to_run(command.front(), error);
-  return child;
-}
-
 }  // namespace
 
 ProcessResult run_process(const std::vector<std::string>& command) {
@@ -48,7 +27,8 @@ ProcessResult run_process(const std::vector<std::string>& command) {
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_run(command.front(), errno);
   const Descriptor from_child(ends[0]);
   Descriptor to_parent(ends[1]);
-  const pid_t child = spawn(command, to_parent);
+  const pid_t child =
+      spawn(command, Descriptor(::open("/dev/null", O_RDONLY | O_CLOEXEC)), to_parent, to_parent);
   to_parent.close();
 
   std::string output = from_child.read_to_end().value_or("");
@@ -56,7 +36,7 @@ ProcessResult run_process(const std::vector<std::string>& command) {
   while (::waitpid(child, &status, 0) < 0) {
     if (errno != EINTR) fail_to_run(command.front(), errno);
   }
-  return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), std::move(output)};
+  return {exit_status_of(status), std::move(output)};
 }
 
 std::optional<std::filesystem::path> find_program(const std::string& name) {
