@@ -82,7 +82,8 @@ void sum_in_registers(Scheduler& scheduler, const AttentionNest& nest, const Att
   scheduler.add("unroll {}", scheduler.reference(id, parts[1]));
   scheduler.add("stage {} at {} in {} as {}[{},{}] register", product.result, parts[0], id,
                 scheduler.unused_name(product.result + "_sums"), parts[1], nest.rows);
-  scheduler.add("unroll {} {}", scheduler.reference(id, terms.back()), scheduler.knob("unroll", 4));
+  scheduler.add("unroll {} {}", scheduler.reference(id, terms.back()),
+                scheduler.knob("unroll", depth_unroll(scheduler.target().cpu)));
 }
 
 void put_rows_in_lanes(Scheduler& scheduler, const std::string& id, const std::string& rows, int64_t lanes) {

@@ -160,8 +160,9 @@ class CpuContraction {
       scheduler_.add("vectorize {} {}", scheduler_.reference(statement, j_[3]), blocking_.lanes);
       scheduler_.add("unroll {}", scheduler_.reference(statement, i_[2]));
     }
-    scheduler_.add("unroll {} {}", scheduler_.reference(id_, k_.inner.back()),
-                   scheduler_.knob("unroll", nest_.term_cost < 4 ? 4 : 1));
+    scheduler_.add(
+        "unroll {} {}", scheduler_.reference(id_, k_.inner.back()),
+        scheduler_.knob("unroll", nest_.term_cost < 4 ? depth_unroll(scheduler_.target().cpu) : 1));
     for (const std::string& copy : copies) vectorize_copy(copy);
     if (scheduler_.knob("prefetch", 1, 0) != 0) prefetch(result, copies);
     if (blocking_.threads > 1) {

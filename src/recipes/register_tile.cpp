@@ -11,12 +11,26 @@ constexpr double kLoadPorts = 2;
 constexpr double kFmaLatency = 4;
 constexpr int64_t kMostVectors = 4;
 constexpr int64_t kMostRows = 16;
+constexpr int64_t kMostRowsOfScalars = 6;
+
+/// NEON and RVV take a row's factor as a scalar. Compilers load all rows' at once, each into a register and
+/// by an address of its own, and spill if there are many.
+bool multiplies_by_scalars(const CpuMachine& machine) {
+  return machine.instruction_set == InstructionSet::Neon || machine.instruction_set == InstructionSet::Rvv;
+}
 
 }  // namespace
 
+int64_t depth_unroll(const CpuMachine& machine) {
+  // RISC-V's vector loads have no offset, so each unrolled step would need addresses of its own.
+  return machine.instruction_set == InstructionSet::Rvv ? 1 : 4;
+}
+
 double cycles_of(const CpuMachine& machine, const ProductShape& product, RegisterTile tile) {
   const auto [rows, vectors] = tile;
-  const int64_t spare = machine.has_fma && product.is_plain ? 1 : 2;
+  if (multiplies_by_scalars(machine) && rows > kMostRowsOfScalars) return INFINITY;
+  const int64_t factors = multiplies_by_scalars(machine) ? rows : 1;
+  const int64_t spare = factors + (machine.has_fma && product.is_plain ? 0 : 1);
   if (rows * vectors + vectors + spare > machine.vector_registers) return INFINITY;
   const int64_t lanes = machine.vector_bytes / bytes_of(product.type);
   const auto products = static_cast<double>(rows * vectors);

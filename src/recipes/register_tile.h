@@ -30,4 +30,7 @@ double cycles_of(const CpuMachine& machine, const ProductShape& product, Registe
 RegisterTile choose_register_tile(const CpuMachine& machine, const ProductShape& product,
                                   int64_t vectors = 0);
 
+/// The steps of a tile's sum that are best unrolled.
+int64_t depth_unroll(const CpuMachine& machine);
+
 }  // namespace tw

@@ -173,8 +173,11 @@ std::optional<std::string> RunnerConnection::start(const Words& command, std::st
   while (child_->exchange(upload, received_, deadline)) {
     const size_t at = received_.find(kRunnerGreeting);
     const size_t end = received_.find('\n', at);
-    if (end != std::string::npos)
-      return std::exchange(received_, {}).substr(0, end).substr(at + kRunnerGreeting.size());
+    if (end != std::string::npos) {
+      std::string greeting = received_.substr(0, end).substr(at + kRunnerGreeting.size());
+      received_.erase(0, end + 1);
+      return greeting;
+    }
     if (at == std::string::npos)
       received_.erase(0, received_.size() - std::min(received_.size(), kBytesKept));
   }

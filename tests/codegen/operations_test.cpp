@@ -4,12 +4,15 @@
 #include "codegen/codegen.h"
 #include "codegen/modules.h"
 #include "codegen/tools.h"
+#include "cross/machines.h"
 #include "ir/value.h"
+#include "runtime/c_compiler.h"
 #include "runtime/executable.h"
 #include "runtime/host.h"
 #include "runtime/nvrtc.h"
 #include "sim/simulator.h"
 #include "support/algorithm.h"
+#include "support/text.h"
 
 namespace tw {
 namespace {
@@ -227,11 +230,13 @@ class CpuOperations : public CompilingTest, public testing::WithParamInterface<C
 TEST_P(CpuOperations, CompileWithoutWarningsAndAgreeWithTheSimulator) {
   const auto& [compiler, machine, lanes, types] = GetParam();
   REQUIRE_TOOL(find_program(compiler), "gcc or clang");
-  const Target target = parse_target(std::string("cpu:") + machine);
-  if (!target.cpu.features.empty() && !missing_features(parse_target("cpu:avx2").cpu).empty())
+  const Target target = resolve_target(std::string("cpu:") + machine);
+  if (target.cpu.instruction_set == InstructionSet::X86 &&
+      !missing_features(parse_target("cpu:avx2").cpu).empty())
     GTEST_SKIP() << "this is no recent x86";
+  REQUIRE_TOOL(!is_foreign(target.cpu) || can_emulate(target), "qemu-user with a cross compiler");
   Operations operations(types, lanes);
-  if (!missing_features(target.cpu).empty()) {
+  if (!missing_features(target.cpu).empty() && target.runner.empty()) {
     const std::string source = file("operations.c", emit_source(operations.module, target).text);
     const ProcessResult result = run_process(
         {compiler, "-O1", "-Wall", "-Wextra", "-Werror", "-c", source, "-o", file("operations.o")});
@@ -239,18 +244,23 @@ TEST_P(CpuOperations, CompileWithoutWarningsAndAgreeWithTheSimulator) {
     GTEST_SKIP() << "compiled, but this processor cannot run " << machine;
   }
   const ScopedVariable strict("CC", std::string(compiler) + " -Wall -Wextra -Werror");
+  const std::string cross_variable = "CC_" + target.cpu.architecture;
+  const ScopedVariable strict_cross(cross_variable.c_str(),
+                                    join(c_compiler_for(target.cpu), " ") + " -Wall -Wextra -Werror");
   const std::unique_ptr<Executable> executable = build_module(operations.module, target);
   operations.expect_as_simulated([&](const Arguments& arguments) { executable->run(arguments, nullptr); });
 }
 
 // The types that have intrinsics get every width of register.
 const std::vector<Type> kWordTypes{Bool, I32, U32, I64, U64, F32, F64};
+const std::vector<Type> kNarrowTypes{Bool, U8, I32, F16, F32, F64};
 const std::vector<Configuration> kConfigurations{
-    {"gcc", "portable", 1, kAllTypes}, {"clang", "portable", 1, kAllTypes},
-    {"gcc", "portable", 4, kAllTypes}, {"gcc", "avx2", 8, kWordTypes},
-    {"gcc", "avx2", 4, kWordTypes},    {"clang", "avx2", 8, kAllTypes},
-    {"clang", "avx2", 2, kWordTypes},  {"gcc", "avx512", 16, kWordTypes},
-    {"clang", "avx512", 8, kWordTypes}};
+    {"gcc", "portable", 1, kAllTypes},  {"clang", "portable", 1, kAllTypes},
+    {"gcc", "portable", 4, kAllTypes},  {"gcc", "avx2", 8, kWordTypes},
+    {"gcc", "avx2", 4, kWordTypes},     {"clang", "avx2", 8, kAllTypes},
+    {"clang", "avx2", 2, kWordTypes},   {"gcc", "avx512", 16, kWordTypes},
+    {"clang", "avx512", 8, kWordTypes}, {"gcc", "neon", 4, kNarrowTypes},
+    {"clang", "rvv", 4, kNarrowTypes}};
 
 INSTANTIATE_TEST_SUITE_P(, CpuOperations, testing::ValuesIn(kConfigurations), [](const auto& test) {
   return fmt::format("{}_{}_{}", test.param.compiler, test.param.machine, test.param.lanes);
