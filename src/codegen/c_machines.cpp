@@ -19,6 +19,10 @@ std::string x86_suffix(Type type) {
   return fmt::format("ep{}{}", is_unsigned(type) ? 'u' : 'i', 8 * bytes_of(type));
 }
 
+bool is_usually_cross_compiled(const CpuMachine& machine) {
+  return !machine.architecture.empty() && machine.instruction_set != InstructionSet::X86;
+}
+
 bool has_instruction(const CpuMachine& machine, const Helper& row, int bytes) {
   const int fewest_bytes = row.fewest_bytes == kWholeRegister ? machine.vector_bytes : row.fewest_bytes;
   return contains(machine.features, row.feature) && bytes >= fewest_bytes && bytes <= row.most_bytes;
@@ -96,19 +100,37 @@ Lines CPrinter::fence_after(const Block& block) {
   return {{"_mm_sfence();"}};
 }
 
+std::string CPrinter::how_to_compile() const {
+  const CpuMachine& machine = target_.cpu;
+  const std::string rest = fmt::format("{}{} -c {}.c", join(compiler_options(target_), " "),
+                                       takes_threads() ? " -fopenmp" : "", module_.signature.name);
+  if (!is_usually_cross_compiled(machine)) return "\nCompile with: cc " + rest;
+  if (machine.instruction_set != InstructionSet::Rvv)
+    return fmt::format("\nCompile with: {}-linux-gnu-gcc {}", machine.architecture, rest);
+  return fmt::format(
+      "The processor has Vector 1.0, with registers of {} bits or more.\n\n"
+      "Compile with: clang --target={}-linux-gnu {}",
+      8 * machine.vector_bytes, machine.architecture, rest);
+}
+
+/// What comes before the headers. A cross toolchain may be the wrong one, or one for C++ alone.
+Lines CPrinter::compiler_preamble() const {
+  if (!is_usually_cross_compiled(target_.cpu)) return {};
+  const Lines as_cxx = lines_of("#ifdef __cplusplus\n#define restrict __restrict\n#endif");
+  if (target_.cpu.instruction_set != InstructionSet::Rvv) return as_cxx;
+  const std::string check =
+      fmt::format(R"(#if !defined(__clang__) || __clang_major__ < 18 || __riscv_v_min_vlen > {0}
+#error "This file needs clang 18 or later, and a -march that promises vectors of at most {0} bits."
+#endif)",
+                  8 * target_.cpu.vector_bytes);
+  return concat(lines_of(check), as_cxx);
+}
+
 /// The lines before and after the code. On x86 they let it use the machine's instructions with no -m option.
 std::pair<Lines, Lines> CPrinter::instruction_set_pragmas() const {
   const CpuMachine& machine = target_.cpu;
   // No vector crosses the edge of the file, so how one is passed does not matter.
   const Lines quiet = lines_of(has_oversized_vectors_ ? "#pragma GCC diagnostic ignored \"-Wpsabi\"" : "");
-  if (machine.instruction_set == InstructionSet::Rvv) {
-    const std::string check =
-        fmt::format(R"(#if !defined(__clang__) || __clang_major__ < 18 || __riscv_v_min_vlen > {0}
-#error "This file needs clang 18 or later, and a -march that promises vectors of at most {0} bits."
-#endif)",
-                    8 * machine.vector_bytes);
-    return {concat(lines_of(check), quiet), {}};
-  }
   if (machine.instruction_set != InstructionSet::X86) return {quiet, {}};
   const std::string opening = fmt::format(R"(#ifdef __clang__
 #pragma clang attribute push(__attribute__((target("{0}"))), apply_to = function)

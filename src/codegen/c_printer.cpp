@@ -238,8 +238,7 @@ std::string CPrinter::usage() const {
   }
   if (takes_threads())
     text += fmt::format("`{}` is at least 1. Without OpenMP, one thread does all the work.\n", threads_);
-  return text + fmt::format("\nCompile with: cc {}{} -c {}.c", join(compiler_options(target_), " "),
-                            takes_threads() ? " -fopenmp" : "", module_.signature.name);
+  return text + how_to_compile();
 }
 
 Lines CPrinter::openmp_preamble() const {
@@ -268,8 +267,9 @@ SourceCode CPrinter::print_file(bool loadable) {
   const Lines entry = loadable ? entry_point() : Lines{};
   std::ranges::reverse(shared_loops_);
   const auto [opening, closing] = instruction_set_pragmas();
-  return assemble(paragraphs({opening_comment(usage()), includes(), openmp_preamble(), opening, definitions(),
-                              paragraphs(shared_loops_), sizing, main, entry, closing}));
+  return assemble(
+      paragraphs({opening_comment(usage()), compiler_preamble(), includes(), openmp_preamble(), opening,
+                  definitions(), paragraphs(shared_loops_), sizing, main, entry, closing}));
 }
 
 }  // namespace tw::codegen

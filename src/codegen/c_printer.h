@@ -53,6 +53,8 @@ class CPrinter final : public Printer {
   std::string lane_loop(const Expr& expr, const std::string& shortcut = "");
 
   std::string rvv_register(Type type, int lanes);
+  [[nodiscard]] std::string how_to_compile() const;
+  [[nodiscard]] Lines compiler_preamble() const;
   Lines fence_after(const Block& block);
   [[nodiscard]] std::pair<Lines, Lines> instruction_set_pragmas() const;
 

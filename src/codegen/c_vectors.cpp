@@ -242,7 +242,9 @@ Code CPrinter::print_comparison_mask(const Expr& expr, int bytes) {
 
 Code CPrinter::resized_mask(const Code& mask, int from_bytes, int to_bytes, int lanes) {
   if (from_bytes == to_bytes) return mask;
-  return invocation("__builtin_convertvector", {mask, {type_name(integer_type(to_bytes, true), lanes)}});
+  // Clang compares bytes into plain chars, which have no sign on Arm and RISC-V.
+  const Code with_sign = from_bytes == 1 ? converted(type_name(Type::I8, lanes), mask) : mask;
+  return invocation("__builtin_convertvector", {with_sign, {type_name(integer_type(to_bytes, true), lanes)}});
 }
 
 }  // namespace tw::codegen

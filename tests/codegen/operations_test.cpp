@@ -169,21 +169,24 @@ class Operations {
   }
 
   Module module = empty_module("operations");
+  bool has_another_c_library = false;  // than the simulator
 
  private:
   using Memory = std::vector<std::vector<int64_t>>;
 
-  static bool agree(const Expr& value, Value a, Value b) {
+  [[nodiscard]] bool agree(const Expr& value, Value a, Value b) const {
     if (a.integer == b.integer || !is_float(value->type)) return a.integer == b.integer;
     using enum Function;
-    const bool is_approximated =
-        value->op == Op::Call && value->lanes > 1 &&
+    const bool has_vector_form =
         contains(std::array{Exp, Exp2, Log, Log2, Sin, Cos, Tanh, Erf}, value->function);
+    const bool is_approximated = value->op == Op::Call && value->lanes > 1 && has_vector_form;
+    const bool is_from_another_library =
+        has_another_c_library && value->op == Op::Call && value->function >= Exp && value->function <= Erfc;
     // The bits of floats of one sign count their steps.
     const auto steps = [&](Value number) {
       return value->type == F64 ? number.integer : std::bit_cast<int32_t>(static_cast<float>(number.real()));
     };
-    if (is_approximated && std::isfinite(a.real()) && std::isfinite(b.real()))
+    if ((is_approximated || is_from_another_library) && std::isfinite(a.real()) && std::isfinite(b.real()))
       return std::signbit(a.real()) == std::signbit(b.real()) && std::abs(steps(a) - steps(b)) <= 3;
     const bool may_pick_either_zero = value->op == Op::Min || value->op == Op::Max;
     return (std::isnan(a.real()) && std::isnan(b.real())) || (may_pick_either_zero && a.real() == b.real());
@@ -236,6 +239,7 @@ TEST_P(CpuOperations, CompileWithoutWarningsAndAgreeWithTheSimulator) {
     GTEST_SKIP() << "this is no recent x86";
   REQUIRE_TOOL(!is_foreign(target.cpu) || can_emulate(target), "qemu-user with a cross compiler");
   Operations operations(types, lanes);
+  operations.has_another_c_library = is_foreign(target.cpu);
   if (!missing_features(target.cpu).empty() && target.runner.empty()) {
     const std::string source = file("operations.c", emit_source(operations.module, target).text);
     const ProcessResult result = run_process(
