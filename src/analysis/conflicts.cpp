@@ -56,6 +56,18 @@ std::vector<Expr> same_cell(const Access& a, const Access& b, size_t equal_loops
   return conditions;
 }
 
+std::map<std::string, std::vector<Access>> accesses_by_array(const std::vector<Site>& sites,
+                                                             const std::set<std::string>& arrays) {
+  std::map<std::string, std::vector<Access>> accesses;
+  for (const Site& site : sites) {
+    for (Access& access : accesses_of(site)) {
+      const std::string array = access.cell->name;
+      if (arrays.contains(array)) accesses[array].push_back(std::move(access));
+    }
+  }
+  return accesses;
+}
+
 std::string name_instance(const Site& site, const std::vector<std::string>& loops, const Example& example,
                           const std::string& suffix) {
   std::vector<std::string> values;
@@ -182,10 +194,9 @@ std::optional<Conflict> find_conflict(const Program& program, const std::vector<
       changing->insert(site.statement->array);
     }
   };
-  for (const std::string& array : written) {
-    const std::vector<Access> later = accesses_to(array, seconds);
-    if (later.empty()) continue;
-    for (const Access& a : accesses_to(array, firsts)) {
+  auto earlier = accesses_by_array(firsts, written);
+  for (const auto& [array, later] : accesses_by_array(seconds, written)) {
+    for (const Access& a : earlier[array]) {
       for (const Access& b : later) {
         if (a.kind == Access::Kind::Read && b.kind == Access::Kind::Read) continue;
         if (question.updates_commute && are_commuting_updates(a, b)) continue;

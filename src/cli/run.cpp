@@ -109,7 +109,7 @@ int run_command(const Options& options) {
 
   require_runnable(job.target);
   Variant variant = schedule_job(job, options);
-  if (job.target.backend != Backend::Sim && may_read_unwritten(job.program)) add_checks(variant, job.program);
+  if (!options.is_checked && needs_checks(variant, job.program)) add_checks(variant, job.program);
   const std::unique_ptr<Executable> executable = build(variant);
   if (job.target.backend == Backend::Cuda) {
     run_on_gpu(*executable, job.program.signature, binding);

@@ -246,6 +246,7 @@ class ExpressionParser {
   Syntax parse_call(const Word& name) {
     if (name.text == "reduce" || name.text == "simul_reduce") {
       const Word reducer = tokens_.expect_name("a reduction, such as `sum`");
+      if (tokens_.sees("(")) refuse(reducer.at, "the reduction `{}` is not supported", reducer.text);
       tokens_.expect(",");
       return parse_reduction(reducer);
     }

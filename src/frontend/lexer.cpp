@@ -85,6 +85,9 @@ Tokens::Tokens(std::string_view text) {
       match_bracket(token, open);
       tokens_.push_back(token);
       end = start + token.text.size();
+      // Loopy's tag on an access, as in `x$left[i]`, only serves to name it in a transformation.
+      if (token.kind == Token::Kind::Name && has_at(line, end, "$") && has_at(line, end + 1, kWordCharacters))
+        end = skip(line, end + 1, kWordCharacters);
     }
     const bool has_tokens = !tokens_.empty() && tokens_.back().kind != Token::Kind::EndOfLine;
     if (has_tokens && open.empty() && (!continues || text.empty())) {

@@ -203,7 +203,8 @@ class Parser {
     const Position at = tokens_.peek().at;
     if (tokens_.sees(",")) {
       refuse(at,
-             "a statement has one target: calls to other kernels, `argmax` and `argmin` are not supported");
+             "a statement has one target: calls to other kernels, `argmax`, `argmin` and `make_tuple` are "
+             "not supported");
     }
     for (const auto& [spelling, op] : kUpdates) {
       if (instruction.declares_temporary || !tokens_.accept(spelling)) continue;

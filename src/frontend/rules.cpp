@@ -18,7 +18,8 @@ std::vector<Builtin> list_builtins() {
                                 {"minimum", Op::Min, {}, false},
                                 {"fmax", Op::Max, {}, true},
                                 {"fmin", Op::Min, {}, true},
-                                {"fabs", Op::Call, Function::Abs, true}};
+                                {"fabs", Op::Call, Function::Abs, true},
+                                {"isnan", Op::NotEqual, {}, false}};
   for (int number = 0; number <= static_cast<int>(Function::Fma); ++number) {
     const auto function = static_cast<Function>(number);
     builtins.push_back(
@@ -152,7 +153,9 @@ class Expander {
   void resolve_builtin(Syntax& use) const {
     const auto builtin = std::ranges::find(builtins_, use.text, &Builtin::name);
     if (builtin == builtins_.end()) refuse_unknown(use);
-    require_arity(use, builtin->op == Op::Call ? arity_of(builtin->function) : 2);
+    const bool compares_with_itself = builtin->op == Op::NotEqual;
+    require_arity(use, compares_with_itself ? 1 : builtin->op == Op::Call ? arity_of(builtin->function) : 2);
+    if (compares_with_itself) use.add_operand(use.operands.front());
     use.kind = Syntax::Kind::Operation;
     use.op = builtin->op;
     use.function = builtin->function;
@@ -164,7 +167,9 @@ class Expander {
     if (name == "real" || name == "imag" || name == "conj") {
       refuse(use.at, "`{}` is for complex numbers, which are not supported", name);
     }
-    if (name == "argmax" || name == "argmin") refuse(use.at, "`{}` is not supported", name);
+    if (name == "argmax" || name == "argmin" || name == "make_tuple" || name == "segmented")
+      refuse(use.at, "`{}` is not supported, since it gives several values", name);
+    if (name.starts_with("indexof")) refuse(use.at, "`{}` is not supported. Write the offset out.", name);
     std::vector<std::string> known{"sum", "product", "max", "min", "any", "all", "reduce"};
     for (const Builtin& builtin : builtins_) known.emplace_back(builtin.name);
     for (const auto& [rule_name, rule] : rules_) known.push_back(rule_name);

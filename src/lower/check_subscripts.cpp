@@ -18,6 +18,10 @@ void add_buffers(Module& module, Module& checks) {
   module.worker_bytes = simplify(module.worker_bytes + checks.worker_bytes);
 }
 
+Expr is_sound_by(const Inspector& inspector) {
+  return equal(load(inspector.record().name, Type::I64, {integer(0)}), integer(0, Type::I64));
+}
+
 std::string describe_statement(const Check& check) {
   return fmt::format("Statement {} (line {})", check.statement, check.origin.line);
 }
@@ -43,7 +47,7 @@ Module lower_checked(const Inspector& inspector, Program scheduled, const Target
   add_buffers(module, checks);
 
   // A GPU's host reads no array, so there each kernel asks for itself.
-  const Expr is_sound = equal(load(inspector.record().name, Type::I64, {integer(0)}), integer(0, Type::I64));
+  const Expr is_sound = is_sound_by(inspector);
   for (Kernel& kernel : module.kernels) {
     kernel.body = lowering::guarded(is_sound, std::move(kernel.body));
     kernel.starts_early = false;
@@ -52,6 +56,15 @@ Module lower_checked(const Inspector& inspector, Program scheduled, const Target
   module.kernels = concat(std::move(checks.kernels), std::move(module.kernels));
   module.host = concat({lowering::as_one(std::move(checks.host))}, std::move(module.host));
   return module;
+}
+
+Program join_checked(const Inspector& inspector, Program scheduled) {
+  Program joined = inspector.program;
+  joined.temporaries.merge(scheduled.temporaries);
+  const Expr start = select(is_sound_by(inspector), integer(0), integer(1));
+  joined.body.emplace_back(
+      Loop{.name = "if'", .begin = start, .end = integer(1), .body = std::move(scheduled.body)});
+  return joined;
 }
 
 std::string describe_fault(const Inspector& inspector, std::span<const int64_t> record,

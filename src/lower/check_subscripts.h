@@ -14,6 +14,9 @@ namespace tw {
 Module lower_checked(const Inspector& inspector, Program scheduled, const Target& target,
                      const LowerOptions& options);
 
+/// The same as one tree, for the interpreter.
+Program join_checked(const Inspector& inspector, Program scheduled);
+
 /// In the interpreter's words. Empty if the record shows no fault.
 std::string describe_fault(const Inspector& inspector, std::span<const int64_t> record,
                            const std::map<std::string, int64_t>& sizes);

@@ -128,13 +128,14 @@ class Turns {
 }  // namespace
 
 void overlap_products(Context& context) {
+  std::vector<Site> products = sites_in(context.program.body);
+  std::erase_if(products, [](const Site& site) { return !site.statement->tensorized; });
   for (Kernel& kernel : context.module.kernels) {
     std::vector<std::string> turning;
     int64_t groups = 0;
-    for (const Site& site : sites_in(context.program.body)) {
+    for (const Site& site : products) {
       const Statement& statement = *site.statement;
-      if (!statement.tensorized ||
-          std::ranges::none_of(kernel.body, [&](const Instruction& it) { return runs(it, statement.id); }))
+      if (std::ranges::none_of(kernel.body, [&](const Instruction& it) { return runs(it, statement.id); }))
         continue;
       if (!statement.lags_after.empty()) expand_lag(context, kernel.body, statement);
       if (statement.takes_turn) turning.push_back(statement.id);

@@ -87,11 +87,8 @@ int widest_copy(const Context& context, const Statement& copy, const Loop& loop)
 
 class Spreader {
  public:
-  Spreader(Context& context, int64_t threads, int64_t most_unrolled)
-      : context_(context),
-        threads_(threads),
-        most_unrolled_(most_unrolled),
-        names_(names_in(context.program)) {}
+  Spreader(Context& context, const std::set<std::string>& names, int64_t threads, int64_t most_unrolled)
+      : context_(context), threads_(threads), most_unrolled_(most_unrolled), names_(names) {}
 
   void spread_in(Body& body, const Nest& outer) {
     for (Node& node : body) {
@@ -101,7 +98,7 @@ class Spreader {
       if (copy != nullptr && !tensor_copy_buffer(context_, *copy).empty()) continue;
       if (copy != nullptr && is_injective(*loop, outer)) {
         const bool is_loader = is_loaded(context_.program, *copy);
-        Spreader(context_, is_loader ? kLoaderThreads : threads_,
+        Spreader(context_, names_, is_loader ? kLoaderThreads : threads_,
                  is_loader ? kMostLoaderRounds : most_unrolled_)
             .spread_copy(*loop, *copy);
       } else if (loop->marks.mapping == Mapping::Parallel) {
@@ -192,16 +189,17 @@ class Spreader {
   Context& context_;
   int64_t threads_;
   int64_t most_unrolled_;
-  std::set<std::string> names_;
+  const std::set<std::string>& names_;
 };
 
 }  // namespace
 
 void spread_over_threads(Context& context) {
   if (!context.target.is_gpu) return;
+  const std::set<std::string> names = names_in(context.program);
   for_each_kernel(context.program.body, [&](Loop& kernel, const Nest& outer) {
     if (kernel.marks.mapping != Mapping::Grid) return;
-    Spreader(context, has_loop(kernel.body, is_thread) ? bound_threads(kernel) : kDefaultThreads,
+    Spreader(context, names, has_loop(kernel.body, is_thread) ? bound_threads(kernel) : kDefaultThreads,
              kMostUnrolledRounds)
         .spread_in(kernel.body, concat(outer, {&kernel}));
   });

@@ -9,12 +9,17 @@
 namespace tw {
 namespace {
 
+std::unique_ptr<Executable> build_with_record(const Variant& variant) {
+  if (variant.target.backend != Backend::Interp) return build_module(lower(variant), variant.target);
+  return build(join_checked(variant.inspector.value(), variant.plan.program), variant.target);
+}
+
 class Checked final : public Executable {
  public:
   explicit Checked(const Variant& variant)
       : inspector_(variant.inspector.value()),
         is_on_device_(variant.target.backend == Backend::Cuda),
-        executable_(build_module(lower(variant), variant.target)) {}
+        executable_(build_with_record(variant)) {}
 
   void run(const Arguments& arguments, StreamHandle stream) override {
     std::vector<int64_t> record(inspector_.record().shape.front()->integer);
@@ -42,13 +47,17 @@ class Checked final : public Executable {
 }  // namespace
 
 void add_checks(Variant& variant, const Program& kernel) {
-  if (variant.target.backend == Backend::Interp) return;
   variant.inspector = make_inspector(kernel, names_in(variant.plan.program));
 }
 
-bool may_read_unwritten(const Program& kernel) {
-  return !kernel.temporaries.empty() &&
-         std::ranges::count(make_inspector(kernel).checks, Check::Kind::Unwritten, &Check::kind) > 0;
+bool needs_checks(const Variant& variant, const Program& kernel) {
+  if (variant.target.backend != Backend::Interp && variant.target.backend != Backend::Sim) {
+    return !kernel.temporaries.empty() &&
+           std::ranges::count(make_inspector(kernel).checks, Check::Kind::Unwritten, &Check::kind) > 0;
+  }
+  const auto is_new = [&](const auto& entry) { return !kernel.temporaries.contains(entry.first); };
+  return std::ranges::any_of(variant.plan.program.temporaries, is_new) &&
+         !make_inspector(kernel).checks.empty();
 }
 
 std::unique_ptr<Executable> build_checked(Variant variant) {

@@ -8,23 +8,29 @@
 namespace tw {
 namespace {
 
-bool find_indices(const Body& body, const std::string& statement, std::vector<size_t>& indices) {
+// Appends the way from `node` to the statement, if it is there.
+bool find_indices(const Node& node, const std::string& statement, std::vector<size_t>& indices) {
+  if (node.statement() != nullptr) return node.statement()->id == statement;
+  const Body& body = node.loop()->body;
   for (size_t i = 0; i < body.size(); ++i) {
     indices.push_back(i);
-    const Loop* loop = body[i].loop();
-    if (loop != nullptr ? find_indices(loop->body, statement, indices)
-                        : body[i].statement()->id == statement) {
-      return true;
-    }
+    if (find_indices(body[i], statement, indices)) return true;
     indices.pop_back();
   }
   return false;
 }
 
 std::vector<size_t> indices_of(const Program& program, const std::string& statement) {
-  std::vector<size_t> indices;
-  if (!find_indices(program.body, statement, indices)) bug("statement " + statement + " is lost");
-  return indices;
+  // Passes go through a long program's statements in order, so the search starts where the last one ended.
+  thread_local size_t last_nest = 0;
+  std::vector<size_t> indices{0};
+  for (size_t tried = 0; tried < program.body.size(); ++tried) {
+    indices.front() = (last_nest + tried) % program.body.size();
+    if (!find_indices(program.body[indices.front()], statement, indices)) continue;
+    last_nest = indices.front();
+    return indices;
+  }
+  bug("statement " + statement + " is lost");
 }
 
 Expr require_extent(const Loop& loop, const Nest& outer, const std::string& purpose) {

@@ -9,7 +9,9 @@ void steps::fix(Program& program, StepArguments& arguments) {
   try {
     program = specialize(program, {{size, value}});
   } catch (const Error& error) {
-    refuse(error.what(), "Name a size of the kernel, and a value that it can have");
+    const std::string reason = error.what();
+    refuse(reason.ends_with('.') ? reason.substr(0, reason.size() - 1) : reason,
+           "Name a size of the kernel, and a value that it can have");
   }
 }
 

@@ -163,6 +163,7 @@ Expr is_computable(const Program& program, const Expr& expr, EarlyRead read) {
     const Expr part =
         is_computable(program, expr[number], {read.next, read.depth, concat(read.facts, {is_needed})});
     parts.push_back(disjunction({negation(is_needed), part}));
+    read.facts.push_back(parts.back());
   }
   if (expr->op == Op::Load) {
     refuse(fmt::format("the subscripts of {} read arrays under a condition", to_string(expr)),

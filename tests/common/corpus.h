@@ -130,6 +130,11 @@ inline std::vector<CorpusKernel> corpus() {
       {"old_sums",
        "domain {[p]: 0<=p<n}\ndomain {[i,k]: 0<=i<n and 0<=k<l}\nz[p] = y[p] {id=z, dep=*}\ny[i] = sum(k, "
        "a[i,k]) {dep=z}"},
+      {"gauss_seidel", "domain {[i,j]: 1<=i<m and 1<=j<n}\nx[i,j] = maximum(x[i-1,j], x[i,j-1]) + w[i,j]"},
+      {"nested_rules", line + "C(s) := 2*s\nD(t) := C(t) + C(t)\ne[i] = D(i) + x[i]"},
+      {"flux_differences",
+       line + "arg u: [n+1]\nflux(p) := u[p]*u[p] - (u[p-1] if p > 0 else 0)\ny[i] = flux(i+1) - flux(i)"},
+      {"rule_with_sum", cube + "inner(p, q) := 2*sum(k, a[p,k]*b[k,q])\ny[i,j] = inner(i, j)*w[j]"},
       {"any_positive", plane + "y[i] = any(j, a[i,j] > 2)"},
   };
 }

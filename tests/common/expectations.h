@@ -7,6 +7,7 @@
 #include "common/corpus.h"
 #include "common/source_tree.h"
 #include "common/trial.h"
+#include "steps/interface.h"
 
 namespace tw {
 
@@ -25,7 +26,8 @@ inline std::vector<Sample> awkward_samples(const Program& program) {
   std::vector<Sample> samples;
   for (const std::vector<int64_t>& row : rows) {
     Sizes sizes;
-    for (const Size& size : program.signature.sizes) sizes.emplace(size.name, row[sizes.size() % row.size()]);
+    for (const Size& size : program.signature.sizes)
+      sizes.emplace(size.name, size.fixed.value_or(row[sizes.size() % row.size()]));
     if (auto sample = sample_if_valid(program, sizes)) samples.push_back(std::move(*sample));
   }
   return samples;
@@ -34,7 +36,7 @@ inline std::vector<Sample> awkward_samples(const Program& program) {
 /// The schedule is accepted, fits the targets and gives the kernel's results, with symbolic and fixed sizes.
 inline testing::AssertionResult is_right(const std::string& kernel, const std::string& schedule,
                                          const Targets& targets = kEmulated, bool may_round = false) {
-  const Program program = kernel_from(text_of(kernel));
+  const Program program = with_interface_of(kernel_from(text_of(kernel)), schedule_from(schedule));
   std::vector<Sample> samples = awkward_samples(program);
   if (may_round) std::ranges::for_each(samples, allow_rounding);
   if (samples.size() < 2) return testing::AssertionFailure() << "the kernel runs at too few sizes";

@@ -47,6 +47,9 @@ TEST(Refusal, OfBadSyntax) {
 
 TEST(Refusal, OfWhatIsNotSupported) {
   expect_refusals({
+      {"y = 1\n... gbarrier", "`... gbarrier` and other `...` instructions are not supported"},
+      {kLine + "y = reduce(segmented(sum), i, x[i], f[i])", "the reduction `segmented` is not supported"},
+      {kLine + "y[i] = indexof(x[i])", "`indexof` is not supported"},
       {"y = 2j", "complex numbers are not supported"},
       {"arg x: complex64\ny = x", "complex numbers are not supported"},
       {"y = conj(x)", "complex numbers"},

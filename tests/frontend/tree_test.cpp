@@ -206,6 +206,20 @@ TEST(Updates, AreRecognisedWhereRoundingStaysTheSame) {
   EXPECT_EQ(reducer_of("y[i] = x[i] - y[i]"), Reducer::None);
   EXPECT_EQ(reducer_of("y[i] += x[i]*y[0]"), Reducer::None);
   EXPECT_EQ(reducer_of("y[i] += x[i]*d"), Reducer::None);
+  EXPECT_EQ(reducer_of("y[i] = minimum(d*x[i], y[i])"), Reducer::Min);
+  EXPECT_EQ(reducer_of("y[i] = y[i] + x[i] if y[i] > 0 else y[i]"), Reducer::None);
+}
+
+TEST(Updates, AreRecognisedInEverySpelling) {
+  const auto update_in = [](const std::string& lines) {
+    return to_string(*sites_in(program_of(kLine + lines).body).back().statement);
+  };
+  EXPECT_EQ(update_in("h[at[i]] = w[i] + h[at[i]]"), "h: h[at[i]] += w[i]");
+  EXPECT_EQ(update_in("arg h, a, b: i32\nh = a[i] + h - b[i]"), "h: h += a[i] + -b[i]");
+  EXPECT_EQ(update_in("arg h: u8\nh[at[i]] = h[at[i]] + 1"), "h: h[at[i]] += u8(1)");
+  EXPECT_EQ(update_in("h = maximum(maximum(a[i], h), b[i])"), "h: h max= maximum(a[i], b[i])");
+  EXPECT_EQ(update_in("h = h if a[i] < 0 else h + a[i]"), "h: h += a[i] where not (a[i] < 0)");
+  EXPECT_EQ(update_in("arg h: bool\nh = h or a[i] < 0"), "h: h any= a[i] < 0");
 }
 
 TEST(Locals, LiveInTheInnermostLoopThatNoValueCrosses) {

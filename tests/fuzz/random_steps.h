@@ -1,36 +1,14 @@
 // Random steps whose arguments come from the tree as it stands, so that many of them are accepted.
 #pragma once
 
+#include <numeric>
+
 #include "common/trial.h"
+#include "fuzz/dice.h"
 #include "ir/tree.h"
 #include "support/algorithm.h"
 
 namespace tw {
-
-/// Gives the same numbers with every standard library.
-class Dice {
- public:
-  explicit Dice(uint64_t seed) : engine_(seed) {}
-
-  size_t below(size_t limit) { return engine_() % limit; }
-  bool one_in(size_t odds) { return below(odds) == 0; }
-  template <typename Item>
-  Item pick(const std::vector<Item>& items) {
-    return items[below(items.size())];
-  }
-  template <typename Item>
-  Item pick(std::initializer_list<Item> items) {
-    return items.begin()[below(items.size())];
-  }
-  template <typename Item>
-  std::vector<Item> shuffled(std::vector<Item> items) {
-    for (size_t i = items.size(); i > 1; --i) std::swap(items[i - 1], items[below(i)]);
-    return items;
-  }
-
- private:
-  std::mt19937_64 engine_;
-};
 
 /// Writes steps about one statement, chosen at random.
 class StepWriter {
@@ -60,6 +38,26 @@ class StepWriter {
         {"fission",
          [&] {
            return Words{loop(), dice_.one_in(2) ? "" : "after " + id};
+         }},
+        {"skew",
+         [&] {
+           const size_t inner = dice_.below(loops_.size());
+           return Words{refer(loops_[inner]), "by", loops_[dice_.below(std::max<size_t>(inner, 1))],
+                        dice_.pick({"", "", "2", "-1"})};
+         }},
+        {"reverse", [&] { return Words{loop()}; }},
+        {"rename",
+         [&] {
+           return Words{loop(), dice_.one_in(4) ? dice_.pick(loops_) : fresh_name("r", names_in(program_))};
+         }},
+        {"fix",
+         [&] {
+           return Words{size(), dice_.pick({"1", "4", "5", "8"})};
+         }},
+        {"layout", [&] { return layout_arguments(); }},
+        {"precompute",
+         [&] {
+           return Words{rule(), "at", loop(), memory()};
          }},
         {"compute_at",
          [&] {
@@ -96,6 +94,18 @@ class StepWriter {
            return Words{loop(), dice_.pick({"", "finite"})};
          }},
         {"fold_scale", [&] { return Words{id}; }},
+        {"collapse",
+         [&] {
+           const auto first =
+               loops_.begin() + static_cast<ptrdiff_t>(dice_.below(std::max<size_t>(loops_.size() - 1, 1)));
+           return Words{refer(*first), first + 1 == loops_.end() ? "" : first[1]};
+         }},
+        {"privatize",
+         [&] {
+           return Words{id, "at", loop(), memory()};
+         }},
+        {"atomic", [&] { return Words{id}; }},
+        {"stream", [&] { return Words{id}; }},
         {"transpose", [&] { return Words{array()}; }},
         {"storage",
          [&] {
@@ -136,6 +146,12 @@ class StepWriter {
     return site_.statement->is_reduction() ? dice_.pick(site_.statement->reduced) : loop();
   }
   std::string array() { return dice_.pick(concat(loads_of(site_), {target_of(*site_.statement)}))->name; }
+  std::string size() {
+    return program_.signature.sizes.empty() ? "" : dice_.pick(program_.signature.sizes).name;
+  }
+  std::string rule() {
+    return site_.statement->rule_uses.empty() ? "" : dice_.pick(site_.statement->rule_uses).rule;
+  }
   std::string memory() { return dice_.pick({"", "", "register", "shared", "shared", "heap"}); }
   std::string padding() { return dice_.pick({"", "", "", "", "pad=1", "pad=4"}); }
   std::string tile_sizes() {
@@ -160,11 +176,24 @@ class StepWriter {
   std::vector<std::string> bind_arguments() {
     std::vector<std::string> names;
     for (const Loop* loop : dice_.shuffled(site_.loops)) {
-      if (constant_extent(*loop) && !contains(site_.statement->reduced, loop->name) && !dice_.one_in(3))
+      if (constant_extent(*loop) && !dice_.one_in(contains(site_.statement->reduced, loop->name) ? 2 : 3))
         names.push_back(loop->name);
     }
     if (!names.empty()) names.front() = refer(names.front());
     return names;
+  }
+
+  std::vector<std::string> layout_arguments() {
+    const ArrayArgument array = dice_.pick(program_.signature.arrays);
+    std::vector<size_t> axes(array.shape.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    std::vector<std::string> strides(axes.size());
+    std::string stride = dice_.pick({"1", "1", "2"});
+    for (const size_t axis : dice_.shuffled(axes)) {
+      strides[axis] = stride;
+      stride += fmt::format("*({}+{})", to_string(array.shape[axis]), dice_.pick({1, 2, 4}));
+    }
+    return {array.name, dice_.one_in(2) ? "column_major" : "strides[" + join(strides, ",") + "]"};
   }
 
   std::vector<std::string> stage_arguments() {

@@ -64,5 +64,23 @@ TEST(Manual, ShowsEveryStepInAScheduleThatRuns) {
   for (const StepHelp& help : step_help()) EXPECT_TRUE(shown.contains(std::string(help.name))) << help.name;
 }
 
+// Rows of its table end in a schedule, for the kernel before them.
+TEST(Manual, GivesEquivalentsOfLoopysTransformationsThatRun) {
+  std::istringstream lines(read_file(source_tree() / "docs" / "loopy.md"));
+  std::string kernel;
+  int rows = 0;
+  for (std::string line; std::getline(lines, line);) {
+    if (line == "```tw") {
+      for (kernel.clear(); std::getline(lines, line) && line != "```";) kernel += line + "\n";
+    } else if (line.starts_with("| `") && line.ends_with("` |")) {
+      const size_t start = line.rfind("| `") + 3;
+      EXPECT_TRUE(
+          is_right(kernel, line.substr(start, line.size() - 3 - start), {"interp", "sim:sm_80", "sim:avx2"}));
+      ++rows;
+    }
+  }
+  EXPECT_GE(rows, 20);
+}
+
 }  // namespace
 }  // namespace tw

@@ -42,6 +42,81 @@ TEST(Refusal, OfMalformedSteps) {
                  "stage a at i as b_2");
 }
 
+TEST(Refusal, OfStepsForUpdatesAndStores) {
+  expect_refusal("matrix_vector", "atomic y", "y is a reduction, which also sets its initial value");
+  expect_refusal("scatter", "atomic y", "y assigns to y, so the order of its iterations decides the result");
+  expect_refusal("domain {[i]: 0<=i<n}\ny[at[i]] *= x[i]", "atomic y",
+                 "machines have no atomic product of f32");
+  expect_refusal("scatter", "privatize y at i", "y is no update inside loop i");
+  expect_refusal("accumulator", "privatize add at i", "each iteration of i has its own s already");
+  expect_refusal("running_scalar", "privatize add at j", "y uses s inside loop j");
+  expect_refusal("histogram", "stream h", "h reads the elements that it stores");
+}
+
+TEST(Refusal, OfCollapse) {
+  expect_refusal("transpose", "fix m 3; fix n 4; unroll j; collapse i j", "loop j has a mark");
+  expect_refusal("row_centring", "fix m 3; fix n 4; collapse y.i j",
+                 "is not all that the loop before it holds");
+  expect_refusal("matrix_vector", "fix m 3; fix n 4; collapse i j",
+                 "y reduces over j and not over the loop beside it");
+}
+
+TEST(Refusal, OfSkew) {
+  expect_refusal("gauss_seidel", "skew i by j", "there is no loop j around x.i", "skew j by i");
+  expect_refusal("transpose", "parallel j; skew j by i", "loop j is shared out or vectorized already",
+                 "skew j by i; parallel j");
+  expect_refusal("gauss_seidel", "skew j by i 100", "the factor must be a whole number from -64 to 64");
+  expect_refusal("matrix_vector", "reorder j i; skew i by j", "which elements y writes would depend on j");
+  expect_refusal("wavefront", "skew j by i; reorder j i; parallel i", "of x writes x[",
+                 "skew j by i 2; reorder j i; parallel i");
+}
+
+TEST(Refusal, OfReverse) {
+  expect_refusal(
+      "prefix_sum", "reverse i",
+      "iteration i=1 of x writes x[1], which iteration i=2 of x reads, and the new order would swap");
+  expect_refusal("scatter", "reverse i", "may both write y[place[");
+}
+
+TEST(Refusal, OfRename) {
+  expect_refusal("product", "rename i j", "the name j is taken");
+  expect_refusal("product", "rename i a", "the name a is taken");
+  expect_refusal("product", "rename i 2x", "`2x` is not a name");
+}
+
+TEST(Refusal, OfFix) {
+  expect_refusal("scale", "fix m 4", "has no size `m`");
+  expect_refusal("scale", "fix n 4; fix n 5", "size n is already fixed at 4");
+  expect_refusal("multiple_of_four", "fix n 5", "the kernel assumes", "fix n 8");
+}
+
+TEST(Refusal, OfLayout) {
+  expect_refusal("product", "layout a fortran", "expected `row_major`, `column_major`");
+  expect_refusal("product", "layout a strides[1]", "there are 1 strides for the shape [m,l]");
+  expect_refusal("product", "layout a order[0,0]", "an order names each axis once");
+  expect_refusal("product", "layout a strides[p,q]", "is not written as a multiple of the stride");
+  expect_refusal("product", "layout a strides[1,b]", "a stride may only use sizes, and `b` is none");
+  expect_refusal("product", "layout a strides[0,1]", "a stride has to be positive");
+  expect_refusal("product", "fix l 8; layout a strides[4,1]",
+                 "leave room for 4 elements of an axis that has 8");
+  expect_refusal("product", "layout a column_major; layout a strides[1,m+1]",
+                 "`a` has the strides [1,m] already");
+  expect_refusal("blur", "layout t column_major", "t is a temporary, not an argument", "transpose t");
+}
+
+TEST(Refusal, OfPrecompute) {
+  expect_refusal("nested_rules", "precompute E at i", "no statement uses a rule `E`.\nChoose from C and D.");
+  expect_refusal("scale", "precompute f at i", "Define it with `:=`");
+  expect_refusal("domain {[i]: 1<=i<n}\nf(p) := 2*x[p-1]\nx[i] = f(i) + 1", "split i 4; precompute f at i0",
+                 "reads afterwards", "split i 4; precompute f at i1");
+  expect_refusal("domain {[i]: 0<=i<n}\nf(p) := 2*p\ny[i] = x[f(i)]", "precompute f at i",
+                 "no value in loop i uses the rule f");
+  expect_refusal(
+      "domain {[i]: 0<=i<m}\ndomain {[k]: 0<=k<last}\narg x: [n]\nf(p) := 2*x[p]\n<> last = count[i]\ny[i] = "
+      "sum(k, f(k))",
+      "precompute f at i", "whose range depends on data", "split k 4; precompute f at k0");
+}
+
 TEST(Refusal, OfSplit) {
   expect_refusal("scale", "split i 0", "a tile size must be a whole number from 1 to 4194304, not `0`");
   expect_refusal("scale", "split i 99999999999999999999", "a tile size must be a whole number");
@@ -292,8 +367,7 @@ TEST(Refusal, OfBind) {
   expect_refusal("scale", "bind i", "only a constant number can be bound to threads", "split i 4; bind i1");
   expect_refusal("scale", "split i 2048; bind i1", "a block has at most 1024 threads",
                  "split i 2048; split i1 32; bind i11");
-  expect_refusal("convolution", "bind k", "iterations k=0 and k=1 both update y[0] in statement y",
-                 "rfactor y k; bind y.k");
+  expect_refusal("prefix_sum", "split i 4; bind i1", " of x writes x[");
   expect_refusal("transpose", "split i 2; split j 4; bind i1; bind j1",
                  "Bind all the loops of a nest in one step", "split i 2; split j 4; bind i1 j1");
   expect_refusal("row_centring", "split i 2; rfactor top j; split top.j 2; split y.j 4; bind i1 j1",
