@@ -11,6 +11,11 @@ bool has_vectors(Type type) {
   return type != Type::Index;
 }
 
+// Its architecture is known, and has no vectors. C compilers would pack ours into integer registers.
+bool is_scalar(const CpuMachine& machine) {
+  return !machine.architecture.empty() && machine.instruction_set == InstructionSet::Portable;
+}
+
 // A conjunction as tests that all lanes share, and the number of leading lanes that pass the others.
 struct Prefix {
   std::vector<Expr> uniform;
@@ -146,6 +151,7 @@ class Vectorizer {
 }  // namespace
 
 std::optional<Block> vectorize_for_cpu(const Context& context, const LaneStatement& statement) {
+  if (is_scalar(context.target.cpu)) return std::nullopt;
   Store store = statement.store;
   const Expr target = load(store.buffer, store.value->type, store.subscripts);
   const auto prefix = as_prefix(statement.conditions);

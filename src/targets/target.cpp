@@ -96,9 +96,10 @@ const std::vector<CpuMachine>& cpu_machines() {
        .features = {"neon"},
        .instruction_set = InstructionSet::Neon,
        .architecture = "aarch64"},
-      // It has no vectors: the compiler keeps each of these in up to four of its 32 scalar registers.
+      // It has no vectors: each of these stands for up to four of its 32 scalar registers, less a few spare
+      // ones.
       {.name = "riscv64",
-       .vector_registers = 8,
+       .vector_registers = 7,
        .has_fma = true,
        .features = {"rv64gc"},
        .architecture = "riscv64"},

@@ -69,6 +69,13 @@ def test_missing_tools_are_named(tw):
     assert "apt install clang-19 lld-19 g++-riscv64-linux-gnu" in error_through(tw, "ssh board", "cpu:rvv")
 
 
+def test_a_toolchain_with_no_openmp_runs_one_thread_and_says_so(tw):
+    text = 'case "$*" in *-fopenmp*) exit 1;; esac\nexec aarch64-linux-gnu-gcc "$@"'
+    tw.environment["CC_aarch64"] = script(tw, "old-gcc", text)
+    assert "`./old-gcc` has no OpenMP, so kernels run on one thread" in tw(f"{RUN} --target cpu:neon").stderr
+    np.testing.assert_array_equal(tw.load("out"), 1 + 2 * tw.load("x"))
+
+
 @pytest.mark.parametrize("name", ["ssh", "connect"])
 def test_the_program_and_data_travel_by_the_streams_of_ssh(tw, name):
     ssh = script(tw, name, SSH)

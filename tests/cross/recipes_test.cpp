@@ -97,6 +97,16 @@ TEST_P(VectorRecipes, KeepTheSumsOfAProductInRegisters) {
 
 INSTANTIATE_TEST_SUITE_P(, VectorRecipes, testing::Values("neon", "rvv", "rvv256"), machine_name);
 
+class LongRvv : public Recipes {};
+
+TEST_P(LongRvv, IsRightInGroupsOfRegistersIfBuiltForTheShortest) {
+  Planned product = planned(matmul());
+  product.target.cpu.features = parse_target("cpu:rvv").cpu.features;
+  EXPECT_TRUE(product.is_right_at({mnl(13, 70, 5)}));
+}
+
+INSTANTIATE_TEST_SUITE_P(, LongRvv, testing::Values("rvv512"), machine_name);
+
 TEST(SimulatedCpus, MultiplyMatrices) {
   for (const char* target : {"sim:neon", "sim:rvv", "sim:rvv512", "sim:riscv64"})
     EXPECT_TRUE(Planned(matmul(), {.target = target, .threads = 2}).is_right_at({mnl(13, 70, 5)}));
