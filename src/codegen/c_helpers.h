@@ -1,11 +1,11 @@
 // The helpers that only a CPU's code calls. helpers.h explains the templates; these may also use:
 //
-//   $F, $W, $I    vectors of f32, u32 and i32 with as many lanes    @f32.name   a helper for another type
-//   $FRACTION     the bits in a float's fraction                    $BIAS       and the bias of its exponent
-//   $LIBM         what the C library adds to a name for the type    $BYTES      the size of $T
-//   $ONES         -1 for each lane                                  $COPIES     `a` for each lane
-//   $S            the type, as intrinsics spell it: ps, f32         $WIDTH      the bits of $T
-//   @scalar.name  the helper for one lane
+//   $F, $W, $I    vectors of f32, u32 and i32 with as many lanes    @f32.name     a helper for another type
+//   $BYTES        the size of $T, and $WIDTH in bits                @scalar.name  the helper for one lane
+//   $FRACTION     the bits in a float's fraction                    $BIAS         the bias of its exponent
+//   $ONES         -1 for each lane                                  $COPIES       `a` for each lane
+//   $LIBM         what the C library adds to a name for the type
+//   $S            the type, as intrinsics spell it: ps, f32
 //   $MM, $R       on x86, the intrinsics' prefix (_mm256) and the integer register (__m256i)
 //   $R            on RISC-V, the register or group of them that holds a $T
 //

@@ -2,6 +2,7 @@
 #include "codegen/c_helpers.h"
 #include "codegen/c_printer.h"
 #include "support/algorithm.h"
+#include "support/error.h"
 #include "support/text.h"
 
 namespace tw::codegen {

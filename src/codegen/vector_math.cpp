@@ -43,9 +43,10 @@ return @abs(@select(a == 0, 1 / a, @whole_power(1 / a, n) * @sqrt(1 / a)));)"},
      R"(static const float c[] = {0.49999997f, 0.16666542f, 0.041667204f, 0.008366647f, 0.0013882515f};
 return @polynomial(a, c, 5);)"},
     {"exp_curve", kDouble, kUnary,
-     R"(static const double c[] = {0.5000000000000006, 0.16666666666666588, 0.0416666666665754, 0.008333333333390341,
-                           0.0013888888932052006, 0.00019841269717942825, 2.4801504648092884e-05,
-                           2.7557407798945468e-06, 2.762630004445319e-07, 2.505394113878889e-08};
+     R"(static const double c[] = {
+    0.5000000000000006, 0.16666666666666588, 0.0416666666665754, 0.008333333333390341,
+    0.0013888888932052006, 0.00019841269717942825, 2.4801504648092884e-05, 2.7557407798945468e-06,
+    2.762630004445319e-07, 2.505394113878889e-08};
 return @polynomial(a, c, 10);)"},
     {"less_log_twos", kSingle, kBinary, R"(static const float log_two[] = {0x1.63p-1f, -2.1219444e-4f};
 return @reduced(a, b, log_two, 2);)"},
@@ -56,7 +57,8 @@ return @reduced(a, b, log_two, 2);)"},
     // factors, so that results near overflow and subnormal ones are right.
     {"scaled_exp", kFloats, kBinary, R"(const $T one = @broadcast(1);
 const $U half = ($U)b >> 1 << $FRACTION;
-return @multiply_add(a, @multiply_add(a, @exp_curve(a), one), one) * ($T)half * ($T)((($U)b << $FRACTION) - half);)"},
+const $T near_one = @multiply_add(a, @multiply_add(a, @exp_curve(a), one), one);
+return near_one * ($T)half * ($T)((($U)b << $FRACTION) - half);)"},
     {"exp", kFloats, kUnary, R"(const $E shifter = 0x1.8p$FRACTION + 2 * $BIAS;
 const $T x = @clamp(a, -0.7 * ($BIAS + $FRACTION + 2), 0.7 * ($BIAS + 2));
 const $T shifted = @multiply_add(x, @broadcast(1.4426950408889634), @broadcast(shifter));
@@ -82,8 +84,10 @@ return @signed_as(t / (t + 2), a);)"},
     // Below 1 the polynomial is erf(a) / a - 1: 4e-8. Above, it is log2(1 - erf(a)): 2e-8. From 4 on erf
     // is 1.
     {"erf", kSingle, kUnary,
-     R"(static const float low[] = {0.12837912f, -0.37612325f, 0.112801805f, -0.026711332f, 0.0049175764f, -0.0005631527f};
-static const float high[] = {-2.6684167f, -3.8072124f, -1.2165191f, -0.05918865f, 0.013022856f, -0.0016602001f};
+     R"(static const float low[] = {
+    0.12837912f, -0.37612325f, 0.112801805f, -0.026711332f, 0.0049175764f, -0.0005631527f};
+static const float high[] = {
+    -2.6684167f, -3.8072124f, -1.2165191f, -0.05918865f, 0.013022856f, -0.0016602001f};
 const $T x = @at_most(@broadcast(4), @abs(a));
 const $T small = @multiply_add(x, @polynomial(x * x, low, 6), x);
 const $T large = 1 - @small_exp2(@polynomial(x - 1, high, 6));
@@ -91,12 +95,14 @@ return @signed_as(@select(x < 1, small, large), a);)"},
 
     // log(1 + a) for 1 + a between sqrt(1/2) and sqrt(2): 3e-8 and 1e-18. The second is 2 atanh(a / (2 + a)).
     {"log_near_one", kSingle, kUnary,
-     R"(static const float c[] = {-0.4999999f, 0.3333395f, -0.25001758f, 0.19962074f,
-                          -0.16570415f, 0.1491789f, -0.14308192f, 0.08735878f};
+     R"(static const float c[] = {
+    -0.4999999f, 0.3333395f, -0.25001758f, 0.19962074f, -0.16570415f, 0.1491789f,
+    -0.14308192f, 0.08735878f};
 return @multiply_add(a * a, @polynomial(a, c, 8), a);)"},
     {"log_near_one", kDouble, kUnary,
-     R"(static const double c[] = {0.6666666666666735, 0.39999999999413927, 0.2857142874250017, 0.2222219856526718,
-                           0.1818356460914561, 0.1531404559659498, 0.14795983305176608};
+     R"(static const double c[] = {
+    0.6666666666666735, 0.39999999999413927, 0.2857142874250017, 0.2222219856526718,
+    0.1818356460914561, 0.1531404559659498, 0.14795983305176608};
 const $T ratio = a / (a + 2);
 const $T square = ratio * ratio;
 return @multiply_add(ratio, @multiply_add(square, @polynomial(square, c, 7), -a), a);)"},
@@ -123,22 +129,26 @@ return @multiply_add(rest, @broadcast(1.4426950408889634), n);)"},
     {"small_sin", kSingle, kUnary, R"(static const float c[] = {-0.16666654f, 0.008332137f, -0.00019512029f};
 return @multiply_add(a * a * a, @polynomial(a * a, c, 3), a);)"},
     {"small_sin", kDouble, kUnary,
-     R"(static const double c[] = {-0.1666666666666663, 0.008333333333321518, -0.00019841269829098466,
-                           2.7557313447087492e-06, -2.5050719852098572e-08, 1.5894577151394665e-10};
+     R"(static const double c[] = {
+    -0.1666666666666663, 0.008333333333321518, -0.00019841269829098466, 2.7557313447087492e-06,
+    -2.5050719852098572e-08, 1.5894577151394665e-10};
 return @multiply_add(a * a * a, @polynomial(a * a, c, 6), a);)"},
     {"small_cos", kSingle, kUnary,
      R"(static const float c[] = {1.0f, -0.5f, 0.04166662f, -0.0013886637f, 2.4379377e-05f};
 return @polynomial(a * a, c, 5);)"},
     {"small_cos", kDouble, kUnary,
-     R"(static const double c[] = {1.0, -0.5, 0.041666666666666456, -0.0013888888888860622, 2.4801587283381894e-05,
-                           -2.755731293183888e-07, 2.0875558490804797e-09, -1.1352107837541213e-11};
+     R"(static const double c[] = {
+    1.0, -0.5, 0.041666666666666456, -0.0013888888888860622,
+    2.4801587283381894e-05, -2.755731293183888e-07, 2.0875558490804797e-09, -1.1352107837541213e-11};
 return @polynomial(a * a, c, 8);)"},
     // The parts have 10 and 32 bits, which sets how many turns can be taken off exactly.
     {"less_quarter_turns", kSingle, kBinary,
-     R"(static const float half_pi[] = {0x1.92p0f, 0x1.fb8p-12f, -0x1.5ep-23f, 0x1.0b8p-34f, -0x1.cf72cep-45f};
+     R"(static const float half_pi[] = {
+    0x1.92p0f, 0x1.fb8p-12f, -0x1.5ep-23f, 0x1.0b8p-34f, -0x1.cf72cep-45f};
 return @reduced(a, b, half_pi, 5);)"},
     {"less_quarter_turns", kDouble, kBinary,
-     R"(static const double half_pi[] = {0x1.921fb544p0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69, 0x1.b839a252049c1p-104};
+     R"(static const double half_pi[] = {
+    0x1.921fb544p0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69, 0x1.b839a252049c1p-104};
 return @reduced(a, b, half_pi, 4);)"},
     {"has_too_many_turns", kSingle, "$M $NAME($T a)", "return @abs(a) > 25000;"},
     {"has_too_many_turns", kDouble, "$M $NAME($T a)", "return @abs(a) > 3000000;"},

@@ -81,8 +81,8 @@ std::vector<Delivery> deliveries_to_try(const std::string& runner, const std::st
 /// `head` cannot read too far.
 std::string shell_line(const std::string& name, size_t bytes) {
   return fmt::format(
-      R"sh("$(umask 077; set -C; head -c {1} >{0} && chmod u+x {0} && echo {0})"; status=$?; rm -f {0}; )sh"
-      R"sh([ $status != 126 ] || echo "The far side is $(uname -m)." >&2; exit $status)sh",
+      R"sh("$(umask 077; set -C; head -c {1} >{0} && chmod u+x {0} && echo {0})"; code=$?; rm -f {0}; )sh"
+      R"sh([ $code != 126 ] || echo "The far side is $(uname -m)." >&2; exit $code)sh",
       fmt::format("\"${{TMPDIR:-/tmp}}/{}-{}\"", name, ::getpid()), bytes);
 }
 
@@ -142,26 +142,25 @@ RunnerConnection::RunnerConnection(const Target& target, const std::string& prog
   write_file(file, program);
   std::filesystem::permissions(file, std::filesystem::perms::owner_all);
   const std::string line = shell_line(directory.path().filename(), program.size());
+  // In the order of Delivery.
+  const std::array<std::pair<std::string_view, Words>, 3> offers{
+      {{"a file", {file}}, {"a shell line", {line}}, {"`sh -c` and the line", {"sh", "-c", line}}}};
 
   std::string failures;
   for (const Delivery delivery : deliveries_to_try(target.runner, runner.front())) {
-    const bool is_file = delivery == Delivery::File;
-    const Words words = is_file                           ? Words{file}
-                        : delivery == Delivery::ShellLine ? Words{line}
-                                                          : Words{"sh", "-c", line};
-    if (const std::optional<std::string> greeting =
-            start(concat(runner, words), is_file ? std::string_view() : program)) {
+    const auto& [description, words] = offers.at(static_cast<size_t>(delivery));
+    const std::string_view upload = delivery == Delivery::File ? std::string_view() : program;
+    if (const std::optional<std::string> greeting = start(concat(runner, words), upload)) {
       acquaintances.note(target.runner, {delivery, read_greeting(*greeting)});
       return;
     }
     const int status = child_->finish();
-    failures += fmt::format("\n  Given {}, it ended with status {}.{}",
-                            is_file             ? "a file"
-                            : words.size() == 1 ? "a shell line"
-                                                : "`sh -c` and the line",
-                            status, excerpt(received_ + "\n" + child_->errors()));
+    failures += fmt::format("\n  Given {}, it ended with status {}.{}", description, status,
+                            excerpt(received_ + "\n" + child_->errors()));
   }
-  fail("the runner `{}` did not start the program for {}.{}", target.runner, to_string(target), failures);
+  const std::string_view hint = is_foreign(target.cpu) ? "" : " Another architecture needs its --target.";
+  fail("the runner `{}` did not start the program for {}.{}{}", target.runner, to_string(target), hint,
+       failures);
 }
 
 /// Gives the rest of the program's first line, or nothing if the runner ends first. Banners are skipped.
@@ -185,8 +184,7 @@ std::optional<std::string> RunnerConnection::start(const Words& command, std::st
   child_->finish();
   fail(
       "the runner `{}` gave no answer in {} s. It has to pass on its input and output at once and unchanged, "
-      "so "
-      "with no terminal between.{}",
+      "so with no terminal between.{}",
       target_.runner, time_to_answer().count(), excerpt(child_->errors()));
 }
 

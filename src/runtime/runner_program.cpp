@@ -116,7 +116,8 @@ static int is_emulated(void) {
   extern const char __ehdr_start[];
   enum { MACHINE = 18 };  // its place in an ELF header
   char machine = 0;
-  return pread(open("/proc/thread-self/exe", O_RDONLY), &machine, 1, MACHINE) == 1 && machine != __ehdr_start[MACHINE];
+  const int file = open("/proc/thread-self/exe", O_RDONLY);
+  return pread(file, &machine, 1, MACHINE) == 1 && machine != __ehdr_start[MACHINE];
 }
 
 static int cores(void) {
@@ -188,23 +189,23 @@ void __kmpc_fork_call(void* place, int count, void (*function)(int*, int*, ...),
 }
 
 // Clang counts the iterations from 0 to `last` by steps of 1, in any of four types.
-#define SCHEDULES(suffix, Count)                                                                              \
-  void __kmpc_for_static_init_##suffix(void* place, int thread, int kind, int* has_last, Count* first,        \
-                                       Count* last, Count* stride, Count step, Count chunk) {                 \
-    const int64_t all = (int64_t)*last + 1, mine = omp_get_thread_num(), threads = omp_get_num_threads();     \
-    const int64_t begin = all * mine / threads, end = all * (mine + 1) / threads;                             \
-    *first = begin < end ? begin : 1;                                                                         \
-    *last = begin < end ? end - 1 : 0;                                                                        \
-  }                                                                                                           \
-  void __kmpc_dispatch_init_##suffix(void* place, int thread, int kind, Count first, Count last, Count step,  \
-                                     Count chunk) {                                                           \
-    last_iteration = last;                                                                                    \
-  }                                                                                                           \
-  int __kmpc_dispatch_next_##suffix(void* place, int thread, int* has_last, Count* first, Count* last,        \
-                                    Count* stride) {                                                          \
-    const int64_t mine = __atomic_fetch_add(&next_iteration, 1, __ATOMIC_RELAXED);                            \
-    *first = *last = mine;                                                                                    \
-    return mine <= last_iteration;                                                                            \
+#define SCHEDULES(suffix, Count)                                                                             \
+  void __kmpc_for_static_init_##suffix(void* place, int thread, int kind, int* has_last, Count* first,       \
+                                       Count* last, Count* stride, Count step, Count chunk) {                \
+    const int64_t all = (int64_t)*last + 1, mine = omp_get_thread_num(), threads = omp_get_num_threads();    \
+    const int64_t begin = all * mine / threads, end = all * (mine + 1) / threads;                            \
+    *first = begin < end ? begin : 1;                                                                        \
+    *last = begin < end ? end - 1 : 0;                                                                       \
+  }                                                                                                          \
+  void __kmpc_dispatch_init_##suffix(void* place, int thread, int kind, Count first, Count last, Count step, \
+                                     Count chunk) {                                                          \
+    last_iteration = last;                                                                                   \
+  }                                                                                                          \
+  int __kmpc_dispatch_next_##suffix(void* place, int thread, int* has_last, Count* first, Count* last,       \
+                                    Count* stride) {                                                         \
+    const int64_t mine = __atomic_fetch_add(&next_iteration, 1, __ATOMIC_RELAXED);                           \
+    *first = *last = mine;                                                                                   \
+    return mine <= last_iteration;                                                                           \
   }
 SCHEDULES(4, int32_t)
 SCHEDULES(4u, uint32_t)

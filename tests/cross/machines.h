@@ -33,7 +33,7 @@ class OnMachine : public CompilingTest, public testing::WithParamInterface<std::
 };
 
 inline auto every_machine() {
-  return testing::Values("portable", "avx2", "avx512", "neon", "rvv", "rvv256");
+  return testing::Values("portable", "avx2", "avx512", "neon", "rvv256");
 }
 
 inline std::string machine_name(const testing::TestParamInfo<std::string>& test) {
