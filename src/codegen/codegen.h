@@ -22,7 +22,14 @@ struct SourceCode {
   std::vector<SourceMark> marks;  // in the order of the lines
 };
 
-/// A standalone file: C for a CPU, or CUDA kernels with their host launcher for a GPU.
+struct Language {
+  std::string_view name;       // "c", "cuda", "hip" or "opencl"
+  std::string_view extension;  // of its files
+};
+
+Language language_of(const Target& target);
+
+/// A standalone file: C for a CPU, or kernels with their host launcher for a GPU.
 SourceCode emit_source(const Module& module, const Target& target);
 
 /// What the runtime compiles: the same code, to be called by position rather than by name.
@@ -39,7 +46,9 @@ using CpuEntryPoint = void(void* const* arrays, const char* scalars, const int64
                            int threads);
 
 const Kernel& kernel_of(const Module& module, const Launch& launch);
-std::string kernel_symbol(const Module& module, const Kernel& kernel);
+std::string kernel_symbol(const Module& module, const Kernel& kernel, Dialect dialect = Dialect::Cuda);
+/// In one launch.
+int64_t most_blocks(const Kernel& kernel, Dialect dialect);
 bool needs_workspace(const Module& module);
 /// For each of the map's dimensions, the bytes from one element to the next, over sizes.
 std::vector<Expr> byte_strides(const Module& module, const TensorMap& map);
@@ -47,5 +56,7 @@ std::vector<Expr> byte_strides(const Module& module, const TensorMap& map);
 /// The options that the source needs to mean what the module means, and to be fast. OpenMP's is not among
 /// them.
 std::vector<std::string> compiler_options(const Target& target);
+/// One of OpenCL's, which some devices refuse.
+constexpr std::string_view kExactDivision = "-cl-fp32-correctly-rounded-divide-sqrt";
 
 }  // namespace tw

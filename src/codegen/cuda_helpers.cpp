@@ -22,21 +22,6 @@ return power;)"},
     {"quick_divide", kSingle, "$T $NAME($T a, $T b)", R"($T quotient;
 asm("div.full.f32 %0, %1, %2;" : "=f"(quotient) : "f"(a), "f"(b));
 return quotient;)"},
-    // No instruction does this for floats. Most values lose to the cell, and so swap nothing.
-    {"atomic_min", kFloats, "void $NAME($T* cell, $T value)",
-     R"(union { $T real; $U bits; } seen = {*(volatile $T*)cell}, mine = {value};
-while (value < seen.real || seen.real != seen.real) {
-  const $U found = atomicCAS(($U*)cell, seen.bits, mine.bits);
-  if (found == seen.bits) return;
-  seen.bits = found;
-})"},
-    {"atomic_max", kFloats, "void $NAME($T* cell, $T value)",
-     R"(union { $T real; $U bits; } seen = {*(volatile $T*)cell}, mine = {value};
-while (value > seen.real || seen.real != seen.real) {
-  const $U found = atomicCAS(($U*)cell, seen.bits, mine.bits);
-  if (found == seen.bits) return;
-  seen.bits = found;
-})"},
 };
 
 constexpr Helper kAmpereHelpers[] = {

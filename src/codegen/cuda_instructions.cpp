@@ -63,7 +63,6 @@ PtxCall cluster_barrier_call(bool passes_global_data) {
 Lines CudaPrinter::machine_instruction(const Instruction& instruction) {
   return std::visit(
       Overloaded{
-          [&](const Barrier& barrier) { return print_barrier(barrier); },
           [&](const AsyncCopy& copy) { return print_ptx(copy_call(copy), copy.statement, copy.origin); },
           [&](const AsyncCommit& commit) { return print_ptx(commit_call(commit)); },
           [&](const AsyncWait& wait) { return concat(print_ptx(wait_call(wait)), pins(wait.registers)); },
@@ -95,18 +94,13 @@ Lines CudaPrinter::machine_instruction(const Instruction& instruction) {
           },
           [&](const SetRegisters& budget) { return print_ptx(budget_call(budget)); },
           [&](const Touch& touch) { return print_touch(touch); },
-          [&](const Launch& request) { return launch(request); },
-          [](const auto& /*portable*/) -> Lines { bug("Printer prints this instruction itself"); }},
+          [&](const auto& /*portable*/) { return GpuPrinter::machine_instruction(instruction); }},
       instruction.content);
 }
 
 Lines CudaPrinter::print_ptx(const PtxCall& call, const std::string& statement, Position origin) {
   define_function(call.name, call.signature(), call.body());
   return {line(call.invocation().text + ";", statement, origin)};
-}
-
-Code CudaPrinter::pointer_to(SourceMark::Kind kind, const Expr& cell) {
-  return prefix("&", access(kind, cell->name, cell->operands));
 }
 
 Code CudaPrinter::shared_address(const Code& pointer) {

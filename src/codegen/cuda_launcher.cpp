@@ -11,8 +11,6 @@ namespace {
 // CUDA C++ Programming Guide, "Shared Memory": a kernel must ask for more than this.
 constexpr int64_t kSharedBytesWithoutAsking = 48 << 10;
 
-constexpr const char* kReturnOnError = "if (tw_error != cudaSuccess) return tw_error;";
-
 // The driver's function is asked for by name, so that the file links with the CUDA runtime alone.
 constexpr const char* kEncodeMap = R"(struct tw_dimension { long long extent, stride_bytes; unsigned box; };
 
@@ -83,20 +81,17 @@ static cudaError_t tw_launch_early(Kernel kernel, long long blocks, int threads,
   return cudaLaunchKernelEx(&launch, kernel, arguments...);
 })";
 
-Lines checked_call(const std::string& function, const std::vector<std::string>& arguments) {
-  return concat(parenthesized("tw_error = " + function, arguments, ";"), {{kReturnOnError}});
-}
+}  // namespace
 
-Lines grid_limit(const Kernel& kernel, const std::string& name) {
-  const std::vector<std::string> arguments{"tw_blocks", "(const void*)" + name,
+Lines CudaPrinter::grid_limit(const Kernel& kernel) const {
+  if (!kernel.persistent) return {{"if (tw_blocks > 0x7fffffff) return cudaErrorInvalidConfiguration;"}};
+  const std::vector<std::string> arguments{"tw_blocks", "(const void*)" + names_.kernel(kernel.name),
                                            std::to_string(kernel.threads),
                                            std::to_string(kernel.shared_bytes)};
   return kernel.cluster == 1
              ? checked_call("tw_limit_blocks", arguments)
              : checked_call("tw_limit_clusters", concat(arguments, {std::to_string(kernel.cluster)}));
 }
-
-}  // namespace
 
 std::vector<Lines> CudaPrinter::launcher_helpers() {
   std::vector<const char*> texts;
@@ -133,112 +128,33 @@ Lines CudaPrinter::map_encoding(const TensorMap& map) {
                               "CU_TENSOR_MAP_SWIZZLE_" + swizzle, "{" + join(dimensions, ", ") + "}"}));
 }
 
-std::vector<std::string> CudaPrinter::launch_arguments(const Kernel& kernel) {
-  const Signature& signature = module_.signature;
-  std::vector<std::string> arguments;
-  for (const ArrayArgument& array : signature.arrays) arguments.push_back(names_[array.name]);
-  for (const ScalarArgument& scalar : signature.scalars) arguments.push_back(names_[scalar.name]);
-  for (const Size& size : signature.sizes) {
-    if (!size.fixed) arguments.push_back("(int)" + names_[size.name]);
-  }
-  if (needs_workspace(module_)) arguments.push_back("(char*)" + workspace_);
-  for (const std::string& capture : kernel.captures) arguments.push_back("(int)" + print(var(capture)).text);
-  for (const TensorMap& map : kernel.maps) arguments.push_back(names_[map.name]);
-  return arguments;
-}
-
-Lines CudaPrinter::launch(const Launch& launch) {
-  const Kernel& kernel = kernel_of(module_, launch);
+Lines CudaPrinter::launch_statements(const Kernel& kernel) {
   const std::string& name = names_.kernel(kernel.name);
   Lines body;
   if (kernel.shared_bytes > kSharedBytesWithoutAsking) {
     body = checked_call("cudaFuncSetAttribute", {name, "cudaFuncAttributeMaxDynamicSharedMemorySize",
                                                  std::to_string(kernel.shared_bytes)});
   }
-  append(body, kernel.persistent
-                   ? grid_limit(kernel, name)
-                   : Lines{{"if (tw_blocks > 0x7fffffff) return cudaErrorInvalidConfiguration;"}});
-  for (const TensorMap& map : kernel.maps) append(body, map_encoding(map));
-  if (kernel.starts_early) {
-    append(body, checked_call("tw_launch_early", concat({name, "tw_blocks", std::to_string(kernel.threads),
-                                                         std::to_string(kernel.shared_bytes), stream_},
-                                                        launch_arguments(kernel))));
-  } else {
-    const std::string configured = fmt::format("{}<<<(unsigned)tw_blocks, {}, {}, {}>>>", name,
-                                               kernel.threads, kernel.shared_bytes, stream_);
-    append(body, parenthesized(configured, launch_arguments(kernel), ";"));
-    append(body, checked_call("cudaGetLastError", {}));
+  append(body, grid_limit(kernel));
+  std::vector<std::string> arguments = launch_arguments(kernel);
+  for (const TensorMap& map : kernel.maps) {
+    append(body, map_encoding(map));
+    arguments.push_back(names_[map.name]);
   }
-  return braced(
-      {line(fmt::format("if (long long tw_blocks = {}; tw_blocks > 0)", print(launch.blocks).text))}, body);
-}
-
-Lines CudaPrinter::alignment_checks() {
-  Lines lines;
-  const auto check = [&](const std::string& pointer, int64_t alignment) {
-    lines.push_back(
-        {fmt::format("if ((size_t){} % {} != 0) return cudaErrorMisalignedAddress;", pointer, alignment)});
-  };
-  for (const ArrayArgument& array : module_.signature.arrays) {
-    if (module_.argument_alignment > 1) check(names_[array.name], module_.argument_alignment);
-  }
-  if (needs_workspace(module_)) check(workspace_, kBufferAlignment);
-  return lines;
-}
-
-Lines CudaPrinter::launcher() {
-  const Signature& signature = module_.signature;
-  std::vector<std::string> parameters;
-  for (const ArrayArgument& array : signature.arrays) {
-    parameters.push_back(
-        fmt::format("{}{}* {}", array.written ? "" : "const ", storage_name(array.type), names_[array.name]));
-  }
-  for (const ScalarArgument& scalar : signature.scalars)
-    parameters.push_back(type_name(scalar.type) + " " + names_[scalar.name]);
-  for (const Size& size : signature.sizes) {
-    if (!size.fixed) parameters.push_back("long long " + names_[size.name]);
-  }
-  if (needs_workspace(module_)) parameters.push_back("void* " + workspace_);
-  parameters.push_back("cudaStream_t " + stream_);
-  if (module_.kernels.empty()) {
-    for (std::string& parameter : parameters) parameter.insert(0, "[[maybe_unused]] ");
-  }
-
-  Lines body = alignment_checks();
-  body.push_back({"cudaError_t tw_error = cudaSuccess;"});
-  append(body, print(module_.host));
-  body.push_back({"return tw_error;"});
-  return braced(parenthesized(R"(extern "C" cudaError_t )" + names_.function(), parameters), body);
-}
-
-Lines CudaPrinter::workspace_function() {
-  uses_ = {};
-  const Code bytes = converted("size_t", print(module_.workspace_bytes));
-  std::vector<std::string> parameters;
-  for (const Size& size : module_.signature.sizes) {
-    if (!size.fixed)
-      parameters.push_back((uses_.has(size.name) ? "long long " : "[[maybe_unused]] long long ") +
-                           names_[size.name]);
-  }
-  return braced(
-      parenthesized(fmt::format(R"(extern "C" size_t {}_workspace_bytes)", names_.function()), parameters),
-      {{fmt::format("return {};", bytes.text)}});
+  if (!kernel.starts_early)
+    return concat(body, triple_chevron_launch(kernel, kernel.shared_bytes, arguments));
+  const std::vector<std::string> shape{name, "tw_blocks", std::to_string(kernel.threads),
+                                       std::to_string(kernel.shared_bytes), stream_};
+  return concat(body, checked_call("tw_launch_early", concat(shape, arguments)));
 }
 
 std::string CudaPrinter::usage() const {
-  std::string text = fmt::format("{}(...) enqueues the work in `{}`. The arrays are in device memory",
-                                 names_.function(), stream_);
-  text += module_.argument_alignment > 1 ? fmt::format(", aligned to {} bytes.\n", module_.argument_alignment)
-                                         : ".\n";
-  if (needs_workspace(module_)) {
-    text += fmt::format("`{}` is device memory of {}_workspace_bytes(...) bytes, aligned to {}.\n",
-                        workspace_, names_.function(), kBufferAlignment);
-  }
   std::vector<std::string> options = compiler_options(target_);
   // With -arch=sm_90a, nvcc also makes code for plain sm_90, which lacks wgmma.
   if (target_.gpu.has_wgmma)
     options.front() = fmt::format("-gencode=arch=compute_{0},code=sm_{0}", target_.gpu.name.substr(3));
-  return text + fmt::format("\nCompile with: nvcc {} -c {}.cu", join(options, " "), module_.signature.name);
+  return launcher_usage(stream_) +
+         fmt::format("\nCompile with: nvcc {} -c {}.cu", join(options, " "), module_.signature.name);
 }
 
 }  // namespace tw::codegen

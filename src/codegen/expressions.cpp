@@ -193,10 +193,11 @@ Code Printer::print_integer(int64_t value, Type type) {
   if (type == Type::U64) {
     // One that needs the upper half is most likely made of bit fields, as a matrix descriptor is.
     const auto bits = static_cast<uint64_t>(value);
-    return {bits >> 32 != 0 ? fmt::format("{:#x}ull", bits) : fmt::format("{}ull", bits)};
+    const std::string digits = bits >> 32 != 0 ? fmt::format("{:#x}", bits) : std::to_string(bits);
+    return {digits + (has_long_long() ? "ull" : "ul")};
   }
   if (type == Type::U32) return {fmt::format("{}u", value)};
-  const std::string_view suffix = type == Type::I64 ? "LL" : "";
+  const std::string_view suffix = type != Type::I64 ? "" : has_long_long() ? "LL" : "L";
   // C has no literal for the most negative number of a type.
   if (value == std::numeric_limits<int64_t>::min() || value == std::numeric_limits<int32_t>::min()) {
     return {fmt::format("{}{} - 1", value + 1, suffix), Precedence::Sum};
@@ -246,8 +247,12 @@ Code Printer::print_call(const Expr& expr) {
   if (function == Function::Exp2Flushed) return print(call(Function::Exp2, expr->operands));
   if (function == Function::QuickDivide) return print(binary(Op::Div, expr[0], expr[1]));
   if (!target_.is_gpu) include("math.h");
-  const std::string name(function == Function::Abs ? "fabs" : name_of(function));
-  return invocation(expr->type == Type::F32 ? name + "f" : name, print_operands(expr));
+  return invocation(math_function(function == Function::Abs ? "fabs" : name_of(function), expr->type),
+                    print_operands(expr));
+}
+
+std::string Printer::math_function(std::string_view name, Type type) const {
+  return fmt::format("{}{}", name, type == Type::F32 ? "f" : "");
 }
 
 Code Printer::print_division(const Expr& expr) {

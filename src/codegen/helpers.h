@@ -7,6 +7,7 @@
 //   $E      an element, as it lies in memory       $U      the unsigned type in which $T wraps
 //   $M      a mask for $T                          $BITS   the width of an element
 //   $LANES  the lane count                         @name   another helper, for the same type
+//   $LONG, $ULONG   the integers of 64 bits
 #pragma once
 
 #include <span>

@@ -1,5 +1,6 @@
 #include "codegen/names.h"
 
+#include <array>
 #include <cctype>
 #include <sstream>
 
@@ -9,7 +10,7 @@
 namespace tw::codegen {
 namespace {
 
-// C and CUDA share these lists, so that a kernel has the same names on every target.
+// All dialects share these lists.
 constexpr const char* kKeywords = R"(
   alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class
   co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype default
@@ -46,6 +47,17 @@ constexpr const char* kSystemLibrary = R"(
   sync system time timeval timespec timezone tm tmpfile toascii tolower toupper uint uint1 uint2 uint3 uint4 ulong ushort
   valloc wait write FILE)";
 
+// OpenCL C's keywords, types and macros, and the built-in functions, which some compilers make macros.
+constexpr const char* kOpenCl = R"(
+  kernel local global constant generic read_only write_only read_write uniform pipe vec_step kernel_exec complex
+  imaginary sampler_t event_t queue_t ndrange_t clk_event_t reserve_id_t ptrdiff_t intptr_t uintptr_t barrier
+  mem_fence get_local_id get_group_id get_num_groups vload_half vstore_half_rte all any bitselect clamp clz cross ctz
+  degrees distance dot fract hadd length mad mad24 max min mix mul24 normalize popcount prefetch printf radians rotate
+  select shuffle sign smoothstep step upsample)";
+// Each also with a number after it.
+constexpr const char* kOpenClTypes =
+    "bool char uchar short ushort int uint long ulong half float double quad";
+
 std::set<std::string> words_of(const std::string& text) {
   std::istringstream stream(text);
   return {std::istream_iterator<std::string>(stream), std::istream_iterator<std::string>()};
@@ -75,7 +87,7 @@ bool has_reserved_prefix(std::string_view name) {
 }
 
 bool is_reserved(const std::string& name) {
-  static const std::set<std::string> words = words_of(std::string(kKeywords) + kVocabulary);
+  static const std::set<std::string> words = words_of(fmt::format("{}{}", kKeywords, kVocabulary));
   const bool is_math =
       function_named(name) || (name.ends_with('f') && function_named(without_precision_suffix(name)));
   return words.contains(name) || is_math || is_vector_type(name);
@@ -89,12 +101,29 @@ bool is_library_name(const std::string& name) {
          name.ends_with("_t");
 }
 
-std::string legal(std::string name) {
+bool is_opencl_word(const std::string& name) {
+  static const std::set<std::string> words = words_of(kOpenCl);
+  static const std::set<std::string> types = words_of(kOpenClTypes);
+  return words.contains(name) || types.contains(name.substr(0, name.find_last_not_of("0123456789") + 1)) ||
+         (name.starts_with("image") && name.ends_with("_t"));
+}
+
+bool has_prefix_of(Dialect dialect, std::string_view name) {
+  const auto names_function = [&](std::string_view prefix) {
+    return name.size() > prefix.size() && name.starts_with(prefix) && is_capital(name[prefix.size()]);
+  };
+  if (dialect != Dialect::OpenCl) return dialect == Dialect::Hip && names_function("hip");
+  return names_function("cl") ||
+         std::ranges::any_of(std::array{"cl_", "CL_", "CLK_", "_cl_", "atom_", "atomic_", "as_", "convert_"},
+                             [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+std::string legal(std::string name, Dialect dialect) {
   for (char& letter : name) {
     if (std::isalnum(static_cast<unsigned char>(letter)) == 0) letter = '_';
   }
-  if (has_reserved_prefix(name)) return "v" + name;
-  return is_reserved(name) ? name + "_" : name;
+  if (has_reserved_prefix(name) || has_prefix_of(dialect, name)) return "v" + name;
+  return is_reserved(name) || (dialect == Dialect::OpenCl && is_opencl_word(name)) ? name + "_" : name;
 }
 
 std::set<std::string> names_in(const Module& module) {
@@ -117,23 +146,23 @@ std::set<std::string> names_in(const Module& module) {
 
 }  // namespace
 
-Names::Names(const Module& module) {
+Names::Names(const Module& module, Dialect dialect) {
   const std::set<std::string> names = names_in(module);
   // Those that can stay go first, so that no renamed one displaces them.
   for (const std::string& name : names) {
-    if (legal(name) == name) printed_[name] = take(name);
+    if (legal(name, dialect) == name) printed_[name] = take(name);
   }
   for (const std::string& name : names) {
-    if (!has(name)) printed_[name] = take(legal(name));
+    if (!has(name)) printed_[name] = take(legal(name, dialect));
   }
   // A parameter may share the function's name, since the function never calls itself.
-  function_ = legal(module.signature.name);
+  function_ = legal(module.signature.name, dialect);
   if (is_library_name(function_)) function_ += '_';
   if (has_reserved_prefix(function_ + "_")) function_ = "v" + function_;
   taken_.insert(function_);
   for (const Kernel& kernel : module.kernels) {
     const bool says_so = kernel.name.find("kernel") != std::string::npos;
-    kernels_[kernel.name] = take(legal(says_so ? kernel.name : kernel.name + "_kernel"));
+    kernels_[kernel.name] = take(legal(says_so ? kernel.name : kernel.name + "_kernel", dialect));
   }
 }
 

@@ -6,12 +6,14 @@
 #pragma once
 
 #include "ir/module.h"
+#include "targets/target.h"
 
 namespace tw::codegen {
 
 class Names {
  public:
-  explicit Names(const Module& module);
+  /// C counts as CUDA, so that a kernel has the same names on both.
+  explicit Names(const Module& module, Dialect dialect = Dialect::Cuda);
 
   /// Whether the module defines this size, scalar, buffer, loop or Let.
   [[nodiscard]] bool has(const std::string& name) const { return printed_.contains(name); }

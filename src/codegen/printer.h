@@ -30,6 +30,10 @@ class Printer {
   [[nodiscard]] virtual const Helper* find_helper(std::string_view name, Type type, int lanes) const = 0;
   /// What `$word` stands for in a helper. By default, those that helpers.h lists.
   virtual std::string placeholder(std::string_view word, Type type, int lanes);
+  /// The C library's function, for f32 or f64.
+  [[nodiscard]] virtual std::string math_function(std::string_view name, Type type) const;
+  /// If not, `long` is the type of 64 bits.
+  [[nodiscard]] virtual bool has_long_long() const { return true; }
   /// A chance to print `expr` the dialect's own way. It must take every vector and every Lane.
   virtual std::optional<Code> print_special(const Expr& expr) = 0;
   /// The first element of an access, as an lvalue.

@@ -34,10 +34,10 @@ for ($U square = ($U)a, rest = ($U)b; rest != 0; square *= square, rest /= 2) {
   if (rest % 2 != 0) power *= square;
 }
 return ($T)power;)"},
-    {"to_i64", kFloats, "long long $NAME($T a)", R"(if (a != a) return 0;
-return a >= 0x1p63f ? 0x7fffffffffffffff : (long long)(a > -0x1p63f ? a : -0x1p63f);)"},
-    {"to_u64", kFloats, "unsigned long long $NAME($T a)", R"(if (a >= 0x1p64f) return ~0ull;
-return a >= 0 ? (unsigned long long)a : (unsigned long long)@to_i64(a);)"},
+    {"to_i64", kFloats, "$LONG $NAME($T a)", R"(if (a != a) return 0;
+return a >= 0x1p63f ? 0x7fffffffffffffff : ($LONG)(a > -0x1p63f ? a : -0x1p63f);)"},
+    {"to_u64", kFloats, "$ULONG $NAME($T a)", R"(if (a >= 0x1p64f) return ~($ULONG)0;
+return a >= 0 ? ($ULONG)a : ($ULONG)@to_i64(a);)"},
 
     {"to_odd_f64", types(Type::I64, Type::U64), "double $NAME($T a)",
      R"(// One sticky bit stands for those that a double would lose, so a second rounding does no harm.
