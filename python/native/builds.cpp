@@ -5,6 +5,7 @@
 
 #include "runtime/devices.h"
 #include "runtime/gpu.h"
+#include "runtime/host_arrays.h"
 #include "session/checked.h"
 
 namespace tw::python {
@@ -40,6 +41,11 @@ SizeValues short_values_of(const std::set<std::string>& names, const SizeValues&
 
 std::string Device::name() const {
   return is_cuda() ? fmt::format("CUDA device {}", ordinal) : "the CPU";
+}
+
+Build::Build(const Variant& variant, Device device) : device_(device), executable_(build(variant)) {
+  if (!device.is_cuda())
+    executable_ = on_host_arrays(std::move(executable_), variant.plan.program.signature, variant.target);
 }
 
 void Build::run(const Arguments& arguments, StreamHandle stream, bool wait) {

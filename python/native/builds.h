@@ -39,7 +39,8 @@ struct Choices {
 
 class Build {
  public:
-  Build(const Variant& variant, Device device) : device_(device), executable_(build(variant)) {}
+  /// Arrays on the host are copied to the device of a target that has one, and back.
+  Build(const Variant& variant, Device device);
 
   /// On a GPU, only enqueues the work unless told to `wait`.
   void run(const Arguments& arguments, StreamHandle stream, bool wait);

@@ -9,6 +9,7 @@
 
 #include "cli/json.h"
 #include "frontend/frontend.h"
+#include "runtime/gpu.h"
 #include "session/chunks.h"
 #include "support/algorithm.h"
 
@@ -110,7 +111,8 @@ Precision compute(const Job& job, const Options& options, AttentionInput& input,
   Job chunk{.program = program_for(input.sizes(), per_chunk, job.program.precision), .target = job.target};
   const std::unique_ptr<Executable> executable = build(schedule_job(chunk, options));
   const Signature& signature = chunk.program.signature;
-  run_chunks(*executable, signature, bind_shapes(signature, {}), job.target.backend == Backend::Cuda,
+  const DeviceScope device(job.target);
+  run_chunks(*executable, signature, bind_shapes(signature, {}), runs_on_device(job.target),
              chunks_of(chunk.program, per_chunk, input, output));
   return chunk.precision_used;
 }

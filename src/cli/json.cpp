@@ -1,6 +1,7 @@
 #include "cli/json.h"
 
 #include "cli/json_value.h"
+#include "codegen/codegen.h"
 #include "runtime/runner.h"
 
 namespace tw::cli {
@@ -122,7 +123,7 @@ std::string plan_json(const Job& job, const Options& options, const Plan& plan) 
 std::string emit_json(const Job& job, const Options& options, const std::string& source) {
   Json json = describe_job(job);
   json["tuned"] = job.is_tuned;
-  json["language"] = job.target.is_gpu ? "cuda" : "c";
+  json["language"] = language_of(job.target).name;
   if (options.shows_ir) json["language"] = "ir";
   json["arrays"] = names_of(job.program.signature.arrays);
   json["file"] = options.output_file ? Json(options.output_file->string()) : Json();

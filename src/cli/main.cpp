@@ -51,9 +51,10 @@ void add_common_options(CLI::App& command, Options& options) {
                      : "The steps to apply (default: auto)");
   add_precision(command, options);
   command
-      .add_option("--target", options.target,
-                  "cpu, cuda, sim or interp, with an optional machine as in cpu:avx2 or cuda:sm_80 "
-                  "(default: the GPU if there is one)")
+      .add_option(
+          "--target", options.target,
+          "cpu, cuda, hip, opencl, sim or interp, with an optional machine as in cpu:avx2 or cuda:sm_80 "
+          "(default: the GPU if there is one)")
       ->type_name("TARGET");
   if (command.get_name() != "plan" && command.get_name() != "emit") {
     command
@@ -121,7 +122,8 @@ void add_commands(CLI::App& app, Options& options, Assignments& assignments) {
       add_kernel_command(app, "plan", "Print the automatic schedule, as a .sched file", options, assignments);
   plan.add_flag("--tree", options.shows_tree, "Also show the scheduled loop tree");
 
-  CLI::App& emit = add_kernel_command(app, "emit", "Print standalone C or CUDA source", options, assignments);
+  CLI::App& emit =
+      add_kernel_command(app, "emit", "Print standalone C, CUDA, HIP or OpenCL", options, assignments);
   emit.add_option_function<std::string>(
           "-o,--output", [&](const std::string& path) { options.output_file = path; },
           "Write to this file instead")

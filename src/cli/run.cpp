@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "cli/json.h"
-#include "runtime/gpu.h"
+#include "runtime/host_arrays.h"
 #include "session/checked.h"
 #include "session/layouts.h"
 #include "support/algorithm.h"
@@ -32,22 +32,6 @@ void check_outputs(const Signature& signature, const Options& options) {
     if (!owners.emplace(place, name).second && !is_character_file(place, error)) {
       fail("`{}` and `{}` would both be saved as {}", owners.at(place), name, path.string());
     }
-  }
-}
-
-void run_on_gpu(Executable& executable, const Signature& signature, const Binding& binding) {
-  const std::vector<void*>& host = binding.arguments.arrays;
-  Arguments arguments = binding.arguments;
-  std::vector<DeviceBuffer> buffers;
-  for (size_t i = 0; i < host.size(); ++i) {
-    // Outputs go there too, since the kernel may leave some elements as they are.
-    arguments.arrays[i] = buffers.emplace_back(binding.bytes[i]).data();
-    copy_to_device(arguments.arrays[i], host[i], binding.bytes[i]);
-  }
-  executable.run(arguments, nullptr);
-  synchronize();
-  for (size_t i = 0; i < host.size(); ++i) {
-    if (signature.arrays[i].written) copy_to_host(host[i], arguments.arrays[i], binding.bytes[i]);
   }
 }
 
@@ -110,10 +94,10 @@ int run_command(const Options& options) {
   require_runnable(job.target);
   Variant variant = schedule_job(job, options);
   if (!options.is_checked && needs_checks(variant, job.program)) add_checks(variant, job.program);
-  const std::unique_ptr<Executable> executable = build(variant);
-  if (job.target.backend == Backend::Cuda) {
-    run_on_gpu(*executable, job.program.signature, binding);
-  } else if (job.target.backend == Backend::Cpu) {
+  const std::unique_ptr<Executable> executable =
+      on_host_arrays(build(variant), job.program.signature, job.target);
+  // OpenCL's device may be this processor.
+  if (job.target.backend == Backend::Cpu || job.target.backend == Backend::OpenCl) {
     run_on_cpu(*executable, binding.arguments);
   } else {
     executable->run(binding.arguments, nullptr);

@@ -203,7 +203,7 @@ std::string OpenClPrinter::usage() const {
 SourceCode OpenClPrinter::print_file(bool with_launcher) {
   if (!with_launcher) return assemble(paragraphs({opening_comment(""), device_half()}));
   return assemble(paragraphs({opening_comment(usage()),
-                              {{"#ifdef __OPENCL_VERSION__"}},
+                              {{"#ifdef __OPENCL_C_VERSION__"}},
                               device_half(),
                               {{"#else"}},
                               OpenClPrinter(module_, target_).host_half(),

@@ -243,8 +243,13 @@ class Maker {
       block_threads_ = round_up(block_threads_, kWarpGroupThreads);
     serial_names_ = {first.name};
     for (const Loop* loop : loops_) serial_names_.insert(loop->name);
+    const int most_threads = context_.target.gpu.threads_per_block;
+    if (block_threads_ > most_threads) {
+      fail("a block of loop {} has {} threads, and {} takes {}. Bind shorter loops.", first.name,
+           block_threads_, to_string(context_.target), most_threads);
+    }
     Kernel kernel{.name = fmt::format("{}_kernel{}", program_.signature.name, context_.module.kernels.size()),
-                  .threads = flat ? kFlatThreads : static_cast<int>(block_threads_)};
+                  .threads = flat ? std::min(kFlatThreads, most_threads) : static_cast<int>(block_threads_)};
     for_each_loop(first.body, [&](const Loop& loop, const Nest&) {
       if (!is_thread(loop)) serial_names_.insert(loop.name);
     });
@@ -257,7 +262,7 @@ class Maker {
     in_kernel_ = false;
     const Expr count = value_of(iterations_of(chain));
     if (flat) {
-      kernel.body = run_one_iteration_a_thread(chain, kFlatThreads, values_, names_, std::move(body));
+      kernel.body = run_one_iteration_a_thread(chain, kernel.threads, values_, names_, std::move(body));
     } else {
       for (Let& digit : std::exchange(digits_, {})) kernel.body.emplace_back(std::move(digit));
       append(kernel.body, run_iterations_of_a_block(chain, values_, names_, std::move(body)));
@@ -272,7 +277,7 @@ class Maker {
                                                               shared_bytes(program_, declared->buffer));
     });
     block_threads_ = 1;
-    const Launch launch{kernel.name, simplify(ceil_div(count, flat ? kFlatThreads : 1))};
+    const Launch launch{kernel.name, simplify(ceil_div(count, flat ? kernel.threads : 1))};
     context_.module.kernels.push_back(std::move(kernel));
     const auto condition = std::ranges::find_if(context_.launch_conditions, [&](const auto& entry) {
       return std::ranges::any_of(sites, [&](const Site& site) { return site.statement->id == entry.first; });

@@ -199,7 +199,8 @@ void spread_over_threads(Context& context) {
   const std::set<std::string> names = names_in(context.program);
   for_each_kernel(context.program.body, [&](Loop& kernel, const Nest& outer) {
     if (kernel.marks.mapping != Mapping::Grid) return;
-    Spreader(context, names, has_loop(kernel.body, is_thread) ? bound_threads(kernel) : kDefaultThreads,
+    const int64_t usual = std::min<int64_t>(kDefaultThreads, context.target.gpu.threads_per_block);
+    Spreader(context, names, has_loop(kernel.body, is_thread) ? bound_threads(kernel) : usual,
              kMostUnrolledRounds)
         .spread_in(kernel.body, concat(outer, {&kernel}));
   });

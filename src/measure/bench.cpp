@@ -59,7 +59,7 @@ class Bench {
  public:
   explicit Bench(const BenchRequest& request)
       : request_(request),
-        is_on_gpu_(request.target.backend == Backend::Cuda),
+        is_on_gpu_(runs_on_device(request.target)),
         is_timed_(is_on_gpu_ || request.target.backend == Backend::Cpu),
         stopwatch_(is_on_gpu_) {}
 
@@ -200,6 +200,7 @@ class Bench {
 
 BenchReport bench(const BenchRequest& request) {
   require_runnable(request.target);
+  const DeviceScope device(request.target);
   return Bench(request).run();
 }
 

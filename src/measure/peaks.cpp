@@ -30,9 +30,10 @@ void run_on_workers(Module& module, const Target& target, int64_t workers, Block
                                  .body = std::move(body)});
     return;
   }
-  body.insert(body.begin(), Let{"worker", block_index() * kBlockThreads + thread_index()});
-  module.kernels.push_back({.name = "main", .threads = kBlockThreads, .body = std::move(body)});
-  module.host.emplace_back(Launch{"main", integer(workers / kBlockThreads)});
+  const int threads = std::min(kBlockThreads, target.gpu.threads_per_block);
+  body.insert(body.begin(), Let{"worker", block_index() * threads + thread_index()});
+  module.kernels.push_back({.name = "main", .threads = threads, .body = std::move(body)});
+  module.host.emplace_back(Launch{"main", integer(workers / threads)});
   module.argument_alignment = target.gpu.vector_bytes;
 }
 

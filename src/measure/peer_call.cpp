@@ -18,6 +18,7 @@ PeerResult load_peer(const Program& program, const Target& target, StreamHandle 
   std::optional<Product> product = find_library_product(program);
   if (!product) fail("the kernel is not built around one matrix product, or that is empty");
   if (target.backend == Backend::Cpu) return {load_openblas(target), without_16_bit_types(*product)};
+  if (target.backend != Backend::Cuda) fail("only CUDA and the CPU have a library to compare with");
   product->uses_tf32 = product->type == Type::F32 && program.precision == Precision::Tf32;
   return {load_cublas(stream), *product};
 }

@@ -18,10 +18,15 @@ namespace {
 constexpr int64_t kRows = 64;
 constexpr int64_t kKeys = 64;
 constexpr int64_t kKeysOfARow = 16;  // if a thread takes a whole row
-constexpr int64_t kThreads = 128;
+constexpr int64_t kWarps = 4;
 constexpr int64_t kMostBytesOfSums = 512;  // in a thread's registers
 constexpr int64_t kWidestHead = 512;
 constexpr int64_t kBlocksOfAMultiprocessor = 8;
+
+int64_t block_threads(const Scheduler& scheduler) {
+  const GpuMachine& machine = scheduler.target().gpu;
+  return std::min<int64_t>(kWarps * machine.warp_size, machine.threads_per_block);
+}
 
 AttentionNest tile_for_blocks(Scheduler& scheduler, const AttentionPattern& pattern, AttentionTiles tiles) {
   tiles.pieces = scheduler.knob(
@@ -34,10 +39,10 @@ AttentionNest tile_for_blocks(Scheduler& scheduler, const AttentionPattern& patt
 }
 
 AttentionNest schedule_whole_rows(Scheduler& scheduler, const AttentionPattern& pattern) {
-  AttentionNest nest =
-      tile_for_blocks(scheduler, pattern,
-                      {.rows = scheduler.knob("block_rows", std::min(pattern.row.extent, kRows)),
-                       .keys = scheduler.knob("block_keys", kKeysOfARow)});
+  AttentionNest nest = tile_for_blocks(
+      scheduler, pattern,
+      {.rows = scheduler.knob("block_rows", std::min({pattern.row.extent, kRows, block_threads(scheduler)})),
+       .keys = scheduler.knob("block_keys", kKeysOfARow)});
   if (!nest.merge.empty())
     scheduler.add("grid {}", scheduler.references(nest.merge.front(), concat(nest.batch, {nest.row_tiles})));
   scheduler.add("bind {}", nest.rows);
@@ -77,16 +82,17 @@ class ThreadTiles {
   void choose_tiles() {
     const int64_t depth = pattern_.depth.back().extent;
     const int64_t bytes = bytes_of(pattern_.type);
+    const int64_t threads = block_threads(scheduler_);
     column_threads_ = scheduler_.knob("column_threads", columns_ % 32 == 0 || columns_ > 128 ? 16 : 8);
-    row_threads_ = scheduler_.knob("row_threads", std::max<int64_t>(kThreads / column_threads_, 1));
+    row_threads_ = scheduler_.knob("row_threads", std::max<int64_t>(threads / column_threads_, 1));
     // The keys and the values take turns in one place.
     const auto fits = [&](int64_t rows, int64_t keys) {
       const int64_t cells = rows * (depth + vector_) + keys * (std::max(depth, columns_) + vector_) +
                             2 * rows * (keys + 2 * vector_);
       return cells * bytes <= scheduler_.target().gpu.shared_bytes_per_block &&
-             rows * columns_ * bytes <= kThreads * kMostBytesOfSums;
+             rows * columns_ * bytes <= threads * kMostBytesOfSums;
     };
-    int64_t rows = kRows;
+    int64_t rows = std::min(kRows, threads);
     int64_t keys = kKeys;
     while (rows > row_threads_ && (rows >= 2 * pattern_.row.extent || !fits(rows, kKeys / 2))) rows /= 2;
     while (keys > column_threads_ && !fits(rows, keys)) keys /= 2;

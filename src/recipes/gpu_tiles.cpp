@@ -33,6 +33,7 @@ constexpr double kUnevenWave =
 // it.
 constexpr int64_t kCachedLoop = 1536;
 constexpr int64_t kLongestLoop = 2048;
+constexpr int64_t kMostThreads = 512;
 constexpr int64_t kReservedShared = 1024;  // for each block (CUDA C++ Programming Guide, "Shared Memory")
 
 // What the choice needs to know of the operands on one side.
@@ -69,6 +70,11 @@ class Model {
     return std::max(tiles.stages * (stage(tiles.rows, rows_) + stage(tiles.columns, columns_)), partial);
   }
 
+  [[nodiscard]] bool fits(const GpuTiles& tiles) const {
+    return shared_bytes(tiles) <= machine_.shared_bytes_per_block &&
+           threads(tiles) <= machine_.threads_per_block;
+  }
+
   // Leaves out what is slow for reasons that the model does not have, or would spill.
   [[nodiscard]] bool is_sensible(const GpuTiles& tiles) const {
     const int64_t steps = tiles.depth / tiles.groups;
@@ -79,8 +85,8 @@ class Model {
     };
     const Copies copies = copies_of(tiles);
     const bool many_addresses = copies.narrow + copies.wide > (has_constant_strides() ? 28 : 16);
-    return tiles.warps() % 4 == 0 && tiles.warps() <= 16 && can_be_depth_last(tiles.rows, rows_) &&
-           can_be_depth_last(tiles.columns, columns_) &&
+    return fills_schedulers(tiles) && threads(tiles) <= kMostThreads &&
+           can_be_depth_last(tiles.rows, rows_) && can_be_depth_last(tiles.columns, columns_) &&
            (is_smallest || (loop_length(tiles) <= kLongestLoop && registers(tiles) <= register_limit(tiles) &&
                             !(many_addresses && 2 * registers(tiles) > register_limit(tiles))));
   }
@@ -117,6 +123,10 @@ class Model {
     return nest_.row.is_known && nest_.column.is_known && nest_.depth.back().is_known;
   }
   [[nodiscard]] int64_t threads(const GpuTiles& tiles) const { return tiles.warps() * machine_.warp_size; }
+  [[nodiscard]] bool fills_schedulers(const GpuTiles& tiles) const {
+    return tiles.warps() % 4 == 0 ||
+           (tiles.warps() < 4 && 4 * machine_.warp_size > machine_.threads_per_block);
+  }
   [[nodiscard]] int64_t loop_length(const GpuTiles& tiles) const {
     return tiles.depth / tiles.groups * tiles.elements() * nest_.term_cost;
   }
@@ -198,17 +208,17 @@ class Model {
 struct Choice {
   std::string knob;
   std::vector<int64_t> values;
-  void (*set)(GpuTiles&, int64_t);
+  std::function<void(GpuTiles&, int64_t)> set;
 };
 
-std::vector<Choice> choices_for(int64_t vector) {
+std::vector<Choice> choices_for(int64_t vector, int64_t warp_size) {
   const std::vector<int64_t> elements{vector, 2 * vector, 3 * vector, 4 * vector};
   return {
       {"row_lanes",
        {4, 8},
-       [](GpuTiles& tiles, int64_t lanes) {
+       [=](GpuTiles& tiles, int64_t lanes) {
          tiles.rows.lanes = lanes;
-         tiles.columns.lanes = std::max<int64_t>(32 / lanes, 1);
+         tiles.columns.lanes = std::max<int64_t>(warp_size / lanes, 1);
        }},
       {"row_warps", {1, 2, 3, 4}, [](GpuTiles& tiles, int64_t warps) { tiles.rows.warps = warps; }},
       {"column_warps", {1, 2, 3, 4}, [](GpuTiles& tiles, int64_t warps) { tiles.columns.warps = warps; }},
@@ -236,7 +246,7 @@ bool has_knobs_of_threads(const Scheduler& scheduler) {
 GpuTiles choose_gpu_tiles(Scheduler& scheduler, const ContractionNest& nest) {
   const GpuMachine& machine = scheduler.target().gpu;
   const Model model(machine, nest);
-  std::vector<Choice> choices = choices_for(model.vector());
+  std::vector<Choice> choices = choices_for(model.vector(), machine.warp_size);
   bool all_free = true;
   for (Choice& choice : choices) {
     const auto given = scheduler.given(choice.knob, std::min<int64_t>(choice.values.front(), 1));
@@ -254,10 +264,10 @@ GpuTiles choose_gpu_tiles(Scheduler& scheduler, const ContractionNest& nest) {
     if (handicap < INFINITY) {
       if (2 * (model.shared_bytes(tiles) + kReservedShared) > machine.shared_bytes_per_multiprocessor)
         tiles.stages = 3;
+      // Without asynchronous copies, a deeper ring only takes memory from other blocks.
+      if (machine.dialect != Dialect::Cuda) tiles.stages = 2;
       tiles.stages = scheduler.given("stages").value_or(tiles.stages);
-      const double time = model.shared_bytes(tiles) <= machine.shared_bytes_per_block
-                              ? handicap * model.time(tiles)
-                              : INFINITY;
+      const double time = model.fits(tiles) ? handicap * model.time(tiles) : INFINITY;
       if (time < least) {
         least = time;
         best = {tiles, picks};

@@ -29,10 +29,10 @@ std::unique_ptr<Executable> build_module(Module module, const Target& target) {
   require_runnable(target);
   switch (target.backend) {
     case Backend::Cpu: return build_for_cpu(std::move(module), target);
-    case Backend::Cuda: return build_for_cuda(std::move(module), target);
+    case Backend::Cuda:
+    case Backend::Hip:
+    case Backend::OpenCl: return build_for_gpu(std::move(module), target);
     case Backend::Sim: return std::make_unique<Simulated>(std::move(module));
-    case Backend::OpenCl:
-    case Backend::Hip: fail("cannot run {} here", to_string(target));
     case Backend::Interp: break;
   }
   bug("the interpreter runs programs, not modules");

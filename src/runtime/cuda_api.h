@@ -7,7 +7,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
+
+#include "runtime/api_tables.h"
 
 namespace tw::cuda {
 
@@ -141,17 +142,11 @@ struct LaunchShape {
 
 // clang-format on
 
-#define TW_DEFINE_CONSTANT(name, theirs, value) constexpr int name = value;
 TW_CUDA_CONSTANTS(TW_DEFINE_CONSTANT)
-#undef TW_DEFINE_CONSTANT
 
 /// CU_STREAM_PER_THREAD: one handle that means another stream in each thread.
 constexpr size_t kPerThreadStream = 2;
 
-template <typename Function>
-using Pointer = Function*;
-
-#define TW_DECLARE_FUNCTION(name, symbol, ...) Pointer<__VA_ARGS__> name = nullptr;
 struct DriverFunctions {
   TW_CUDA_DRIVER_FUNCTIONS(TW_DECLARE_FUNCTION)
   TW_CUDA_OPTIONAL_FUNCTIONS(TW_DECLARE_FUNCTION)
@@ -159,12 +154,5 @@ struct DriverFunctions {
 struct NvrtcFunctions {
   TW_NVRTC_FUNCTIONS(TW_DECLARE_FUNCTION)
 };
-#undef TW_DECLARE_FUNCTION
-
-/// Expands a list above into statements that fill `functions` from the DynamicLibrary `library`.
-#define TW_LOAD_FUNCTION(name, symbol, ...) \
-  functions.name = library.get<std::remove_pointer_t<decltype(functions.name)>>(#symbol);
-#define TW_FIND_FUNCTION(name, symbol, ...) \
-  functions.name = library.find<std::remove_pointer_t<decltype(functions.name)>>(#symbol);
 
 }  // namespace tw::cuda

@@ -42,17 +42,4 @@ bool is_architecture_specific(const GpuMachine& machine);
 /// Whether the device has every instruction of `machine`.
 bool can_run(const Device& device, const GpuMachine& machine);
 
-/// While it lives, this thread may allocate and load code without spoiling a graph capture that is under way.
-class RelaxedCapture {
- public:
-  RelaxedCapture() : exchange_(driver().exchange_capture_mode) { exchange_(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { exchange_(&mode_); }
-
- private:
-  int (*exchange_)(int*);
-  int mode_ = kCaptureRelaxed;
-};
-
 }  // namespace tw::cuda

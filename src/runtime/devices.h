@@ -7,18 +7,18 @@
 
 namespace tw {
 
-/// Reads a --target and a --threads. With no text it gives the GPU if there is one, else the CPU. With no
+/// Reads a --target and a --threads. With no text it gives NVIDIA's GPU, else AMD's, else the CPU. With no
 /// machine in the text it gives this one's, or the tables' default if there is no such device. A named
 /// machine keeps its features, and takes from the hardware, if that can run it, what only tunes: cache sizes,
 /// the count of multiprocessors. So it succeeds for any machine in the tables, present or not.
-/// Only "cuda", or no text, loads the CUDA driver.
+/// A GPU's library is loaded only for its own back end, or to find the default.
 Target resolve_target(const std::optional<std::string>& text = std::nullopt,
                       std::optional<int> threads = std::nullopt);
 
 /// Throws an Error that says what is missing if this machine cannot run code for `target`. `build` asks too.
 void require_runnable(const Target& target);
 
-/// The processor's model name, or for CUDA the device's.
+/// The processor's model name, or for a GPU the device's.
 std::string device_name(const Target& target);
 
 /// One entry of `tilewright devices`.

@@ -1,8 +1,8 @@
-// Memory, streams, events and graphs of the CUDA device. Every failure is an Error.
+// Memory, streams, events and graphs of a GPU, the same for CUDA, HIP and OpenCL. Every failure is an Error.
 //
-// All of it lives in the device's primary context, which the CUDA runtime, cuBLAS and PyTorch use too, so
-// pointers and streams pass freely between them. The device is that of the calling thread's current context,
-// or else the first.
+// They belong to the calling thread's device, which a DeviceScope chooses. Outside any, it is that of the
+// thread's CUDA context, or else CUDA's first. CUDA's objects live in the device's primary context, which the
+// CUDA runtime, cuBLAS and PyTorch use too, so pointers and streams pass freely between them.
 #pragma once
 
 #include <functional>
@@ -12,8 +12,40 @@
 
 namespace tw {
 
-/// Owns something of the driver's.
-using DriverHandle = std::unique_ptr<void, void (*)(void*)>;
+class GpuDriver;
+
+/// Gives something back to the driver that made it.
+struct DriverRelease {
+  GpuDriver* driver = nullptr;
+  void (GpuDriver::*release)(void*) = nullptr;
+
+  void operator()(void* handle) const;
+};
+using DriverHandle = std::unique_ptr<void, DriverRelease>;
+
+/// Whether the target's kernels take arrays in a device's memory. A simulated GPU's do not.
+bool runs_on_device(const Target& target);
+
+/// While it lives, this thread uses another device.
+class DeviceScope {
+ public:
+  /// That of the target. It changes nothing unless the target `runs_on_device`.
+  explicit DeviceScope(const Target& target);
+  /// The one with this number, of the same back end as before.
+  explicit DeviceScope(int ordinal);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  GpuDriver* driver_before_;
+  std::optional<int> device_before_;
+};
+
+/// This thread's.
+GpuDriver& current_driver();
+/// Opens this thread's device, as everything here does by itself.
+void use_device();
 
 class DeviceBuffer {
  public:
@@ -35,17 +67,6 @@ void fill_device(void* device_memory, uint8_t byte, size_t bytes, StreamHandle s
 
 /// Waits for the work in `stream`, and reports any fault of its kernels.
 void synchronize(StreamHandle stream = nullptr);
-
-/// Makes the device's context current in this thread, as everything here does by itself.
-void use_device();
-/// While it lives, this thread uses the device with this number.
-class DeviceScope {
- public:
-  explicit DeviceScope(int ordinal);
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope();
-};
 
 /// Does not wait for the default stream.
 class Stream {
@@ -70,7 +91,7 @@ class Event {
   DriverHandle event_;
 };
 
-/// Work that was recorded once and is replayed with a single launch.
+/// Launches that were recorded once and are replayed together.
 class Graph {
  public:
   /// Records, without running it, what `enqueue` puts in `stream`, which must not be the default stream.

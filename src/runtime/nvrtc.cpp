@@ -8,6 +8,7 @@
 #include "runtime/cache.h"
 #include "runtime/cuda_driver.h"
 #include "runtime/libraries.h"
+#include "runtime/runtime_compilation.h"
 #include "support/algorithm.h"
 #include "support/error.h"
 
@@ -47,36 +48,13 @@ const Nvrtc& nvrtc() {
   return loaded;
 }
 
-void check(int result) {
-  if (result != 0) fail("NVRTC failed: {}", nvrtc().functions.error_text(result));
-}
-
-std::string fetch(cuda::Handle program, int (*get_size)(cuda::Handle, size_t*),
-                  int (*get)(cuda::Handle, char*)) {
-  size_t size = 0;
-  check(get_size(program, &size));
-  std::string bytes(size, '\0');
-  check(get(program, bytes.data()));
-  return bytes;
-}
-
 /// The messages, a zero byte, and the image.
 std::string compile(const std::string& source, const std::vector<std::string>& options, bool to_ptx) {
   const cuda::NvrtcFunctions& functions = nvrtc().functions;
-  cuda::Handle program = nullptr;
-  check(functions.create_program(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
-  const std::unique_ptr<cuda::Handle, int (*)(cuda::Handle*)> owner(&program, functions.destroy_program);
-  std::vector<const char*> words;
-  words.reserve(options.size());
-  for (const std::string& option : options) words.push_back(option.c_str());
-
-  const int result = functions.compile(program, static_cast<int>(words.size()), words.data());
-  std::string messages = fetch(program, functions.log_size, functions.log);
-  std::erase(messages, '\0');
-  if (result != 0) fail("NVRTC could not build the kernel: {}\n{}", functions.error_text(result), messages);
-  return messages + '\0' +
-         (to_ptx ? fetch(program, functions.ptx_size, functions.ptx)
-                 : fetch(program, functions.cubin_size, functions.cubin));
+  const RuntimeCompilation compilation(functions, "NVRTC", source, "kernel.cu", options);
+  return compilation.messages() + '\0' +
+         (to_ptx ? compilation.fetch(functions.ptx_size, functions.ptx)
+                 : compilation.fetch(functions.cubin_size, functions.cubin));
 }
 
 /// `architecture` is "sm_90a" for machine code, or "compute_90" for PTX.

@@ -18,14 +18,15 @@ class Checked final : public Executable {
  public:
   explicit Checked(const Variant& variant)
       : inspector_(variant.inspector.value()),
-        is_on_device_(variant.target.backend == Backend::Cuda),
+        target_(variant.target),
         executable_(build_with_record(variant)) {}
 
   void run(const Arguments& arguments, StreamHandle stream) override {
     std::vector<int64_t> record(inspector_.record().shape.front()->integer);
     const size_t bytes = record.size() * sizeof(int64_t);
+    const DeviceScope device(target_);
     std::optional<DeviceBuffer> on_device;
-    if (is_on_device_) on_device.emplace(bytes);
+    if (runs_on_device(target_)) on_device.emplace(bytes);
     Arguments with_record = arguments;
     with_record.arrays.push_back(on_device ? on_device->data() : record.data());
     executable_->run(with_record, stream);
@@ -40,7 +41,7 @@ class Checked final : public Executable {
 
  private:
   Inspector inspector_;
-  bool is_on_device_;
+  Target target_;
   std::unique_ptr<Executable> executable_;
 };
 

@@ -14,6 +14,7 @@
 #include "ir/value.h"
 #include "runtime/devices.h"
 #include "runtime/executable.h"
+#include "runtime/host_arrays.h"
 #include "sim/simulator.h"
 #include "steps/schedule.h"
 #include "support/text.h"
@@ -174,7 +175,7 @@ inline Outcome try_out(Program program, const Schedule& schedule, const std::vec
     }
     for (const std::string& name : targets) {
       place = "on " + name;
-      const Target target = name.starts_with("cpu") ? resolve_target(name, 2) : parse_target(name);
+      const Target target = resolve_target(name, 2);
       std::optional<Module> module;
       try {
         if (target.backend != Backend::Interp) module = lower_verified(program, target, options);
@@ -182,7 +183,9 @@ inline Outcome try_out(Program program, const Schedule& schedule, const std::vec
         outcome.misfits.push_back(name + ": " + misfit.what());
         continue;
       }
-      const auto built = module ? build_module(std::move(*module), target) : build(program, target);
+      const auto built =
+          on_host_arrays(module ? build_module(std::move(*module), target) : build(program, target),
+                         program.signature, target);
       for (const Sample& sample : samples) {
         place = fmt::format("on {} with {}", name, to_string(sample.input.sizes));
         sample.check(program.signature, [&](const Arguments& arguments) { built->run(arguments, nullptr); });
