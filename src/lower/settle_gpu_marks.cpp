@@ -1,7 +1,7 @@
 // Gives the marks for tensor cores and their pipelines the nearest meaning that this machine has.
 //
-// Without wgmma, the same warps use mma.sync. Without TMA, there are no roles or clusters either, and every
-// thread copies. A CPU ignores all of these marks.
+// Without wgmma, the same warps use mma.sync. Without that, threads share out the product's cells. Without
+// TMA, there are no roles or clusters either, and every thread copies. A CPU ignores all of these marks.
 #include "analysis/box_copy.h"
 #include "analysis/conflicts.h"
 #include "analysis/matrix_product.h"
@@ -13,14 +13,40 @@
 namespace tw::lowering {
 namespace {
 
+// The tiles that tensor cores would have kept in their warps' registers go wherever lowering finds room.
+void leave_to_threads(Program& program, const Site& site) {
+  const auto kernel = std::ranges::find_if(site.loops, [](const Loop* loop) { return is_shared_out(*loop); });
+  for (auto& [name, temporary] : program.temporaries) {
+    if (temporary.memory == Memory::Register && !accesses_to(name, sites_in((*kernel)->body)).empty())
+      temporary.memory = Memory::Automatic;
+  }
+  const auto is_divided = [](const Loop* loop) {
+    return is_thread(*loop) || loop->marks.mapping == Mapping::Parallel;
+  };
+  if (std::ranges::any_of(site.loops, is_divided)) return;
+  const size_t first = site.loops.size() - MatrixProduct::kLoops;
+  if (std::ranges::any_of(slice(site.loops, first), [](const Loop* loop) { return loop->body.size() > 1; }))
+    return;
+  bool has_begun = false;
+  for (size_t depth = first; depth < site.loops.size(); ++depth) {
+    const bool is_reduced = contains(site.statement->reduced, site.loops[depth]->name);
+    if (is_reduced && has_begun) break;
+    has_begun = !is_reduced;
+    if (!is_reduced) place_of(program, {site.statement->id, depth}).loop().marks.mapping = Mapping::Parallel;
+  }
+}
+
 void settle_atom(Context& context, const Site& site) {
   Statement& statement = statement_of(context.program, site.statement->id);
   if (!context.target.is_gpu) statement.tensorized.reset();
+  if (statement.tensorized && !context.target.gpu.has_mma) {
+    statement.tensorized.reset();
+    leave_to_threads(context.program, site);
+  }
   if (statement.tensorized && !atom_of(statement)->runs_on(context.target.gpu)) {
     const auto product = std::get<MatrixProduct>(as_matrix_product(site));
     const Atom& small = *widest_atom(false, product.a->type, product.column->end->integer);
-    if (!small.runs_on(context.target.gpu) ||
-        product.column->end->integer % (small.warp_columns() * statement.tensorized->column_warps) != 0) {
+    if (product.column->end->integer % (small.warp_columns() * statement.tensorized->column_warps) != 0) {
       fail("{} is tensorized with {}, and {} has no tensor cores that could stand in. Leave that step out.",
            statement.id, statement.tensorized->atom, context.target.gpu.name);
     }
