@@ -85,6 +85,8 @@ class Model {
     };
     const Copies copies = copies_of(tiles);
     const bool many_addresses = copies.narrow + copies.wide > (has_constant_strides() ? 28 : 16);
+    // LLVM, which builds HIP and most OpenCL, reads fragments so early that larger tiles spill.
+    if (machine_.dialect != Dialect::Cuda && tiles.elements() * bytes_ > 256) return false;
     return fills_schedulers(tiles) && threads(tiles) <= kMostThreads &&
            can_be_depth_last(tiles.rows, rows_) && can_be_depth_last(tiles.columns, columns_) &&
            (is_smallest || (loop_length(tiles) <= kLongestLoop && registers(tiles) <= register_limit(tiles) &&

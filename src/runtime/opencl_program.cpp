@@ -74,6 +74,9 @@ Owned build_program(const Device& device, Handle context, const Module& module, 
   if (!device.divides_exactly) std::erase(words, kExactDivision);
   const std::string options = join(words, " ");
 
+  // PoCL has a cache of its own, and would compile each kernel once more to make a binary.
+  if (device.platform_name == "Portable Computing Language")
+    return from_source(device, context, source, options);
   Owned program(nullptr, api().release_program);
   const CacheEntry entry =
       cached({source, options, device.name, device.platform_name, device.version}, ".opencl", [&] {

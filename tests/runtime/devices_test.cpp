@@ -33,7 +33,8 @@ TEST_F(Devices, TheTightestQuotaOnThePathCounts) {
 }
 
 TEST_F(Devices, AnyMachineResolvesButOnlyAPresentOneRuns) {
-  for (const char* text : {"cpu:avx512", "cuda:sm_80", "sim:avx2", "sim:sm_90a", "interp"})
+  for (const char* text : {"cpu:avx512", "cuda:sm_80", "sim:avx2", "sim:sm_90a", "hip:gfx90a", "sim:gfx942",
+                           "sim:opencl", "interp"})
     EXPECT_EQ(to_string(resolve_target(text)), text);
   Target target = resolve_target("cpu");
   require_runnable(target);
@@ -70,9 +71,9 @@ TEST_F(Devices, NvidiaLibrariesAreFoundInToolkitsAndWheels) {
 TEST_F(Devices, OurCudaDeclarationsMatchNvidias) {
   REQUIRE_TOOL(cuda_toolkit(), "cuda.h");
   const std::string root = source_tree();
-  EXPECT_TRUE(
-      succeeds_silently({"c++", "-std=c++20", "-fsyntax-only", "-I", root + "/src", "-isystem",
-                         (*cuda_toolkit() / "include").string(), root + "/tests/runtime/cuda_api_check.cc"}));
+  EXPECT_TRUE(succeeds_silently({"c++", "-std=c++20", "-fsyntax-only", "-I", root + "/src", "-I",
+                                 root + "/tests", "-isystem", (*cuda_toolkit() / "include").string(),
+                                 root + "/tests/runtime/cuda_api_check.cc"}));
 }
 
 }  // namespace

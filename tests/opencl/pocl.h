@@ -1,0 +1,32 @@
+// The fixture for tests that run on OpenCL's first device, which in CI is PoCL.
+#pragma once
+
+#include "codegen/tools.h"
+#include "runtime/devices.h"
+#include "runtime/gpu_driver.h"
+#include "runtime/host_arrays.h"
+
+namespace tw {
+
+class OnOpenCl : public CompilingTest {
+ protected:
+  void SetUp() override {
+    // PoCL chooses its directory once, so that must outlive each test's own cache.
+    static const TemporaryDirectory directory;
+    static const ScopedVariable chosen("POCL_CACHE_DIR", directory.path().string());
+    // Optimising takes PoCL two thirds of its time. The tests of the command line leave it on, and so does
+    // setting this variable to -cl-std=CL1.2.
+    static const ScopedVariable quick("POCL_EXTRA_BUILD_FLAGS",
+                                      environment("POCL_EXTRA_BUILD_FLAGS").value_or("-cl-opt-disable"));
+    REQUIRE_TOOL(!opencl_backend().unavailability(), "an OpenCL device");
+    target_ = resolve_target("opencl");
+  }
+
+  [[nodiscard]] std::unique_ptr<Executable> built(const Module& module) const {
+    return on_host_arrays(build_module(module, target_), module.signature, target_);
+  }
+
+  Target target_;
+};
+
+}  // namespace tw
