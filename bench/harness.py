@@ -20,7 +20,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,8 @@ class Problem:
     peers: Mapping[str, Work]
     error_of: Callable[[Tensor], float]  # against float64
     tolerance: float
-    operations: float
+    operations: float  # or bytes, as the race's unit has it
+    yardsticks: Mapping[str, Work] = field(default_factory=dict)  # timed like peers, but give another result
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Case:
     sizes: Mapping[str, int]
     set_up: Callable[[str], Problem]  # on this device
     precision: str = "default"
-    bar: str | None = None  # the peer that the ratio is taken to; otherwise the fastest
+    bar: str | None = None  # the ratio is taken to the fastest peer whose name starts with this
 
 
 def output_of(command: Sequence[str | Path]) -> str:
@@ -211,9 +212,12 @@ def try_peers(problem: Problem) -> dict[str, float]:
 class Race:
     """Compiles every case with every schedule side by side, and then measures one case at a time."""
 
-    def __init__(self, arguments: argparse.Namespace, groups: Mapping[str, Sequence[Case]]) -> None:
+    def __init__(
+        self, arguments: argparse.Namespace, groups: Mapping[str, Sequence[Case]], unit: str | None = None
+    ) -> None:
         self._groups = groups
         self._device = "cuda" if arguments.target.startswith("cuda") else "cpu"
+        self._unit = unit or ("TFLOP/s" if self._device == "cuda" else "GFLOP/s")
         self._schedules: list[str] = list(dict.fromkeys(arguments.schedule or ["recipe"]))
         self._rounds: int = arguments.rounds or ROUNDS
         self._has_failed = False
@@ -229,9 +233,8 @@ class Race:
 
     def run(self) -> int:
         """Prints a table for each group, and returns the exit status."""
-        unit = "TFLOP/s" if self._device == "cuda" else "GFLOP/s"
-        header = ["case", "schedule", "precision", "time, ms", unit, "error", "scratch, MB"]
-        header += [f"peers, {unit}", "peer's error", "ratio"]
+        header = ["case", "schedule", "precision", "time, ms", self._unit, "error", "scratch, MB"]
+        header += [f"peers, {self._unit}", "peer's error", "ratio"]
         for title, cases in self._groups.items():
             ratios: dict[str, dict[str, float]] = {schedule: {} for schedule in self._schedules}
             rows = [row for case in cases for row in self._measure(case, ratios)]
@@ -255,12 +258,13 @@ class Race:
             schedule: work for schedule in self._schedules if (work := self._try(case, schedule, problem))
         }
         peer_errors = try_peers(problem) if ours else {}
-        peers = {name: problem.peers[name] for name in peer_errors}
+        peers = {name: problem.peers[name] for name in peer_errors} | dict(problem.yardsticks)
         samples = time_in_turns(ours | peers, self._device, self._rounds)
         seconds = {name: statistics.median(times) for name, times in samples.items()}
-        scale = 1e12 if self._device == "cuda" else 1e9
+        scale = 1e12 if self._unit.startswith("T") else 1e9
         rates = {name: f"{problem.operations / each / scale:.4g}" for name, each in seconds.items()}
-        bar = case.bar if case.bar in peers else min(peers, key=lambda name: seconds[name], default=None)
+        bars = [name for name in peers if case.bar and name.startswith(case.bar)] or peers
+        bar = min(bars, key=lambda name: seconds[name], default=None)
 
         cells = {}
         for schedule, work in ours.items():
@@ -272,7 +276,8 @@ class Race:
                 if bar is not None:
                     ratio = ratios[schedule][case.label] = speed_ratio(samples[schedule], samples[bar])
                     cells[schedule].append(", ".join(f"{name} {rates[name]}" for name in peers))
-                    cells[schedule] += [f"{peer_errors[bar]:.1e}", f"{ratio:.2f} ({bar})"]
+                    cells[schedule].append(f"{peer_errors[bar]:.1e}" if bar in peer_errors else "")
+                    cells[schedule].append(f"{ratio:.2f} ({bar})")
         return [[case.label, schedule, *cells.get(schedule, ["failed"])] for schedule in self._schedules]
 
     def _try(self, case: Case, schedule: str, problem: Problem) -> Work | None:

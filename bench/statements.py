@@ -32,7 +32,11 @@ def row_sums(count: int) -> str:
     )
 
 
-KINDS: dict[str, Callable[[int], str]] = {"independent": independent, "chained": chained, "row sums": row_sums}
+KINDS: dict[str, Callable[[int], str]] = {
+    "independent": independent,
+    "chained": chained,
+    "row sums": row_sums,
+}
 
 
 def processor_seconds() -> float:
@@ -74,7 +78,9 @@ def main() -> None:
                     planned.append(best_time([*emit, "recipe"], clock, arguments.rounds))
                     replayed.append(best_time([*emit, schedule], clock, arguments.rounds))
                 rows += [planned, replayed]
-    print(f"Seconds of {'processor' if arguments.cpu_time else 'wall-clock'} time from kernel text to source\n")
+    print(
+        f"Seconds of {'processor' if arguments.cpu_time else 'wall-clock'} time from kernel text to source\n"
+    )
     print_table(["statements", "target", "schedule", *map(str, arguments.counts)], rows)
 
 

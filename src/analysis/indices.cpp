@@ -11,6 +11,12 @@ bool mentions_any(const Expr& expr, const std::set<std::string>& variables) {
   return std::ranges::any_of(expr->operands, [&](const Expr& part) { return mentions_any(part, variables); });
 }
 
+size_t count_nodes(const Expr& expr) {
+  size_t nodes = 0;
+  visit(expr, [&](const Expr&) { ++nodes; });
+  return nodes;
+}
+
 bool is_multiple(const Expr& index, int64_t factor) {
   return is_integer(simplify(floor_mod(index, factor)), 0);
 }

@@ -9,6 +9,8 @@ namespace tw {
 
 bool mentions_any(const Expr& expr, const std::set<std::string>& variables);
 
+size_t count_nodes(const Expr& expr);
+
 /// Whether simplifying shows it, whatever the variables are.
 bool is_multiple(const Expr& index, int64_t factor);
 

@@ -74,7 +74,10 @@ Block hoist_from(Instruction instruction) {
 // The tests under an instruction that vary within a tile, and the condition under which all of them hold.
 class Edge {
  public:
-  Edge(const Instruction& instruction, const Module& module) : module_(module) { collect(instruction); }
+  Edge(const Instruction& instruction, const Module& module, const std::set<std::string>& digits)
+      : module_(module), digits_(digits) {
+    collect(instruction);
+  }
 
   [[nodiscard]] bool can_branch() const { return possible_ && !tests_.empty(); }
   [[nodiscard]] const std::vector<Expr>& whole() const { return whole_; }
@@ -140,7 +143,10 @@ class Edge {
   void add(const Expr& condition) {
     for (const Expr& test : conjuncts(condition)) {
       const Expr holds = at_corner(test, unrolled_);
-      if (is_integer(holds, 0)) continue;
+      // A warp would run both versions in every block, and unrolling settles most copies of such a test
+      // anyway.
+      const std::set<std::string> variables = variables_in(holds);
+      if (is_integer(holds, 0) || (!variables.empty() && std::ranges::includes(digits_, variables))) continue;
       if (mentions(holds, rolled_)) possible_ = false;
       tests_.insert(test);
       append_unique(whole_, holds);
@@ -148,6 +154,7 @@ class Edge {
   }
 
   const Module& module_;
+  const std::set<std::string>& digits_;
   Nest unrolled_;
   Nest rolled_;
   std::set<Expr> tests_;
@@ -155,15 +162,28 @@ class Edge {
   bool possible_ = true;
 };
 
-void branch_at_edges(Block& block, const Module& module) {
+// The names for digits of the thread's number.
+std::set<std::string> thread_digits(const Block& body) {
+  std::set<std::string> digits;
+  for (const Instruction& instruction : body) {
+    const auto* let = instruction.as<Let>();
+    if (let == nullptr || !variables_in(let->value).empty()) continue;
+    bool uses_block = false;
+    visit(let->value, [&](const Expr& node) { uses_block = uses_block || node->op == Op::BlockIndex; });
+    if (!uses_block && !as_integer(let->value)) digits.insert(let->name);
+  }
+  return digits;
+}
+
+void branch_at_edges(Block& block, const Module& module, const std::set<std::string>& digits) {
   Block branched;
   for (Instruction& instruction : block) {
-    if (If* branch = instruction.as<If>()) branch_at_edges(branch->then, module);
+    if (If* branch = instruction.as<If>()) branch_at_edges(branch->then, module, digits);
     auto* loop = instruction.as<For>();
     const std::optional<Edge> edge =
-        loop != nullptr ? std::optional(Edge(instruction, module)) : std::nullopt;
+        loop != nullptr ? std::optional(Edge(instruction, module, digits)) : std::nullopt;
     if (!edge || !edge->can_branch()) {
-      if (loop != nullptr) branch_at_edges(loop->body, module);
+      if (loop != nullptr) branch_at_edges(loop->body, module, digits);
       branched.push_back(std::move(instruction));
       continue;
     }
@@ -214,7 +234,7 @@ void hoist_guards(Context& context) {
   for_each_body(context.module, [&](Block& body, const Ranges&) {
     rewrite(body, hoist_from);
     merge_branches(body);
-    branch_at_edges(body, context.module);
+    branch_at_edges(body, context.module, thread_digits(body));
     if (!context.target.is_gpu) rewrite(body, cut_at_edge);
   });
 }

@@ -49,6 +49,7 @@ constexpr std::array kModulePasses{
     Pass{"wait for products", wait_for_products},  // each wgmma runs on until its registers are needed
     Pass{"tidy", tidy},
     Pass{"hoist guards", hoist_guards},  // whole tiles get a branch without guards
+    Pass{"expand powers", expand_powers},
     Pass{"fuse multiply-adds", fuse_multiply_adds},
     Pass{"vectorize statements", vectorize_statements},
     Pass{"specialise on alignment", specialise_on_alignment},  // one kernel for round sizes, one for any

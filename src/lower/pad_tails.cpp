@@ -253,6 +253,12 @@ class Padder {
 
   void fill_with_zero(const Site& site) {
     Statement& statement = statement_of(program_, site.statement->id);
+    // One choice between a load and 0 can still be an asynchronous copy.
+    if (statement.value->op == Op::Select && statement.value[2] == constant(0, statement.value->type) &&
+        context_.target.is_gpu) {
+      append(statement.conditions, conjuncts(statement.value[0]));
+      statement.value = Expr(statement.value[1]);
+    }
     statement.value =
         select(conjunction(statement.conditions), statement.value, constant(0, statement.value->type));
     statement.conditions.clear();

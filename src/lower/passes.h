@@ -71,6 +71,7 @@ void split_roles(Context& context);
 void overlap_products(Context& context);
 void wait_for_products(Context& context);
 void hoist_guards(Context& context);
+void expand_powers(Context& context);
 void fuse_multiply_adds(Context& context);
 void vectorize_statements(Context& context);
 void specialise_on_alignment(Context& context);

@@ -1,8 +1,11 @@
 #include "recipes/contraction.h"
 
 #include "analysis/footprint.h"
+#include "analysis/indices.h"
 #include "analysis/matrix_product.h"
 #include "ir/reductions.h"
+#include "recipes/convolution.h"
+#include "recipes/loops.h"
 #include "recipes/tensor_operands.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -18,6 +21,8 @@ constexpr size_t kMostOperands = 6;
 
 // With fewer rows, columns or terms, a staged element is used too seldom to repay its copy.
 constexpr int64_t kLeastLength = 3;
+constexpr double kLeastOperator = 32;
+constexpr double kLeastTermsOfAnArray = 16;
 // A smaller result would leave most of a CPU's register tile, or of a GPU's smallest block, to padding.
 constexpr int64_t kLeastCpuElements = 81;
 constexpr int64_t kLeastGpuElements = 256;
@@ -34,11 +39,11 @@ void inline_scalars(Scheduler& scheduler, const std::string& anchor,
     const std::vector<Site> sites = nest_of(scheduler, anchor);
     const auto next = std::ranges::find_if(sites, [&](const Site& site) {
       const Statement& statement = *site.statement;
-      size_t nodes = 0;
-      visit(statement.value, [&](const Expr&) { ++nodes; });
+
       return statement.subscripts.empty() && statement.reducer == Reducer::None &&
-             nodes <= kLargestInlinedValue && scheduler.program().temporaries.contains(statement.array) &&
-             !tried.contains(statement.id) && wanted(site);
+             count_nodes(statement.value) <= kLargestInlinedValue &&
+             scheduler.program().temporaries.contains(statement.array) && !tried.contains(statement.id) &&
+             wanted(site);
     });
     if (next == sites.end()) return;
     scheduler.try_add("inline {}", *tried.insert(next->statement->id).first);
@@ -103,6 +108,11 @@ void require_reuse(const ContractionNest& nest, const Target& target) {
   if (nest.row.extent * nest.column.extent < least) {
     Scheduler::abandon(fmt::format("its {} x {} elements are too few to fill a tile, which takes {}",
                                    nest.row.extent, nest.column.extent, least));
+  }
+  const int64_t narrow = std::min(nest.row.extent, nest.column.extent);
+  if (static_cast<double>(narrow) * nest.terms() < kLeastOperator) {
+    Scheduler::abandon(fmt::format("its {} x {} operator is small enough to apply to one element at a time",
+                                   narrow, nest.terms()));
   }
 }
 
@@ -209,12 +219,6 @@ std::vector<std::string> find_epilogue(Scheduler& scheduler, const std::string& 
   return epilogue;
 }
 
-double product_of(const std::vector<Dimension>& dimensions) {
-  double product = 1;
-  for (const Dimension& dimension : dimensions) product *= static_cast<double>(dimension.extent);
-  return product;
-}
-
 ContractionNest prepare_nest(Scheduler& scheduler, const Contraction& contraction, size_t outer,
                              bool may_use_tensor_cores) {
   const std::string& id = contraction.statement;
@@ -262,6 +266,19 @@ ContractionNest prepare_nest(Scheduler& scheduler, const Contraction& contractio
   return nest;
 }
 
+// A short sum for each pair, such as a distance, is not worth an array if another reduction is all that takes
+// it.
+bool only_feeds_a_reduction(const Scheduler& scheduler, const std::string& id) {
+  const Site site = scheduler.site(id);
+  const size_t depth = reduction_depth(site);
+  const LoopView pairs(scheduler, {id, depth - 1});
+  const auto is_stored = [&](const Site& beside) {
+    return mentions(target_of(*beside.statement), pairs.loop().name);
+  };
+  return LoopView(scheduler, {id, depth}).work() < kLeastTermsOfAnArray &&
+         std::ranges::none_of(pairs.sites(), is_stored);
+}
+
 bool is_sum_of_halves(const Statement& statement) {
   return statement.reducer == Reducer::Sum &&
          std::ranges::any_of(loads_in(statement.value), [](const Expr& cell) { return is_half(cell->type); });
@@ -279,13 +296,6 @@ int64_t cost_of(const Expr& term) {
   return cost;
 }
 
-std::vector<std::string> loops_of(const std::vector<Dimension>& dimensions) {
-  std::vector<std::string> loops;
-  loops.reserve(dimensions.size());
-  for (const Dimension& dimension : dimensions) loops.push_back(dimension.loop);
-  return loops;
-}
-
 double ContractionNest::batches() const {
   return product_of(batch);
 }
@@ -295,6 +305,7 @@ double ContractionNest::terms() const {
 }
 
 ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id, bool may_use_tensor_cores) {
+  if (only_feeds_a_reduction(scheduler, id)) Scheduler::abandon("");
   inline_scalars(scheduler, id,
                  [&](const Site& site) { return reads(scheduler.site(id), site.statement->array); });
   const bool wants_tensor_cores = may_use_tensor_cores && is_sum_of_halves(*scheduler.site(id).statement);
@@ -305,8 +316,11 @@ ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id,
   if (scheduler.target().is_gpu && !scheduler.site(id).statement->conditions.empty())
     scheduler.try_add("speculate {}", id);
   const std::string term = to_string(scheduler.site(id).statement->value);
-  const std::vector<Expr> layout = result_layout(scheduler.site(id));
+  std::vector<Expr> layout = result_layout(scheduler.site(id));
   const size_t outer = take_loops(scheduler, id);
+  if (const auto found = as_contraction(scheduler.site(id), outer, layout);
+      found && scheduler.target().is_gpu)
+    collapse_short_loops(scheduler, *found, layout);
   const auto prepare = [&] {
     const std::optional<Contraction> found = as_contraction(scheduler.site(id), outer, layout);
     if (!found) Scheduler::abandon("");
@@ -330,6 +344,22 @@ ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id,
   }
   nest.epilogue = find_epilogue(scheduler, id);
   return nest;
+}
+
+const Dimension& side_of(const ContractionNest& nest, const Operand& operand) {
+  return operand.is_column ? nest.column : nest.row;
+}
+
+bool is_dense(const ContractionNest& nest, const Operand& operand, const Expr& cell) {
+  return is_contiguous(cell, nest.depth.back().loop) || is_contiguous(cell, side_of(nest, operand).loop);
+}
+
+bool outgrows_inputs(const Scheduler& scheduler, const Operand& operand) {
+  if (!operand.is_extracted) return false;
+  return std::ranges::all_of(
+      loads_in(scheduler.site(operand.array).statement->value), [&](const Expr& input) {
+        return likely_cells(scheduler, operand.array) >= 2 * likely_cells(scheduler, input->name);
+      });
 }
 
 void split_depth_over_blocks(Scheduler& scheduler, ContractionNest& nest, int64_t pieces, int64_t tile) {

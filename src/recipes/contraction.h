@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/contraction.h"
+#include "recipes/dimension.h"
 #include "recipes/scheduler.h"
 
 namespace tw {
@@ -16,15 +17,6 @@ struct Operand {
   bool is_extracted = false;  // a temporary that groundwork made for a prologue
   Expr cell;
 };
-
-/// A loop with its likely length.
-struct Dimension {
-  std::string loop;
-  int64_t extent = 1;
-  bool is_known = false;
-};
-
-std::vector<std::string> loops_of(const std::vector<Dimension>& dimensions);
 
 struct ContractionNest {
   std::string statement;
@@ -55,6 +47,15 @@ ContractionNest prepare_contraction(Scheduler& scheduler, const std::string& id,
 
 /// Roughly, the instructions that evaluating it takes.
 int64_t cost_of(const Expr& term);
+
+/// The row or the column loop, whichever the operand has.
+const Dimension& side_of(const ContractionNest& nest, const Operand& operand);
+/// Whether `cell` is dense along one of the operand's two tiled loops.
+bool is_dense(const ContractionNest& nest, const Operand& operand, const Expr& cell);
+
+/// Whether the operand is a prologue with several times as many elements as its largest input, as the windows
+/// of a convolution are. That is better worked out tile by tile than stored.
+bool outgrows_inputs(const Scheduler& scheduler, const Operand& operand);
 
 /// Cuts the tiled depth loop into about so many pieces of whole `tile`s, and makes their loop a batch loop. A
 /// nest of its own adds up the pieces' sums, and takes over the epilogue.

@@ -26,12 +26,6 @@ constexpr int64_t kTasksOfAThread = 4;
 // Below this many multiply-adds, waking the threads costs more than they save.
 constexpr double kLeastParallelWork = 1 << 19;
 
-int64_t product_of(const std::vector<Dimension>& dimensions) {
-  int64_t product = 1;
-  for (const Dimension& dimension : dimensions) product = std::min(product * dimension.extent, kLargestSize);
-  return product;
-}
-
 // A tile of rows is as wide as the tiles of registers, whose own rows are keys in one product and columns in
 // the other.
 struct Blocking {
@@ -47,8 +41,7 @@ Blocking choose_blocking(Scheduler& scheduler, const AttentionPattern& pattern) 
   if (!pattern.columns.back().is_known) machine.vector_registers -= kRegistersForEdges;
   const int64_t keys = ceil_div(pattern.key.extent, ceil_div(pattern.key.extent, kKeysOfATile));
   const bool is_plain = pattern.operand_types.has_value();
-  const ProductShape scores{keys, pattern.row.extent, static_cast<double>(product_of(pattern.depth)),
-                            pattern.type, is_plain};
+  const ProductShape scores{keys, pattern.row.extent, product_of(pattern.depth), pattern.type, is_plain};
   const ProductShape values{pattern.columns.back().extent, pattern.row.extent, static_cast<double>(keys),
                             pattern.type, is_plain};
   const auto cycles = [&](int64_t vectors) {
@@ -182,7 +175,7 @@ AttentionNest schedule_cpu_attention(Scheduler& scheduler, const AttentionPatter
   const int64_t lanes = target.cpu.vector_bytes / bytes_of(pattern.type);
   const double work = static_cast<double>(pattern.batches()) * static_cast<double>(pattern.row.extent) *
                       static_cast<double>(pattern.key.extent) *
-                      static_cast<double>(product_of(pattern.depth) + product_of(pattern.columns));
+                      (product_of(pattern.depth) + product_of(pattern.columns));
   const bool has_threads = target.threads > 1 && work >= kLeastParallelWork;
   const int64_t tasks = has_threads ? kTasksOfAThread * target.threads : 1;
   AttentionNest nest = pattern.row.extent > 2 ? schedule_tiles_of_rows(scheduler, pattern, lanes, tasks)

@@ -7,10 +7,12 @@
 //
 // A thread's elements come in runs of one 16-byte read, interleaved with its neighbours' runs, so a warp
 // reads consecutive words of shared memory. A prologue runs first as a kernel of its own: cp.async cannot
-// apply it, and one more pass over an operand costs little beside the product.
+// apply it, and one more pass over an operand costs little beside the product. One that would outgrow its
+// inputs is applied as the ring is filled.
 #include <numeric>
 
 #include "analysis/footprint.h"
+#include "recipes/convolution.h"
 #include "recipes/gpu_tiles.h"
 #include "recipes/loops.h"
 #include "support/algorithm.h"
@@ -77,38 +79,20 @@ class GpuContraction {
                      buffer_layout(scheduler_, id_, operand.array, name,
                                    depth_last ? std::vector{own, k_[1]} : std::vector{k_[1], own}),
                      padded ? fmt::format(" pad={}", tiles_.vector) : "");
+      if (outgrows_inputs(scheduler_, operand) && scheduler_.try_add("inline {}", operand.array))
+        has_inlined_prologue_ = true;
     }
-  }
-
-  // Cuts a loop into levels of the given names and lengths, outermost first, and gives their names.
-  std::vector<std::string> cut(const std::string& loop, const std::string& base,
-                               const std::vector<std::pair<std::string, int64_t>>& levels,
-                               bool keep_first = false) {
-    std::vector<std::string> names;
-    std::vector<int64_t> sizes;
-    std::vector<size_t> kept;
-    for (size_t level = 0; level < levels.size(); ++level) {
-      if (levels[level].second == 1 && !(keep_first && level == 0)) continue;
-      for (int64_t& size : sizes) size *= levels[level].second;
-      if (!names.empty()) sizes.push_back(levels[level].second);
-      names.push_back(base + "_" + levels[level].first);
-      kept.push_back(level);
-    }
-    names = sizes.empty() ? std::vector{loop} : scheduler_.split(id_, loop, sizes, names);
-    std::vector<std::string> by_level(levels.size());
-    for (size_t number = 0; number < kept.size(); ++number) by_level[kept[number]] = names[number];
-    return by_level;
   }
 
   void share_out_depth() {
     const int64_t together = tiles_.rows.depth_last || tiles_.columns.depth_last ? tiles_.vector : 1;
     if (tiles_.groups > 1)
       scheduler_.explain(fmt::format("{} groups of warps share each tile's terms.", tiles_.groups));
-    const auto names = cut(k_[1], nest_.depth.back().loop,
-                           {{"group", tiles_.groups},
-                            {"step", ceil_div(tiles_.depth / tiles_.groups, together)},
-                            {"element", together}},
-                           tiles_.merges());
+    const auto names = cut_into_levels(scheduler_, id_, k_[1], nest_.depth.back().loop,
+                                       {{"group", tiles_.groups},
+                                        {"step", ceil_div(tiles_.depth / tiles_.groups, together)},
+                                        {"element", together}},
+                                       tiles_.merges());
     depth_ = {names[0], names[1], names[2]};
     if (!tiles_.merges()) return;
 
@@ -123,9 +107,9 @@ class GpuContraction {
 
   SideLoops cut_side(const std::string& loop, const std::string& base, const GpuSide& side) {
     const int64_t run = side.depth_last ? 1 : std::gcd(tiles_.vector, side.elements);
-    const auto names =
-        cut(loop, base,
-            {{"warp", side.warps}, {"run", side.elements / run}, {"lane", side.lanes}, {"element", run}});
+    const auto names = cut_into_levels(
+        scheduler_, id_, loop, base,
+        {{"warp", side.warps}, {"run", side.elements / run}, {"lane", side.lanes}, {"element", run}});
     return {names[0], names[1], names[2], names[3]};
   }
 
@@ -196,8 +180,13 @@ class GpuContraction {
       return side_of(operand).depth_last ||
              is_contiguous(operand.cell, (operand.is_column ? nest_.column : nest_.row).loop);
     });
-    return is_known && has_box && nest_.type == Type::F32 && shared_.size() == 2 && tiles_.warps() <= 12 &&
-           !(tiles_.merges() && tiles_.elements() >= 128);
+    // Nor with gathering one.
+    const bool gathers =
+        has_inlined_prologue_ || std::ranges::any_of(nest_.operands, [&](const Operand& operand) {
+          return !is_dense(nest_, operand, operand.cell);
+        });
+    return is_known && has_box && !gathers && nest_.type == Type::F32 && shared_.size() == 2 &&
+           tiles_.warps() <= 12 && !(tiles_.merges() && tiles_.elements() >= 128);
   }
 
   void fill_rings() {
@@ -219,6 +208,7 @@ class GpuContraction {
   DepthLoops depth_;
   std::vector<std::string> shared_, fragments_;
   std::string merge_, write_back_;
+  bool has_inlined_prologue_ = false;
 };
 
 }  // namespace
@@ -235,6 +225,7 @@ void schedule_gpu_contraction(Scheduler& scheduler, ContractionNest nest) {
   const int64_t pieces = scheduler.knob(
       "depth_pieces",
       may_split ? std::max<int64_t>(std::min(filling, nest.depth.back().extent / kShortestPiece), 1) : 1);
+  pack_scattered_operands(scheduler, nest);
   if (pieces > 1) split_depth_over_blocks(scheduler, nest, pieces, kTile);
   GpuContraction(scheduler, nest).schedule();
 }

@@ -1,15 +1,16 @@
-// What the plain recipe wants to know about a loop. Steps move loops about in memory, so one is kept by its
+// What recipes want to know about a loop. Steps move loops about in memory, so one is kept by its
 // Path and looked up again after each step.
 #pragma once
 
+#include "recipes/dimension.h"
 #include "recipes/scheduler.h"
 #include "steps/step.h"
 
 namespace tw {
 
 enum class Freedom : uint8_t {
-  Independent,
-  Reduced,  // it would be independent, but for reductions over it whose terms may come in any order
+  Independent,  // but for atomic updates
+  Reduced,      // it would be independent, but for reductions over it whose terms may come in any order
   Ordered,
 };
 
@@ -41,11 +42,16 @@ class LoopView {
   struct Strides {
     int unit = 0;
     int other = 0;
+    int settled = 0;  // those of the others that read one element throughout a long loop inside
   };
   /// Counts the accesses that move as the loop does.
   [[nodiscard]] Strides strides() const;
+  /// Whether neighbouring iterations take the same way through the body.
+  [[nodiscard]] bool runs_in_lockstep() const;
 
  private:
+  [[nodiscard]] bool is_settled(const Site& site, const Expr& cell) const;
+
   const Scheduler& scheduler_;
   Path path_;
   Nest loops_;
@@ -57,5 +63,23 @@ bool may_regroup(const Statement& statement);
 
 /// The loops among `body`, whose own depth is `depth`.
 std::vector<Path> loops_in(const Body& body, size_t depth);
+
+bool has_bounds_from(const Loop& loop, const Nest& loops);
+double likely_cells(const Scheduler& scheduler, const std::string& array);
+
+/// Cuts a loop into levels of the given names and lengths, outermost first, and gives their names. One of a
+/// single iteration is left out, and its name is empty.
+std::vector<std::string> cut_into_levels(Scheduler& scheduler, const std::string& statement,
+                                         const std::string& loop, const std::string& base,
+                                         const std::vector<std::pair<std::string, int64_t>>& levels,
+                                         bool keep_first = false, int64_t lead = 0);
+/// Reorders the loops around a statement, unless they are in this order.
+void nest_in_order(Scheduler& scheduler, const std::string& statement, const std::vector<std::string>& order);
+
+/// The nearest powers of two, which are at least 1.
+int64_t power_of_two_below(int64_t number);
+int64_t power_of_two_above(int64_t number);
+
+void append_unique(std::vector<std::string>& to, const std::vector<std::string>& more);
 
 }  // namespace tw

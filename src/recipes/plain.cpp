@@ -5,33 +5,26 @@
 
 namespace tw {
 
-std::vector<Path> plain::independent_chain(const Scheduler& scheduler, const Path& first) {
-  std::vector<Path> chain{first};
-  for (;;) {
-    const LoopView last(scheduler, chain.back());
-    if (last.loop().body.size() > 1 || last.children().empty() || !last.loop().locals.empty()) return chain;
-    const LoopView next(scheduler, last.children().front());
-    if (!loads_in(less(next.loop().begin, next.loop().end)).empty() || next.freedom() != Freedom::Independent)
-      return chain;
-    chain.push_back(next.path());
-  }
+int64_t plain::block_threads(const GpuMachine& machine) {
+  constexpr int64_t kUsual = 256;
+  return std::min(kUsual, power_of_two_below(machine.threads_per_block));
 }
 
-double plain::iterations_of(const Scheduler& scheduler, const std::vector<Path>& chain) {
-  double iterations = 1;
-  for (const Path& path : chain) iterations *= static_cast<double>(LoopView(scheduler, path).extent());
-  return iterations;
+double plain::resident_threads(const GpuMachine& machine) {
+  return static_cast<double>(machine.multiprocessors) * machine.threads_per_multiprocessor;
 }
 
-std::optional<Path> plain::last_reduced_loop(const Scheduler& scheduler, const Path& first, int64_t least) {
-  const LoopView view(scheduler, first);
-  if (view.loop().body.size() == 1 && !view.children().empty()) {
-    const LoopView next(scheduler, view.children().front());
-    if (next.reductions() == view.reductions() && next.freedom() == Freedom::Reduced) {
-      if (auto last = last_reduced_loop(scheduler, next.path(), least)) return last;
-    }
+bool plain::try_recipe(Scheduler& scheduler, const std::string& kind, Report& report,
+                       const std::function<void()>& recipe) {
+  Report before = report;
+  const std::optional<std::string> abandoned = scheduler.attempt(recipe);
+  if (!abandoned) {
+    append_unique(report.kinds, kind);
+    return true;
   }
-  return view.extent() >= least ? std::optional(first) : std::nullopt;
+  report = std::move(before);
+  if (!abandoned->empty()) scheduler.note(fmt::format("Not scheduled as {}, since {}.", kind, *abandoned));
+  return false;
 }
 
 std::string schedule_plainly(Scheduler& scheduler, const Path& top) {
@@ -40,17 +33,20 @@ std::string schedule_plainly(Scheduler& scheduler, const Path& top) {
     (scheduler.target().is_gpu ? plain::schedule_on_gpu : plain::schedule_on_cpu)(scheduler, part, report);
 
   std::vector<std::string> clauses;
-  const auto say = [&](const std::string& what, const std::vector<std::string>& loops) {
-    if (!loops.empty()) clauses.push_back(what + listing(loops, "and"));
+  const auto say = [&](const std::string& what, const std::vector<std::string>& names) {
+    if (!names.empty()) clauses.push_back(what + listing(names, "and"));
   };
   say("separate loops over ", report.parted);
+  say("private copies of ", report.copies);
+  say("atomic updates of ", report.atomics);
   say("partial results for pieces of ", report.pieces);
   say("blocks over ", report.blocks);
   say("threads over ", report.threads);
   if (report.blocks.empty() && report.threads.empty())
     clauses.push_back("sequential (" + report.why_sequential + ")");
   say("vectors along ", report.vectors);
-  return join(clauses, ", ");
+  return (report.kinds.empty() ? "the plain recipe" : listing(report.kinds, "and")) + "; " +
+         join(clauses, ", ");
 }
 
 }  // namespace tw

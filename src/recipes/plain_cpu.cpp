@@ -1,5 +1,4 @@
 // The plain recipe's threads and vectors on a CPU.
-#include <bit>
 
 #include "recipes/plain.h"
 #include "support/algorithm.h"
@@ -8,19 +7,18 @@ namespace tw::plain {
 namespace {
 
 constexpr int64_t kFewestLanes = 4;
+constexpr int64_t kLongestUnrolledLoop = 8;
+constexpr double kMostUnrolledInstances = 64;
 // Partial sums are merged one by one, which this many rounds of vectors make up for.
 constexpr int64_t kRoundsOfAPartialVector = 16;
-
-bool has_bounds_from(const Loop& loop, const Nest& loops) {
-  return mentions(less(loop.begin, loop.end), loops);
-}
 
 // As many independent loops as it takes to occupy the threads, which leaves the innermost to vectors.
 void share_chain(Scheduler& scheduler, const Path& first, Report& report) {
   Nest chain;
   double tasks = 1;
-  for (const Path& path : independent_chain(scheduler, first)) {
-    const LoopView view(scheduler, path);
+  const Sweep sweep = sweep_at(scheduler, first);
+  for (size_t level = 0; level < sweep.loops.size(); ++level) {
+    const LoopView view(scheduler, sweep.path(level));
     const bool enough = tasks >= kTasksOfAThread * scheduler.target().threads || view.children().empty();
     if (!chain.empty() && (enough || has_bounds_from(view.loop(), chain))) break;
     chain.push_back(&view.loop());
@@ -32,7 +30,7 @@ void share_chain(Scheduler& scheduler, const Path& first, Report& report) {
   const std::vector<std::string> names = names_of(chain);
   if (scheduler.try_add("parallel {}{}", scheduler.references(first.statement, names),
                         uneven ? " dynamic" : "")) {
-    for (const std::string& name : names) append_unique(report.threads, name);
+    append_unique(report.threads, names);
   }
 }
 
@@ -45,7 +43,8 @@ void share_out(Scheduler& scheduler, const Path& at, Report& report) {
     because("one thread was asked for");
   } else if (view.work() < kLeastParallelWork) {
     because("there is too little work for threads");
-  } else if (const auto conflict = carried_conflict(scheduler.program(), view.loop(), view.outer())) {
+  } else if (const auto conflict =
+                 find_race(scheduler.program(), view.loop(), view.outer(), Mapping::Parallel)) {
     because(conflict->describe({view.loop().name}));
     for (const Path& child : view.children()) share_out(scheduler, child, report);
   } else if (view.extent() == 1) {
@@ -56,39 +55,24 @@ void share_out(Scheduler& scheduler, const Path& at, Report& report) {
   }
 }
 
-int64_t lanes_for(const Scheduler& scheduler, const LoopView& view) {
-  int widest = 4;
-  for (const Site& site : view.sites()) {
-    visit(site.statement->value, [&](const Expr& node) {
-      if (node->type != Type::Index) widest = std::max(widest, bytes_of(node->type));
-    });
-  }
-  return std::min<int64_t>(scheduler.target().cpu.vector_bytes / widest,
-                           static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(view.extent()))));
-}
-
-// Whether neighbouring iterations take the same way through the body.
-bool runs_in_lockstep(const LoopView& view) {
-  const auto strays = [&](const Loop& inner) {
-    return inner.marks.mapping != Mapping::Sequential || has_bounds_from(inner, {&view.loop()});
-  };
-  return !has_loop(view.loop().body, strays) && std::ranges::all_of(view.sites(), [](const Site& site) {
-    return loads_in(conjunction(site.statement->conditions)).empty();
-  });
-}
-
 // for j, k: t += x[k,j]   becomes   for j0, k, j1: t[j1] += x[k,j]
 void vectorize_across(Scheduler& scheduler, const LoopView& view, int64_t lanes) {
   const std::string id = view.path().statement;
   const std::string name = view.loop().name;
   const std::string reference = view.reference();
   const std::vector<Path> inside = view.children();
+  const int64_t widest = kWideTileBytes / scheduler.target().cpu.vector_bytes * lanes;
+  const int64_t share = view.loop().marks.mapping == Mapping::Parallel
+                            ? view.extent() / scheduler.target().threads
+                            : view.extent();
+  const int64_t width = std::clamp(outgrows_cache(scheduler, view) ? power_of_two_below(share) : 1,
+                                   kVectorsOfATile * lanes, widest);
   const auto tile = [&] {
     const LoopView inner(scheduler, inside.front());
     const std::vector<std::string> reductions = inner.reductions();
     if (reductions.empty() || !inner.children().empty()) Scheduler::abandon("");
     const std::string reduced = inner.loop().name;
-    const std::string across = scheduler.split(id, name, {kVectorsOfATile * lanes})[1];
+    const std::string across = scheduler.split(id, name, {width})[1];
     scheduler.add("reorder {}", scheduler.references(reductions.front(), {reduced, across}));
     scheduler.add("vectorize {} {}", across, lanes);
   };
@@ -103,8 +87,7 @@ void vectorize_along(Scheduler& scheduler, const LoopView& view, int64_t lanes) 
     return site.statement->is_reduction() && bytes_of(site.statement->value->type) < 4;
   });
   if (rounds < 4 || is_narrow || !view.children().empty()) Scheduler::abandon("");
-  const auto vectors = static_cast<int64_t>(std::bit_floor(
-      static_cast<uint64_t>(std::clamp<int64_t>(rounds / kRoundsOfAPartialVector, 1, kVectorsOfATile))));
+  const int64_t vectors = power_of_two_below(std::min(rounds / kRoundsOfAPartialVector, kVectorsOfATile));
   const std::vector<std::string> reductions = view.reductions();
   const std::string id = view.path().statement;
   const std::string lane = scheduler.split(id, std::string(view.loop().name), {vectors * lanes})[1];
@@ -124,10 +107,11 @@ bool vectorize(Scheduler& scheduler, const Path& at, bool gathering, Report& rep
   if (done) return true;
 
   const LoopView view(scheduler, at);
-  const int64_t lanes = lanes_for(scheduler, view);
+  const int64_t lanes = cpu_lanes(scheduler, view);
   const LoopView::Strides strides = view.strides();
-  const bool is_dense = gathering ? strides.unit > 0 && !view.reductions().empty() : strides.other == 0;
-  if (view.extent() < kFewestLanes || !is_dense || !runs_in_lockstep(view)) return false;
+  const bool is_dense =
+      gathering ? strides.unit > 0 && !view.reductions().empty() : strides.other == strides.settled;
+  if (view.extent() < kFewestLanes || !is_dense || !view.runs_in_lockstep()) return false;
   const Freedom freedom = view.freedom();
   if (freedom == Freedom::Ordered) return false;
   const std::string name = view.loop().name;
@@ -139,6 +123,40 @@ bool vectorize(Scheduler& scheduler, const Path& at, bool gathering, Report& rep
   return true;
 }
 
+// Gives whether they have their vectors too.
+bool tile_sweeps(Scheduler& scheduler, const Path& at, Report& report) {
+  const LoopView view(scheduler, at);
+  if (view.freedom() != Freedom::Independent) {
+    const std::vector<Path> children = view.children();
+    const auto is_done = [&](const Path& child) { return tile_sweeps(scheduler, child, report); };
+    return !children.empty() && std::ranges::count_if(children, is_done) == std::ssize(children);
+  }
+  const Sweep sweep = sweep_at(scheduler, at);
+  if (try_recipe(scheduler, "a transpose", report, [&] { tile_transpose(scheduler, sweep, report); }))
+    return true;
+  const bool has_loops = sweep.work_of_iteration > kMostUnrolledInstances;
+  if (!window_levels(sweep).empty() && !has_loops) {
+    append_unique(report.kinds, std::string("a stencil"));
+    scheduler.attempt([&] { block_stencil(scheduler, sweep, scheduler.target().cpu.l2_bytes); });
+  } else {
+    append_unique(report.kinds, std::string(has_loops ? "rows" : "a map"));
+  }
+  return !has_loops && !scheduler.attempt([&] { align_vectors(scheduler, sweep_at(scheduler, at), report); });
+}
+
+// C compilers leave these rolled, and their counters and subscripts then cost more than their arithmetic.
+void unroll_short_loops(Scheduler& scheduler, const Path& at) {
+  for (const Path& child : LoopView(scheduler, at).children()) unroll_short_loops(scheduler, child);
+  const LoopView view(scheduler, at);
+  const Marks& marks = view.loop().marks;
+  const bool is_plain = marks.mapping == Mapping::Sequential && marks.lanes == 1 && marks.unroll == 1;
+  const auto is_rolled = [](const Loop& inner) { return inner.marks.unroll != Marks::kWhole; };
+  if (is_plain && at.depth > 0 && constant_extent(view.loop()) > 1 && view.extent() <= kLongestUnrolledLoop &&
+      view.work() <= kMostUnrolledInstances && !has_loop(view.loop().body, is_rolled)) {
+    scheduler.try_add("unroll {}", view.reference());
+  }
+}
+
 }  // namespace
 
 void vectorize_on_cpu(Scheduler& scheduler, const Path& at, Report& report) {
@@ -146,8 +164,11 @@ void vectorize_on_cpu(Scheduler& scheduler, const Path& at, Report& report) {
 }
 
 void schedule_on_cpu(Scheduler& scheduler, const Path& at, Report& report) {
+  const bool has_vectors = tile_sweeps(scheduler, at, report);
   share_out(scheduler, at, report);
-  vectorize_on_cpu(scheduler, at, report);
+  if (!has_vectors) vectorize_on_cpu(scheduler, at, report);
+  unroll_short_loops(scheduler, at);
+  stream_results(scheduler, at);
 }
 
 }  // namespace tw::plain

@@ -1,5 +1,5 @@
 // The plain recipe's rewrites that every machine wants.
-#include <bit>
+
 #include <cmath>
 
 #include "analysis/footprint.h"
@@ -18,7 +18,7 @@ constexpr double kLeastPiece = 4096;
 constexpr double kLeastPieceOfAThread = 32;
 constexpr double kLargestPiece = 1 << 22;
 constexpr double kBlocksOfAMultiprocessor = 8;
-constexpr double kThreadsOfAMultiprocessor = 1024;
+constexpr double kElementsOfAMultiprocessor = 4096;
 
 // Runs `rewrite`, which may turn the loop at `at` into several, and gives those.
 std::vector<Path> loops_after(Scheduler& scheduler, const Path& at, const std::function<void()>& rewrite) {
@@ -91,57 +91,55 @@ std::vector<Path> part(Scheduler& scheduler, const Path& at, Report& report) {
 }
 
 // Neighbouring lanes, and a GPU's neighbouring threads, should store neighbouring elements.
-void follow_memory(Scheduler& scheduler, const std::vector<Path>& chain) {
-  const LoopView last(scheduler, chain.back());
+void follow_memory(Scheduler& scheduler, const Sweep& sweep) {
+  const LoopView last(scheduler, sweep.last());
   Expr stored;
   for (const Site& site : last.sites()) {
     if (!stored || !site.statement->subscripts.empty()) stored = target_of(*site.statement);
   }
-  const Nest loops = concat(slice(last.outer(), chain.front().depth), {&last.loop()});
+  const Nest loops = concat(slice(last.outer(), sweep.depth), {&last.loop()});
   const std::vector<std::string> dense = names_of(in_memory_order(loops, stored));
   if (dense != names_of(loops))
     scheduler.try_add("reorder {}", scheduler.references(last.path().statement, dense));
 }
 
-// How many iterations of a reduced loop make a piece, inside the independent loops of `chain`. Empty if those
+// How many iterations of a reduced loop make a piece, inside the independent loops of `sweep`. Empty if those
 // loops occupy the machine by themselves, or the reduction is too short.
-std::optional<int64_t> piece_length(const Scheduler& scheduler, const std::vector<Path>& chain,
-                                    const LoopView& reduced) {
+std::optional<int64_t> piece_length(const Scheduler& scheduler, const Sweep& sweep, const LoopView& reduced) {
   const Target& target = scheduler.target();
-  const bool across = !chain.empty() && LoopView(scheduler, chain.back()).strides().other == 0 &&
-                      LoopView(scheduler, chain.back()).extent() >= 8;
-  double tasks = iterations_of(scheduler, chain);
+  const bool across = !sweep.loops.empty() && LoopView(scheduler, sweep.last()).strides().other == 0 &&
+                      sweep.loops.back().extent >= 8;
+  double tasks = sweep.iterations();
   double wanted = kTasksOfAThread * target.threads;
   double least = kLeastPiece;
   if (target.is_gpu) {
-    wanted = target.gpu.multiprocessors * (across ? kThreadsOfAMultiprocessor : kBlocksOfAMultiprocessor);
+    wanted = target.gpu.multiprocessors * (across ? kElementsOfAMultiprocessor : kBlocksOfAMultiprocessor);
     least = across ? kLeastPieceOfAThread : kLeastPiece;
     if (4 * tasks > wanted) return std::nullopt;
   } else {
     const double work = tasks * reduced.work();
-    if (across)
-      tasks =
-          std::ceil(tasks * sizeof(float) / static_cast<double>(kVectorsOfATile * target.cpu.vector_bytes));
+    const int64_t tile_bytes =
+        outgrows_cache(scheduler, reduced) ? kWideTileBytes : kVectorsOfATile * target.cpu.vector_bytes;
+    if (across) tasks = std::ceil(tasks * sizeof(float) / static_cast<double>(tile_bytes));
     if (tasks >= target.threads || work < 2 * kLeastParallelWork) return std::nullopt;
   }
   const double length =
       std::max(static_cast<double>(reduced.extent()) * tasks / wanted, least / reduced.work_of_iteration());
-  const auto rounded =
-      static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::clamp(length, 1.0, kLargestPiece))));
+  const int64_t rounded = power_of_two_above(static_cast<int64_t>(std::min(length, kLargestPiece)));
   return 2 * rounded <= reduced.extent() ? std::optional(rounded) : std::nullopt;
 }
 
 // for j, k: y[j] += ..   becomes   for k0, j, k1: pieces[k0,j] += ..;   for j, k0: y[j] += pieces[k0,j]
-bool cut_into_pieces(Scheduler& scheduler, const std::vector<Path>& chain, const Path& at, Report& report) {
+bool cut_into_pieces(Scheduler& scheduler, const Sweep& sweep, const Path& at, Report& report) {
   const LoopView view(scheduler, at);
   const Expr bounds = less(view.loop().begin, view.loop().end);
   if (view.reductions().empty() || mentions(bounds, view.outer()) || !loads_in(bounds).empty()) return false;
-  const std::optional<int64_t> length = piece_length(scheduler, chain, view);
+  const std::optional<int64_t> length = piece_length(scheduler, sweep, view);
   if (!length || view.freedom() != Freedom::Reduced) return false;
 
   const std::string name = view.loop().name;
   const std::vector<std::string> reductions = view.reductions();
-  const std::vector<std::string> around = names_of(slice(view.outer(), at.depth - chain.size()));
+  const std::vector<std::string> around = names_of(slice(view.outer(), at.depth - sweep.loops.size()));
   const auto refused = scheduler.attempt([&] {
     const std::string piece =
         *length == 1 ? name
@@ -157,20 +155,43 @@ bool cut_into_pieces(Scheduler& scheduler, const std::vector<Path>& chain, const
   return !refused;
 }
 
+// for t, j: x[t,j] = f(x[t-1,j])   becomes   for j, t,   so that a GPU needs one launch and not one for each
+// t.
+bool move_recurrence_inward(Scheduler& scheduler, const Path& at) {
+  const LoopView view(scheduler, at);
+  if (view.loop().body.size() > 1 || view.children().empty() || !view.loop().locals.empty()) return false;
+  const LoopView next(scheduler, view.children().front());
+  if (next.freedom() != Freedom::Independent || has_bounds_from(next.loop(), {&view.loop()})) return false;
+  const Sweep sweep = sweep_at(scheduler, next.path());
+  const std::vector<std::string> order = concat(loops_of(sweep.loops), {view.loop().name});
+  return !scheduler.attempt([&] {
+    nest_in_order(scheduler, at.statement, order);
+    if (LoopView(scheduler, at).freedom() != Freedom::Independent ||
+        sweep_at(scheduler, at).loops.size() < sweep.loops.size())
+      Scheduler::abandon("");
+  });
+}
+
 std::vector<Path> find_threads(Scheduler& scheduler, const Path& at, Report& report) {
   const Freedom freedom = LoopView(scheduler, at).freedom();
   if (freedom == Freedom::Reduced)
     return loops_after(scheduler, at, [&] { cut_into_pieces(scheduler, {}, at, report); });
   if (freedom == Freedom::Independent) {
     return loops_after(scheduler, at, [&] {
-      const std::vector<Path> chain = independent_chain(scheduler, at);
-      if (chain.size() > 1) follow_memory(scheduler, chain);
-      const std::vector<Path> inside = LoopView(scheduler, chain.back()).children();
-      if (inside.size() == 1) cut_into_pieces(scheduler, chain, inside.front(), report);
+      if (const Sweep written = sweep_at(scheduler, at); written.loops.size() > 1)
+        follow_memory(scheduler, written);
+      const Sweep sweep = sweep_at(scheduler, at);
+      const std::vector<Path> inside = LoopView(scheduler, sweep.last()).children();
+      if (inside.size() == 1) cut_into_pieces(scheduler, sweep, inside.front(), report);
     });
   }
   const std::vector<Path> parts = part(scheduler, at, report);
   if (parts.size() == 1) {
+    bool is_freed = false;
+    std::vector<Path> freed =
+        loops_after(scheduler, at, [&] { is_freed = free_scatter(scheduler, at, report); });
+    if (is_freed) return freed;
+    if (scheduler.target().is_gpu && move_recurrence_inward(scheduler, at)) return {at};
     for (const Path& child : LoopView(scheduler, at).children()) find_threads(scheduler, child, report);
     return parts;
   }

@@ -1,10 +1,11 @@
-// Tries the recipes in order of speed: attention, contractions, and the plain one for every nest that is
+// Tries the recipes in order of speed: attention, contractions, and the plain ones for every nest that is
 // left.
 #include "recipes/plan.h"
 
 #include "analysis/updates.h"
 #include "ir/reductions.h"
 #include "recipes/contraction.h"
+#include "recipes/fusion.h"
 #include "recipes/gpu_tiles.h"
 #include "recipes/plain.h"
 #include "recipes/softmax.h"
@@ -76,8 +77,7 @@ void schedule_the_rest(Scheduler& scheduler, const std::vector<Path>& loops, con
     const auto contraction =
         std::ranges::find_if(ids, [&](const std::string& id) { return done.contains(id); });
     if (contraction == ids.end()) {
-      scheduler.note(
-          fmt::format("{}: the plain recipe; {}.", join(ids, ", "), schedule_plainly(scheduler, path)));
+      scheduler.note(fmt::format("{}: {}.", join(ids, ", "), schedule_plainly(scheduler, path)));
     } else if (done.at(*contraction) > path.depth) {
       schedule_the_rest(scheduler, view.children(), done);
     }
@@ -89,6 +89,7 @@ Plan follow_recipes(Scheduler scheduler) {
   Contractions done;
   for (const std::string& id : schedule_softmaxes(scheduler)) done[id] = 0;
   schedule_contractions(scheduler, done);
+  fuse_nests(scheduler, [&](const std::string& id) { return done.contains(id); });
   schedule_the_rest(scheduler, loops_in(scheduler.program().body, 0), done);
   return std::move(scheduler).finish();
 }

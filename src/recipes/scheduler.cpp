@@ -143,7 +143,7 @@ std::string Scheduler::unused_name(const std::string& wanted) const {
 
 std::vector<std::string> Scheduler::split(const std::string& statement, const std::string& loop,
                                           const std::vector<int64_t>& sizes,
-                                          const std::vector<std::string>& names) {
+                                          const std::vector<std::string>& names, int64_t lead) {
   std::vector<std::string> parts;
   std::vector<std::string> numbers;
   bool as_default = true;
@@ -153,6 +153,7 @@ std::vector<std::string> Scheduler::split(const std::string& statement, const st
     as_default = as_default && parts.back() == standard;
     if (level < sizes.size()) numbers.push_back(std::to_string(sizes[level]));
   }
+  if (lead > 0) numbers.push_back(fmt::format("lead={}", lead));
   add("split {} {}{}", reference(statement, loop), join(numbers, " "),
       as_default ? "" : " -> " + join(parts, " "));
   return parts;

@@ -61,7 +61,7 @@ class Scheduler {
   /// unique.
   std::vector<std::string> split(const std::string& statement, const std::string& loop,
                                  const std::vector<int64_t>& sizes,
-                                 const std::vector<std::string>& names = {});
+                                 const std::vector<std::string>& names = {}, int64_t lead = 0);
 
   /// The value of an expression over sizes, with the hints or defaults for those that are symbolic.
   [[nodiscard]] std::optional<int64_t> likely(const Expr& expr) const;

@@ -49,7 +49,14 @@ void schedule_one_pass(Scheduler& scheduler, const std::string& maximum) {
   const auto is_scalar = [](const WeightedSum& sum) {
     return sum.axes.empty() && !has_reduction(sum.others.expr());
   };
-  if (has_reduction(softmax.score.value) || !std::ranges::all_of(softmax.sums, is_scalar) ||
+  // A row that has to be written out is better kept at hand between the passes.
+  const auto writes_row = [&](const Site& beside) {
+    return scheduler.program().argument(beside.statement->array) != nullptr &&
+           !beside.statement->is_reduction() && beside.loops.size() > softmax.depth;
+  };
+  if (has_reduction(softmax.score.value) ||
+      std::ranges::any_of(sites_beside(scheduler, maximum), writes_row) ||
+      !std::ranges::all_of(softmax.sums, is_scalar) ||
       scheduler.likely_extent(site, site.loops.back()->name) < kLeastKeysOfOnePass ||
       rows < (target.is_gpu ? target.gpu.multiprocessors : target.threads)) {
     Scheduler::abandon("");

@@ -169,6 +169,10 @@ class TensorContraction {
     for (const Expr& cell : inputs)
       rings_.push_back(stage_swizzled(scheduler_, reader, cell->name, stage_, true));
     rings_.push_back(stage_swizzled(scheduler_, id_, nest_.operands.back().array, stage_, true));
+    for (const Operand& operand : nest_.operands) {
+      if ((operand.is_column || !in_registers_) && is_gathered(scheduler_, nest_, operand))
+        scheduler_.add("inline {}", operand.array);
+    }
   }
 
   void stage_epilogue() {

@@ -16,17 +16,9 @@ constexpr int64_t kOneTile = 256;
 constexpr int64_t kLineBytes = 128;
 constexpr int64_t kPieceBytes = 16;
 
-const Dimension& side_of(const ContractionNest& nest, const Operand& operand) {
-  return operand.is_column ? nest.column : nest.row;
-}
-
-bool is_dense(const ContractionNest& nest, const Operand& operand, const Expr& cell) {
-  return is_contiguous(cell, nest.depth.back().loop) || is_contiguous(cell, side_of(nest, operand).loop);
-}
-
 // Whether the operand's definition reads each of its arrays by one dense access, and is worth repeating.
 bool suits_registers(const Scheduler& scheduler, const ContractionNest& nest, const Operand& operand) {
-  if (!operand.is_extracted) return false;
+  if (!operand.is_extracted || is_gathered(scheduler, nest, operand)) return false;
   const Expr value = scheduler.site(operand.array).statement->value;
   const std::vector<Expr> inputs = loads_in(value);
   const Operand& other = nest.operands[operand.is_column ? 0 : 1];
@@ -100,6 +92,16 @@ std::optional<Type> tensor_type_of(const Scheduler& scheduler, const Contraction
   return scheduler.program().precision == Precision::Tf32 ? std::optional(Type::F32) : std::nullopt;
 }
 
+bool is_gathered(const Scheduler& scheduler, const ContractionNest& nest, const Operand& operand) {
+  if (!outgrows_inputs(scheduler, operand)) return false;
+  const Expr value = scheduler.site(operand.array).statement->value;
+  if (value->op != Op::Select || value[2] != constant(0, value->type)) return false;
+  const Expr cell = value[1]->op == Op::Cast ? value[1][0] : value[1];
+  const std::string& depth = nest.depth.back().loop;
+  return cell->op == Op::Load && cell->type == nest.tensor_type && loads_in(value).size() == 1 &&
+         is_contiguous(cell, depth) && is_contiguous(operand.cell, depth) && !mentions(value[0], depth);
+}
+
 bool route_operands(Scheduler& scheduler, ContractionNest& nest) {
   if (nest.operands.size() != 2) Scheduler::abandon("its operands cannot be staged apart");
   if (!nest.operands.front().is_extracted && suits_registers(scheduler, nest, nest.operands.back())) {
@@ -113,8 +115,9 @@ bool route_operands(Scheduler& scheduler, ContractionNest& nest) {
                      0) != 0;
   for (Operand& operand : nest.operands) {
     const bool is_applied = in_registers && !operand.is_column;
-    const std::string reason = is_applied ? "" : why_repack(scheduler, nest, operand);
-    if (operand.is_extracted) {
+    const bool gathers = !is_applied && is_gathered(scheduler, nest, operand);
+    const std::string reason = is_applied || gathers ? "" : why_repack(scheduler, nest, operand);
+    if (operand.is_extracted && !gathers) {
       scheduler.note(fmt::format(
           "{}: the prologue {} is applied {}.", nest.statement,
           to_string(scheduler.site(operand.array).statement->value),
@@ -125,7 +128,7 @@ bool route_operands(Scheduler& scheduler, ContractionNest& nest) {
     if (!reason.empty()) repack(scheduler, nest, operand);
     if (operand.is_extracted && nest.tensor_type != Type::F32)
       scheduler.add("narrow {} {}", operand.array, name_of(nest.tensor_type.value_or(Type::F32)));
-    if (!is_applied) pad_rows(scheduler, operand.array);
+    if (!is_applied && !gathers) pad_rows(scheduler, operand.array);
   }
   return in_registers;
 }

@@ -18,4 +18,7 @@ std::optional<Type> tensor_type_of(const Scheduler& scheduler, const Contraction
 /// the columns, so that a prologue is the row operand's. True if that one is to be applied in registers.
 bool route_operands(Scheduler& scheduler, ContractionNest& nest);
 
+/// Whether the operand is windows of an array with a border of zeros, which asynchronous copies can gather.
+bool is_gathered(const Scheduler& scheduler, const ContractionNest& nest, const Operand& operand);
+
 }  // namespace tw

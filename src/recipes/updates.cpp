@@ -26,10 +26,11 @@ void collect_update(Scheduler& scheduler, const std::string& id) {
     scheduler.add("collect {} over {} as {}", id, scheduler.reference(id, loop), name);
   };
 
-  // Tiles will reorder a contraction's loops anyway. Those of anything else stay as the user nested them.
+  // Tiles will reorder a contraction's loops anyway, and a GPU would launch a kernel for each outer term. On
+  // a CPU, those of anything else stay as the user nested them.
   std::vector<std::string> sorted = loops;
   const auto summed = std::ranges::stable_partition(sorted, selects).begin();
-  if (sorted != loops && is_contraction(site, {summed, sorted.end()})) {
+  if (sorted != loops && (scheduler.target().is_gpu || is_contraction(site, {summed, sorted.end()}))) {
     const auto refused = scheduler.attempt([&] {
       scheduler.add("reorder {}", scheduler.references(id, sorted));
       collect(*summed);

@@ -20,6 +20,14 @@ bool has_fellow_of(const Statement& statement, const std::string& array, Type ty
   return pairs(term[0], term[1]) || pairs(term[1], term[0]);
 }
 
+// An element that was only widened, or chosen beside a border of zeros, stays a plain copy.
+Expr narrowed(const Expr& value, Type type) {
+  if (value->op == Op::Cast && value[0]->type == type) return value[0];
+  if (value->op == Op::Select && value[2] == real(0, Type::F32) && operand_load(value[1]))
+    return select(value[0], narrowed(value[1], type), real(0, type));
+  return cast(type, value);
+}
+
 }  // namespace
 
 void steps::narrow(Program& program, StepArguments& arguments) {
@@ -50,8 +58,7 @@ void steps::narrow(Program& program, StepArguments& arguments) {
                                                          : node;
     });
   });
-  const bool was_widened = definition.value->op == Op::Cast && definition.value[0]->type == type;
-  definition.value = was_widened ? Expr(definition.value[0]) : cast(type, definition.value);
+  definition.value = narrowed(definition.value, type);
   program.temporaries.at(array).type = type;
 }
 

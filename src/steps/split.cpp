@@ -77,6 +77,7 @@ void steps::split(Program& program, StepArguments& arguments) {
     sizes.push_back(arguments.number("a tile size", 1, sizes.empty() ? kLargestTile : sizes.back()));
   } while (arguments.at_number());
 
+  const int64_t lead = arguments.option("lead", 0, 0, sizes.front() - 1);
   const std::string old_name = place_of(program, paths.front()).loop().name;
   const bool named = arguments.accept("->");
   std::vector<std::string> names;
@@ -100,6 +101,7 @@ void steps::split(Program& program, StepArguments& arguments) {
       }
     }
     Loop* loop = &place.loop();
+    if (lead > 0) widen(*loop, simplify(loop->begin - lead), Expr(loop->end));
     for (size_t level = 0; level < sizes.size(); ++level) {
       const auto assumed_to_divide = [&](const Expr& extent) {
         return !program.signature.assumptions.empty() &&

@@ -28,7 +28,8 @@ struct Entry {
 };
 
 constexpr auto kSteps = std::to_array<Entry>({
-    {{"split", "split LOOP SIZE... [-> NAME...]", "Cut a loop into tiles of the given sizes, largest first."},
+    {{"split", "split LOOP SIZE... [lead=N] [-> NAME...]",
+      "Cut a loop into tiles of the given sizes, largest first."},
      Effect::Rewrite,
      steps::split},
     {{"reorder", "reorder LOOP LOOP...", "Nest the loops in this order, outermost first."},

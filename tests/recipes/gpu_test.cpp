@@ -2,7 +2,7 @@
 #include "codegen/tools.h"
 #include "common/conformance.h"
 #include "common/on_device.h"
-#include "recipes/planning.h"
+#include "recipes/sweeps.h"
 #include "runtime/cuda_driver.h"
 
 namespace tw {
@@ -15,13 +15,13 @@ class OnDevice : public CompilingTest {
   }
 
   static void check(const std::string& text, Setting setting, const std::vector<Sizes>& all_sizes,
-                    const std::vector<int>& shifts) {
+                    const std::vector<int>& shifts, bool rounds = false) {
     setting.target = to_string(resolve_target("cuda"));
     const Planned planned(text, setting);
     const auto built = build(planned.plan.program, planned.target);
     const Signature& signature = planned.kernel.signature;
     for (const Sizes& sizes : all_sizes) {
-      const Sample sample = planned.sample(sizes);
+      const Sample sample = planned.sample(sizes, rounds);
       for (const int shift : shifts) {
         EXPECT_NO_THROW(sample.check(
             signature,
@@ -35,6 +35,7 @@ class OnDevice : public CompilingTest {
 
 class GpuContractions : public OnDevice, public testing::WithParamInterface<Example> {};
 class GpuOthers : public OnDevice, public testing::WithParamInterface<Example> {};
+class GpuSweeps : public OnDevice, public testing::WithParamInterface<SweepCase> {};
 using GpuConformance = OnDevice;
 
 TEST_P(GpuContractions, AgreeWithTheInterpreter) {
@@ -51,6 +52,13 @@ TEST_P(GpuOthers, AgreeWithTheInterpreter) {
   check(GetParam().text, {}, {mnl(0, 3, 2), mnl(3, 0, 2), mnl(1, 1, 1), large}, {0, 1});
 }
 
+TEST_P(GpuSweeps, AgreeWithTheInterpreter) {
+  const SweepCase& tested = GetParam();
+  for (const Sizes& sizes : tested.sizes)
+    check(tested.text, {.fixed = sizes, .multiprocessors = 1}, {sizes}, {0, 1}, tested.rounds);
+  check(tested.text, {}, tested.sizes, {0}, tested.rounds);
+}
+
 TEST_F(GpuConformance, EveryCaseIsRight) {
   const Target target = resolve_target("cuda");
   for (const std::string& name : conformance_cases()) {
@@ -62,6 +70,7 @@ TEST_F(GpuConformance, EveryCaseIsRight) {
 
 INSTANTIATE_TEST_SUITE_P(Gpu, GpuContractions, testing::ValuesIn(concat(kLayouts, kContractions)),
                          kExampleName);
+INSTANTIATE_TEST_SUITE_P(Gpu, GpuSweeps, testing::ValuesIn(kSweeps), kSweepName);
 INSTANTIATE_TEST_SUITE_P(Gpu, GpuOthers, testing::ValuesIn(kOthers), kExampleName);
 
 }  // namespace

@@ -38,20 +38,21 @@ std::string text_of(const std::string& name) {
 
 TEST_F(PlainRecipe, SaysWhatItFound) {
   const std::vector<std::array<std::string, 3>> cases{
-      {"elementwise", "threads over i, vectors along j", "blocks over i and j0, threads over j1"},
-      {"elementwise_backwards", "threads over j, vectors along i", "blocks over j and i0, threads over i1"},
+      {"elementwise", "threads over i, vectors along j", "blocks over i and j_tile, threads over j_thread"},
+      {"elementwise_backwards", "threads over j, vectors along i",
+       "blocks over j and i_tile, threads over i_thread"},
       {"dot", "pieces of i, threads over i_piece, vectors along i_in",
        "pieces of i, blocks over i_piece, threads over i_in"},
       {"sum_of_a_matrix", "threads over i_piece, vectors along j", "blocks over i_piece, threads over j"},
-      {"row_sums", "threads over i, vectors along j", "blocks over i, threads over j"},
+      {"row_sums", "threads over i, vectors along j", "threads over i_thread and j"},
       {"column_sums", "threads over j, vectors along j", "partial results for pieces of i"},
-      {"row_statistics", "threads over i, vectors along j", "blocks over i, threads over j"},
+      {"row_statistics", "threads over i, vectors along j", "threads over i_thread and j"},
       {"beside_a_recurrence", "separate loops over i, threads over i, vectors along i",
        "separate loops over i, threads over i"},
       {"shifted_reader", "separate loops over i, threads over i", "separate loops over i, threads over i"},
       {"dot_by_updates", "threads over i_piece", "blocks over i_piece"},
       {"histogram", "sequential (iterations i=0 and i=1 may both update counts[",
-       "sequential (iterations i=0 and i=1"},
+       "atomic updates of counts, threads over i"},
   };
   for (const auto& [name, on_cpu, on_gpu] : cases) {
     EXPECT_TRUE(has_text(Planned(text_of(name), {"sim:avx2", 4}).text(), on_cpu));
@@ -99,7 +100,10 @@ TEST_F(PlainRecipe, DividesIn32BitsOnAGpu) {
     return found;
   };
   EXPECT_FALSE(divides_widely({}));
-  EXPECT_TRUE(divides_widely({{"n", 3}})) << "short rows have to share blocks";
+  EXPECT_FALSE(divides_widely({{"n", 3}}));
+  EXPECT_TRUE(has_text(Planned(text_of("elementwise"), {"sim:sm_90a", 1, {}, {{"n", 3}}}).text(),
+                       "bind i_thread j_thread"))
+      << "short rows have to share blocks";
 }
 
 TEST_F(PlainRecipe, CompiledCodeIsRight) {

@@ -15,6 +15,7 @@ struct Setting {
   Sizes fixed;  // those that the kernel lacks are ignored
   SizeHints hints;
   Knobs knobs;
+  int multiprocessors = 0;  // if not 0, a GPU so small that small arrays fill it
 };
 
 inline Sizes sizes_of(const Program& program, Sizes sizes) {
@@ -34,6 +35,7 @@ struct Planned {
         target(setting.target.starts_with("cpu") ? resolve_target(setting.target)
                                                  : parse_target(setting.target)) {
     target.threads = setting.threads;
+    if (setting.multiprocessors > 0) target.gpu.multiprocessors = setting.multiprocessors;
     plan = tw::plan(kernel, target, setting.hints, setting.knobs);
     verify(plan.program);
   }
@@ -41,7 +43,11 @@ struct Planned {
 
   [[nodiscard]] std::string text() const { return to_string(plan); }
   [[nodiscard]] Module lowered() const { return lower_verified(plan.program, target); }
-  [[nodiscard]] Sample sample(const Sizes& sizes) const { return {kernel, sizes_of(kernel, sizes)}; }
+  [[nodiscard]] Sample sample(const Sizes& sizes, bool rounds = false) const {
+    Sample made{kernel, sizes_of(kernel, sizes)};
+    if (rounds) allow_rounding(made);
+    return made;
+  }
 
   /// How many steps have all these words.
   [[nodiscard]] int64_t count(const std::vector<std::string>& words) const {
@@ -63,14 +69,16 @@ struct Planned {
   }
 
   /// Builds once, and compares with the interpreter at each of the sizes.
-  [[nodiscard]] testing::AssertionResult is_right_at(const std::vector<Sizes>& all_sizes) const {
+  [[nodiscard]] testing::AssertionResult is_right_at(const std::vector<Sizes>& all_sizes,
+                                                     bool rounds = false) const {
     std::string place = "in lowering";
     try {
       const auto built = build_module(lowered(), target);
       for (const Sizes& sizes : all_sizes) {
         place = "with " + to_string(sizes);
-        sample(sizes).check(kernel.signature,
-                            [&](const Arguments& arguments) { built->run(arguments, nullptr); });
+        sample(sizes, rounds).check(kernel.signature, [&](const Arguments& arguments) {
+          built->run(arguments, nullptr);
+        });
       }
     } catch (const std::exception& error) {
       return testing::AssertionFailure()

@@ -31,7 +31,8 @@ TEST(Refusal, OfUnknownNames) {
 }
 
 TEST(Refusal, OfMalformedSteps) {
-  expect_refusal("product", "split", "a loop is missing.\nWrite it as `split LOOP SIZE... [-> NAME...]`.");
+  expect_refusal("product", "split",
+                 "a loop is missing.\nWrite it as `split LOOP SIZE... [lead=N] [-> NAME...]`.");
   expect_refusal("product", "unroll i 2 3", "`3` is not expected here");
   expect_refusal("product", "stage a in i", "expected `at` but found `in`");
   expect_refusal("product", "grid i band=2", "there is no option `band`");
@@ -51,6 +52,17 @@ TEST(Refusal, OfStepsForUpdatesAndStores) {
   expect_refusal("accumulator", "privatize add at i", "each iteration of i has its own s already");
   expect_refusal("running_scalar", "privatize add at j", "y uses s inside loop j");
   expect_refusal("histogram", "stream h", "h reads the elements that it stores");
+  expect_refusal("histogram", "parallel i", "Try `atomic h` first", "atomic h; parallel i");
+  expect_refusal("domain {[i]: 0<=i<n}\narg h: [4]\nh[at[i]] += x[i]\ny[i] = h[0]", "atomic h; parallel i",
+                 "of y may read");
+  expect_refusal("histogram", "privatize h at i shared", "would have the length l");
+}
+
+TEST(Refusal, OfThreadsThatCannotMerge) {
+  expect_refusal("matrix_vector", "split i 4; split j 8; reorder i0 j0 j1 i1; bind j1", "both update y[",
+                 "split i 4; split j 8; bind j1");
+  expect_refusal("matrix_vector", "split i 4; split j 8; bind j1; reorder j0 j1 i1",
+                 "loop j1 would no longer be free");
 }
 
 TEST(Refusal, OfCollapse) {
@@ -59,6 +71,8 @@ TEST(Refusal, OfCollapse) {
                  "is not all that the loop before it holds");
   expect_refusal("matrix_vector", "fix m 3; fix n 4; collapse i j",
                  "y reduces over j and not over the loop beside it");
+  expect_refusal("transpose", "collapse i j", "loop i has m iterations, and only a constant number");
+  expect_refusal("transpose", "fix m 65536; fix n 65536; collapse i j", "a loop has at most");
 }
 
 TEST(Refusal, OfSkew) {

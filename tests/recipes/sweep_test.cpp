@@ -1,0 +1,134 @@
+// Maps, stencils, transposes, rows and scatters get their recipes, which are right and move few bytes.
+#include "codegen/tools.h"
+#include "common/expectations.h"
+#include "lower/blocks.h"
+#include "recipes/sweeps.h"
+
+namespace tw {
+namespace {
+
+Setting small(const std::string& target, const Sizes& fixed, const SizeHints& hints = {}) {
+  return {.target = target, .threads = 2, .fixed = fixed, .hints = hints, .multiprocessors = 1};
+}
+
+class Sweeps : public testing::TestWithParam<SweepCase> {};
+
+TEST_P(Sweeps, GetTheirRecipes) {
+  const SweepCase& tested = GetParam();
+  EXPECT_TRUE(
+      has_text(Planned(tested.text, small("sim:sm_90a", tested.sizes.front())).text(), tested.on_gpu));
+  EXPECT_TRUE(has_text(Planned(tested.text, small("sim:avx2", tested.sizes.front())).text(), tested.on_cpu));
+}
+
+TEST_P(Sweeps, AgreeWithTheInterpreter) {
+  const SweepCase& tested = GetParam();
+  for (const Sizes& sizes : tested.sizes) {
+    for (const char* target : {"sim:sm_90a", "sim:avx2"})
+      EXPECT_TRUE(Planned(tested.text, small(target, sizes)).is_right_at({sizes}, tested.rounds));
+  }
+  // Waves of 64 lanes, no shuffles at all, and sizes that are only guessed.
+  const Sizes& sizes = tested.sizes.front();
+  for (const char* target : {"sim:gfx942", "sim:opencl", "sim:avx512"}) {
+    EXPECT_TRUE(Planned(tested.text, small(target, {}, sizes))
+                    .is_right_at({sizes, mnl(5, 7, 3), mnl(1, 1, 1, 1, 1)}, tested.rounds));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Recipes, Sweeps, testing::ValuesIn(kSweeps), kSweepName);
+
+const std::string& sweep_text(const std::string& name) {
+  return std::ranges::find(kSweeps, name, &SweepCase::name)->text;
+}
+
+// The lanes of each load of the array, in all kernels.
+std::vector<int> loads_of(const Module& module, const std::string& array) {
+  std::vector<int> lanes;
+  for (const Kernel& kernel : module.kernels) {
+    visit(kernel.body, [&](const Instruction& instruction) {
+      for (const Expr& expr : expressions_of(instruction)) {
+        for (const Expr& cell : loads_in(expr)) {
+          if (cell->name == array) lanes.push_back(cell->lanes);
+        }
+      }
+    });
+  }
+  return lanes;
+}
+
+TEST(SweepRecipes, FuseAChainIntoOneKernelWithNoScratchMemory) {
+  for (const char* name : {"chain", "two_results", "blur", "softmax", "layer_norm"}) {
+    for (const Sizes& fixed : {mnl(4096, 4096, 1), Sizes{}}) {
+      const Module module = Planned(sweep_text(name), {"sim:sm_90a", 1, fixed}).lowered();
+      EXPECT_TRUE(is_integer(module.workspace_bytes, 0)) << name;
+      if (!fixed.empty()) EXPECT_EQ(module.kernels.size(), 1) << name;
+    }
+  }
+}
+
+TEST(SweepRecipes, ReadARowOnceInWideLoads) {
+  for (const char* name : {"softmax", "layer_norm"}) {
+    for (const int64_t length : {128, 1000, 4096, 32768, 50000}) {
+      const Module module = Planned(sweep_text(name), {"sim:sm_90a", 1, mnl(8191, length, 1)}).lowered();
+      EXPECT_EQ(loads_of(module, "x"), std::vector{4}) << name << " " << length;
+    }
+  }
+}
+
+TEST(SweepRecipes, NeedNoBarrierForRowsThatAWarpHolds) {
+  const Module module = Planned(kSoftmax, {"sim:sm_90a", 1, mnl(1 << 16, 1000, 1)}).lowered();
+  EXPECT_FALSE(lowering::has_instruction(module.kernels.at(0).body, [](const Instruction& instruction) {
+    return instruction.as<Barrier>() != nullptr;
+  }));
+}
+
+TEST(SweepRecipes, KeepALongRowInSharedMemoryOrReadItAgain) {
+  for (const int64_t home : {0, 1, 2}) {
+    const Sizes sizes = mnl(3, 2100, 1);
+    const Planned planned(kSoftmax, {"sim:sm_90a", 1, sizes, {}, {{"keep_row", home}, {"row_threads", 96}}});
+    EXPECT_EQ(planned.count({"stage", "x_row", "shared"}), home == 2 ? 1 : 0);
+    EXPECT_TRUE(planned.is_right_at({sizes}, true));
+  }
+}
+
+TEST(SweepRecipes, BlockAndStreamOnlyWhatOutgrowsTheCaches) {
+  const Planned large(kSevenPoints, {"sim:avx2", 4, {}, mnl(512, 512, 512)});
+  EXPECT_EQ(large.count({"split", "j_strip"}) + large.count({"stream"}), 2) << large.text();
+  EXPECT_TRUE(large.is_right_at({mnl(3, 70, 21)}));
+  const Planned little(kSevenPoints, {"sim:avx2", 4, mnl(32, 32, 32)});
+  EXPECT_EQ(little.count({"split", "j_strip"}) + little.count({"stream"}), 0) << little.text();
+}
+
+TEST(SweepRecipes, LineTheirTilesUpWithTheResult) {
+  for (const char* target : {"sim:sm_90a", "sim:avx2"}) {
+    const Planned planned(sweep_text("interior"), {target, 2, {}, mnl(8192, 8192, 1)});
+    EXPECT_EQ(planned.count({"split", "lead=1"}), 1) << planned.text();
+    EXPECT_TRUE(planned.is_right_at({mnl(11, 24, 1), mnl(4, 301, 1), mnl(3, 3, 1), mnl(2, 0, 1)}));
+  }
+}
+
+TEST(SweepRecipes, LeaveASparseScatterToOneOfFewThreads) {
+  const Sizes sparse = mnl(1 << 20, 1, 1 << 24);
+  EXPECT_EQ(Planned(sweep_text("histogram"), {"sim:avx2", 2, sparse}).count({"parallel"}), 0);
+  const Planned many(sweep_text("histogram"), {"sim:avx2", 16, {}, sparse});
+  EXPECT_TRUE(has_text(many.text(), "atomic updates of total, threads over i"));
+  EXPECT_TRUE(many.is_right_at({mnl(1001, 1, 7)}));
+}
+
+TEST(SweepRecipes, StoreNoWindowsOfAConvolution) {
+  const Module module =
+      Planned(sweep_text("convolution"), {"sim:sm_90a", 1, mnl(28, 28, 128, 64, 128)}).lowered();
+  EXPECT_EQ(as_integer(module.workspace_bytes), 128 * 128 * 9 * 4) << "only the filters are copied";
+}
+
+using CompiledSweeps = CompilingTest;
+
+TEST_F(CompiledSweeps, AreRightOnThisProcessor) {
+  for (const char* name : {"choice", "transpose", "softmax", "histogram", "extremes_of_bins", "pairs"}) {
+    const SweepCase& tested = *std::ranges::find(kSweeps, name, &SweepCase::name);
+    EXPECT_TRUE(
+        Planned(tested.text, {"cpu", 3, {}, tested.sizes.front()}).is_right_at(tested.sizes, tested.rounds));
+  }
+}
+
+}  // namespace
+}  // namespace tw
