@@ -3,6 +3,7 @@ project(Tilewright VERSION 0.1.0 LANGUAGES CXX)
 
 option(TILEWRIGHT_TESTS "Build the tests" ON)
 option(TILEWRIGHT_WERROR "Treat warnings in src/ as errors" OFF)
+option(TILEWRIGHT_MPI "Let `tune` run under mpirun, if MPI is installed" ON)
 option(TILEWRIGHT_PYTHON "Build the Python package (needs nanobind)" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -17,21 +18,33 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_library(ISL_LIBRARY isl REQUIRED)
 find_path(ISL_INCLUDE_DIR isl/set.h REQUIRED)
 
 # Designated initialisers leave members at their defaults on purpose.
 set(TILEWRIGHT_WARNINGS -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${TILEWRIGHT_WERROR}>:-Werror>)
 
+# The prompts are built in, as pairs of a name and a raw string.
+file(GLOB_RECURSE prompts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/prompts prompts/*.txt)
+foreach(prompt IN LISTS prompts)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS prompts/${prompt})
+  file(READ prompts/${prompt} text)
+  string(APPEND prompt_files "{\"${prompt}\", R\"prompt(${text})prompt\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/prompt_files.inc CONTENT "@prompt_files@" @ONLY)
+set_source_files_properties(src/tune/prompts.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
+
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
+list(FILTER core_sources EXCLUDE REGEX "/src/(cli|tune/mpi)/")
 add_library(tilewright_core STATIC ${core_sources})
 target_include_directories(tilewright_core PUBLIC src PRIVATE ${ISL_INCLUDE_DIR})
 target_compile_options(tilewright_core PRIVATE ${TILEWRIGHT_WARNINGS})
-target_link_libraries(tilewright_core PUBLIC fmt::fmt Threads::Threads PRIVATE ${ISL_LIBRARY} ${CMAKE_DL_LIBS})
+target_link_libraries(tilewright_core PUBLIC fmt::fmt Threads::Threads
+                      PRIVATE ${ISL_LIBRARY} ${CMAKE_DL_LIBS} SQLite::SQLite3 nlohmann_json::nlohmann_json)
 
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(tilewright ${cli_sources})
 target_compile_definitions(tilewright PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}")
@@ -40,6 +53,19 @@ target_link_libraries(tilewright PRIVATE tilewright_core CLI11::CLI11 nlohmann_j
 # A bundle keeps its libraries in ../lib. The old kind of search path also covers the libraries' own needs.
 set_target_properties(tilewright PROPERTIES BUILD_RPATH "$ORIGIN/../lib")
 target_link_options(tilewright PRIVATE LINKER:--disable-new-dtags)
+
+# The program loads this from beside itself, and only under a launcher.
+if(TILEWRIGHT_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(MPI_CXX_FOUND AND TILEWRIGHT_MPI)
+  add_library(tilewright_mpi MODULE src/tune/mpi/plugin.cpp)
+  target_include_directories(tilewright_mpi PRIVATE src)
+  target_compile_options(tilewright_mpi PRIVATE ${TILEWRIGHT_WARNINGS})
+  target_link_libraries(tilewright_mpi PRIVATE MPI::MPI_CXX)
+  add_dependencies(tilewright tilewright_mpi)
+endif()
 
 if(TILEWRIGHT_TESTS)
   enable_testing()

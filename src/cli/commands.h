@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "cli/attention_file.h"
+#include "cli/tuning_options.h"
 #include "ir/program.h"
 #include "session/number.h"
 #include "support/error.h"
@@ -24,7 +25,7 @@ struct Options {
   std::map<std::string, Number> numbers;
   std::map<std::string, std::filesystem::path> inputs;
   std::map<std::string, std::filesystem::path> outputs;
-  std::vector<std::string> schedules;  // one, except for bench
+  std::vector<std::string> schedules;  // one, except for bench, and for tune if none is given
   std::optional<std::string> target;
   std::optional<std::string> runner;
   std::optional<Precision> precision;
@@ -38,12 +39,18 @@ struct Options {
   bool shows_tree = false;
   bool shows_ir = false;
   bool json = false;
+  TuneOptions tune;
+  StepsOptions steps;
 };
 
 int run_command(const Options& options);
 int plan_command(const Options& options);
 int emit_command(const Options& options);
 int bench_command(const Options& options);
+int tune_command(const Options& options);
+int worker_command(const Options& options);
+int steps_command(const Options& options);
+int prompts_command(const Options& options);
 int attention_command(const Options& options);
 int devices_command(const Options& options);
 

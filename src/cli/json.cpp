@@ -22,14 +22,14 @@ Json describe_job(const Job& job) {
           {"sizes", sizes}};
 }
 
-namespace {
-
 Json describe_job_that_ran(const Job& job) {
   Json json = describe_job(job);
   json["runner"] = job.target.runner.empty() ? Json() : Json(job.target.runner);
   json["emulated"] = is_emulated(job.target);
   return json;
 }
+
+namespace {
 
 Json describe_check(const std::optional<Verdict>& verdict) {
   if (!verdict) return nullptr;

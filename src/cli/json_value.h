@@ -12,5 +12,6 @@ using Json = nlohmann::ordered_json;
 std::string text_of(const Json& json);
 /// The fields that every object about a kernel has.
 Json describe_job(const Job& job);
+Json describe_job_that_ran(const Job& job);
 
 }  // namespace tw::cli

@@ -56,7 +56,7 @@ void add_common_options(CLI::App& command, Options& options) {
           "cpu, cuda, hip, opencl, sim or interp, with an optional machine as in cpu:avx2 or cuda:sm_80 "
           "(default: the GPU if there is one)")
       ->type_name("TARGET");
-  if (command.get_name() != "plan" && command.get_name() != "emit") {
+  if (command.get_name() != "plan" && command.get_name() != "emit" && command.get_name() != "steps") {
     command
         .add_option("--runner", options.runner,
                     "Runs a CPU's code through this command, such as 'ssh board' (default for another "
@@ -110,6 +110,30 @@ void add_attention_command(CLI::App& app, Options& options) {
   add_common_options(command, options);
 }
 
+void add_tuning_commands(CLI::App& app, Options& options, Assignments& assignments) {
+  const auto set_output = [&](const std::string& path) { options.output_file = path; };
+  CLI::App& tune = add_kernel_command(app, "tune", "Search for a faster schedule, and keep every trial",
+                                      options, assignments);
+  tune.get_option("--schedule")
+      ->description("Where to start (default: recipe; none for a model or random search)");
+  add_repeatable(tune, "--in", assignments.inputs, "NAME=FILE", "An input to use instead of random data");
+  tune.add_option_function<std::string>("-o,--output", set_output, "Also write the winner here")
+      ->type_name("FILE");
+  add_tune_options(tune, options.tune);
+
+  CLI::App& steps = add_kernel_command(app, "steps", "List the steps that are legal after a schedule",
+                                       options, assignments);
+  steps.add_option("--at", options.steps.at, "Only those that name this loop, statement or array")
+      ->type_name("NAME");
+  steps.add_flag("--refused", options.steps.shows_refused, "Also those that are refused, with the reasons");
+
+  app.add_subcommand("prompts", "Write the prompts for a language model, to edit them")
+      ->add_option_function<std::string>("folder", set_output, "Files that are there already are kept")
+      ->type_name("FOLDER")
+      ->required();
+  app.add_subcommand("worker")->group("");  // `tune` starts it
+}
+
 void add_commands(CLI::App& app, Options& options, Assignments& assignments) {
   CLI::App& run = add_kernel_command(app, "run", "Run a kernel on .npy files", options, assignments);
   add_repeatable(run, "--in", assignments.inputs, "NAME=FILE",
@@ -142,6 +166,7 @@ void add_commands(CLI::App& app, Options& options, Assignments& assignments) {
                       "Test the subscripts that come from data before the kernel runs, and report a bad one");
   }
 
+  add_tuning_commands(app, options, assignments);
   add_attention_command(app, options);
 
   app.add_subcommand("devices", "Show what this machine can run, and how to get the rest")
@@ -180,7 +205,7 @@ void complete(Options& options, const Assignments& assignments, const std::strin
   if (command == "attention" && !options.output_file && !options.generated) {
     throw UsageError("attention needs an OUTPUT after its INPUT, or --generate B,N,d");
   }
-  if (options.schedules.empty()) options.schedules = {"auto"};
+  if (options.schedules.empty() && command != "tune") options.schedules = {"auto"};
   if (options.schedules.size() > 1 && command != "bench")
     throw UsageError("only bench takes several schedules");
   try {
@@ -193,8 +218,10 @@ void complete(Options& options, const Assignments& assignments, const std::strin
 
 int dispatch(int argc, const char* const* argv) {
   const std::map<std::string, int (*)(const Options&)> commands{
-      {"run", run_command},     {"plan", plan_command},           {"emit", emit_command},
-      {"bench", bench_command}, {"attention", attention_command}, {"devices", devices_command}};
+      {"run", run_command},      {"plan", plan_command},           {"emit", emit_command},
+      {"bench", bench_command},  {"attention", attention_command}, {"devices", devices_command},
+      {"tune", tune_command},    {"steps", steps_command},         {"prompts", prompts_command},
+      {"worker", worker_command}};
   CLI::App app("Tilewright: write the mathematics once; get a checked kernel at library speed.",
                "tilewright");
   app.set_version_flag("--version", "tilewright " TILEWRIGHT_VERSION);
@@ -212,6 +239,7 @@ int dispatch(int argc, const char* const* argv) {
     std::vector<std::string> names;
     names.reserve(commands.size());
     for (const auto& entry : commands) names.push_back(entry.first);
+    std::erase(names, "worker");
     const std::string word = argc > 1 ? argv[1] : "";
     throw UsageError(fmt::format("{}: the commands are {}.{}",
                                  argc > 1 ? "unknown command `" + word + "`" : "no command",
