@@ -88,10 +88,12 @@ Question Questions::apply_primitive(Id variant, const std::string& primitive) {
       prompts_.fill(fmt::format("{}/{}.txt", primitive, platform_of(ground_.target)), section_, constants_);
   values["manual"] = manual_of(steps);
   if (!shown.source.empty()) return question("meta.txt", values, "");
-  values["legal_steps"] = some_legal_steps(shown, step_names(steps));
-  // A primitive often needs a step of another to prepare for it, so the schema allows them all.
-  return question("meta.txt", values,
-                  steps_schema(step_names(step_help()), schedule_of(shown).size(), false));
+  const std::vector<std::string> legal = some_legal_steps(shown, step_names(steps));
+  values["legal_steps"] = legal.empty() ? "(none)" : join(legal, "\n");
+  values["example"] = legal.empty() ? "split i 4" : legal.front();
+  std::vector<std::string> allowed = step_names(steps);
+  append_unique(allowed, std::string("split"));  // every primitive may need a loop to be cut first
+  return question("meta.txt", values, steps_schema(allowed, schedule_of(shown).size(), false));
 }
 
 Question Questions::optimise(Id variant, bool thinks_aloud) {
@@ -143,8 +145,8 @@ std::string Questions::attempts_on(Id variant) const {
   return lines.empty() ? "(none)" : join(lines, "\n");
 }
 
-std::string Questions::some_legal_steps(const store::Variant& variant,
-                                        const std::vector<std::string>& names) {
+std::vector<std::string> Questions::some_legal_steps(const store::Variant& variant,
+                                                     const std::vector<std::string>& names) {
   const Program tree = apply_schedule(ground_.program, schedule_of(variant));
   std::vector<Offer> offers = make_offers(tree, ground_.target);
   std::erase_if(offers, [&](const Offer& offer) { return !contains(names, offer.step.words.front()); });
@@ -154,7 +156,7 @@ std::string Questions::some_legal_steps(const store::Variant& variant,
   for (const Offer& offer : judge_offers(tree, std::move(offers))) {
     if (!offer.refusal && lines.size() < kMostOffersShown) lines.push_back(to_string(offer.step));
   }
-  return lines.empty() ? "(none)" : join(lines, "\n");
+  return lines;
 }
 
 }  // namespace tw::tune

@@ -27,7 +27,8 @@ class Questions {
   [[nodiscard]] PromptValues values_for(Id variant) const;
   [[nodiscard]] std::string attempts_on(Id variant) const;
   [[nodiscard]] std::string describe_outcome(const Entry& entry) const;
-  std::string some_legal_steps(const store::Variant& variant, const std::vector<std::string>& names);
+  std::vector<std::string> some_legal_steps(const store::Variant& variant,
+                                            const std::vector<std::string>& names);
   [[nodiscard]] Question question(const std::string& file, const PromptValues& values,
                                   const std::string& schema) const;
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "codegen/tools.h"
 #include "frontend/frontend.h"
 #include "session/variant.h"
 #include "support/files.h"
@@ -17,14 +18,12 @@ Program scaling(const std::string& file_name, const std::string& more,
 
 class Winners : public testing::Test {
  protected:
-  Winners() { ::setenv("XDG_CACHE_HOME", cache.path().c_str(), 1); }
-  ~Winners() override { ::unsetenv("XDG_CACHE_HOME"); }
-
   static Variant chosen(const Program& kernel, const Target& machine, const std::string& word = "auto") {
     return make_variant(kernel, machine, choose_schedule(word));
   }
 
   TemporaryDirectory cache;
+  ScopedVariable cache_home{"XDG_CACHE_HOME", cache.path().string()};
   Program program = scaling("k.tw", "", {{"n", 64}});
   Target target = parse_target("cpu");
 };
