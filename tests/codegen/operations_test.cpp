@@ -6,8 +6,10 @@
 #include "codegen/tools.h"
 #include "cross/machines.h"
 #include "ir/value.h"
+#include "opencl/pocl.h"
 #include "runtime/c_compiler.h"
 #include "runtime/executable.h"
+#include "runtime/hip_compiler.h"
 #include "runtime/host.h"
 #include "runtime/nvrtc.h"
 #include "sim/simulator.h"
@@ -169,7 +171,8 @@ class Operations {
   }
 
   Module module = empty_module("operations");
-  bool has_another_c_library = false;  // than the simulator
+  /// What the math functions may differ by, if they come from another library than the simulator's.
+  int library_ulps = 0;
 
  private:
   using Memory = std::vector<std::vector<int64_t>>;
@@ -181,13 +184,15 @@ class Operations {
         contains(std::array{Exp, Exp2, Log, Log2, Sin, Cos, Tanh, Erf}, value->function);
     const bool is_approximated = value->op == Op::Call && value->lanes > 1 && has_vector_form;
     const bool is_from_another_library =
-        has_another_c_library && value->op == Op::Call && value->function >= Exp && value->function <= Erfc;
+        value->op == Op::Call &&
+        ((value->function >= Exp && value->function <= Erfc) || value->function == Pow);
+    const int ulps = is_approximated ? 3 : is_from_another_library ? library_ulps : 0;
     // The bits of floats of one sign count their steps.
     const auto steps = [&](Value number) {
       return value->type == F64 ? number.integer : std::bit_cast<int32_t>(static_cast<float>(number.real()));
     };
-    if ((is_approximated || is_from_another_library) && std::isfinite(a.real()) && std::isfinite(b.real()))
-      return std::signbit(a.real()) == std::signbit(b.real()) && std::abs(steps(a) - steps(b)) <= 3;
+    if (ulps > 0 && std::isfinite(a.real()) && std::isfinite(b.real()))
+      return std::signbit(a.real()) == std::signbit(b.real()) && std::abs(steps(a) - steps(b)) <= ulps;
     const bool may_pick_either_zero = value->op == Op::Min || value->op == Op::Max;
     return (std::isnan(a.real()) && std::isnan(b.real())) || (may_pick_either_zero && a.real() == b.real());
   }
@@ -239,7 +244,7 @@ TEST_P(CpuOperations, CompileWithoutWarningsAndAgreeWithTheSimulator) {
     GTEST_SKIP() << "this is no recent x86";
   REQUIRE_TOOL(!is_foreign(target.cpu) || can_emulate(target), "qemu-user with a cross compiler");
   Operations operations(types, lanes);
-  operations.has_another_c_library = is_foreign(target.cpu);
+  operations.library_ulps = is_foreign(target.cpu) ? 3 : 0;
   if (!missing_features(target.cpu).empty() && target.runner.empty()) {
     const std::string source = file("operations.c", emit_source(operations.module, target).text);
     const ProcessResult result = run_process(
@@ -270,18 +275,44 @@ INSTANTIATE_TEST_SUITE_P(, CpuOperations, testing::ValuesIn(kConfigurations), []
   return fmt::format("{}_{}_{}", test.param.compiler, test.param.machine, test.param.lanes);
 });
 
+/// The loops over the values become one, which is the kernel of one thread.
 Module as_one_gpu_thread(Module module) {
-  module.kernels = {{.name = "all", .body = std::move(module.host)}};
+  For all = *module.host.front().as<For>();
+  for (size_t i = 1; i < module.host.size(); ++i) all.body.push_back(module.host[i].as<For>()->body.back());
+  all.unroll = 1;
+  module.kernels = {{.name = "all", .body = {all}}};
   module.host = {Launch{"all", integer(1)}};
   return module;
 }
 
-using CudaOperations = CompilingTest;
+class OperationsOnHost : public CompilingTest {
+ protected:
+  /// Compiles the GPU's source as C++, after `preamble`, and calls its kernel as a function.
+  void check(Operations operations, const char* target, const std::string& preamble,
+             const std::vector<std::string>& compiler, int library_ulps) {
+    std::string source =
+        preamble + loadable_source(as_one_gpu_thread(operations.module), parse_target(target));
+    source +=
+        R"(struct Untyped { void* address; template <typename T> operator T*() { return (T*)address; } };
+extern "C" void enter(Untyped* arrays) { all_kernel(arrays[0])";
+    for (size_t i = 1; i < operations.module.signature.arrays.size(); ++i)
+      source += fmt::format(", arrays[{}]", i);
+    ASSERT_TRUE(
+        succeeds_silently(concat(compiler, {"-std=c++20", "-shared", "-fPIC",
+                                            file("host.cpp", source + "); }\n"), "-o", file("host.so")})));
+    const auto enter = DynamicLibrary(file("host.so")).get<void(void* const*)>("enter");
+    operations.library_ulps = library_ulps;
+    operations.expect_as_simulated([&](const Arguments& arguments) { enter(arguments.arrays.data()); });
+  }
+};
+
+using CudaOperations = OperationsOnHost;
+using HipOperations = OperationsOnHost;
+using OpenClOperations = OnOpenCl;
 
 TEST_F(CudaOperations, CompileWithoutWarnings) {
   REQUIRE_TOOL(open_nvidia_library("nvrtc"), "NVRTC");
-  Module module = Operations(kAllTypes, 1).module;
-  for (Instruction& each : module.host) each.as<For>()->unroll = 1;
+  const Module module = Operations(kAllTypes, 1).module;
   const Cubin cubin = compile_cuda(as_one_gpu_thread(module), parse_target("cuda:sm_75"));
   EXPECT_FALSE(has_text(cubin.report.messages, "warning"));
 }
@@ -290,8 +321,7 @@ TEST_F(CudaOperations, CompileWithoutWarnings) {
 TEST_F(CudaOperations, AgreeWithTheSimulatorWhenCompiledForTheHost) {
   std::vector<Type> types = kAllTypes;
   std::erase(types, F16);
-  Operations operations(types, 1);
-  std::string source = R"(#include <bit>
+  const std::string preamble = R"(#include <bit>
 #include <math.h>
 #define __global__
 #define __host__
@@ -300,15 +330,25 @@ TEST_F(CudaOperations, AgreeWithTheSimulatorWhenCompiledForTheHost) {
 #define __launch_bounds__(...)
 #define __int_as_float std::bit_cast<float>
 #define __uint_as_float std::bit_cast<float>
-struct Untyped { void* address; template <typename T> operator T*() { return (T*)address; } };
-)" + loadable_source(as_one_gpu_thread(operations.module), parse_target("cuda:sm_75"));
-  source += "extern \"C\" void enter(Untyped* arrays) { all_kernel(arrays[0]";
-  for (size_t i = 1; i < operations.module.signature.arrays.size(); ++i)
-    source += fmt::format(", arrays[{}]", i);
-  ASSERT_TRUE(succeeds_silently(
-      {"c++", "-std=c++20", "-shared", "-fPIC", file("host.cpp", source + "); }\n"), "-o", file("host.so")}));
-  const auto enter = DynamicLibrary(file("host.so")).get<void(void* const*)>("enter");
-  operations.expect_as_simulated([&](const Arguments& arguments) { enter(arguments.arrays.data()); });
+)";
+  check(Operations(types, 1), "cuda:sm_75", preamble, {"c++"}, 0);
+}
+
+TEST_F(HipOperations, CompileWithoutRocmOrWarningsAndAgreeWithTheSimulatorOnTheHost) {
+  REQUIRE_TOOL(hip::find_clang(), "clang 17 or later");
+  const Operations operations(kAllTypes, 1);
+  const Module module = as_one_gpu_thread(operations.module);
+  EXPECT_FALSE(has_text(hip::compile_with_clang(module, parse_target("hip:gfx942")).messages, "warning"));
+  check(operations, "hip:gfx942", "",
+        {hip::find_clang().value(), "-Wno-attributes", "-Damdgpu_flat_work_group_size(...)="}, 6);
+}
+
+// The OpenCL C specification, "Relative Error as ULPs", allows `pow` and `erf` the most.
+TEST_F(OpenClOperations, AgreeWithTheSimulator) {
+  Operations operations(kAllTypes, 1);
+  const std::unique_ptr<Executable> executable = built(as_one_gpu_thread(operations.module));
+  operations.library_ulps = 16;
+  operations.expect_as_simulated([&](const Arguments& arguments) { executable->run(arguments, nullptr); });
 }
 
 }  // namespace

@@ -14,10 +14,6 @@ class OnOpenCl : public CompilingTest {
     // PoCL chooses its directory once, so that must outlive each test's own cache.
     static const TemporaryDirectory directory;
     static const ScopedVariable chosen("POCL_CACHE_DIR", directory.path().string());
-    // Optimising takes PoCL two thirds of its time. The tests of the command line leave it on, and so does
-    // setting this variable to -cl-std=CL1.2.
-    static const ScopedVariable quick("POCL_EXTRA_BUILD_FLAGS",
-                                      environment("POCL_EXTRA_BUILD_FLAGS").value_or("-cl-opt-disable"));
     REQUIRE_TOOL(!opencl_backend().unavailability(), "an OpenCL device");
     target_ = resolve_target("opencl");
   }

@@ -6,6 +6,11 @@
 namespace tw {
 namespace {
 
+// Optimising takes most of PoCL's time, so this program goes without. The tests of operations and of the
+// command line leave it on, and so does setting this variable to -cl-std=CL1.2.
+const ScopedVariable kQuickBuilds("POCL_EXTRA_BUILD_FLAGS",
+                                  environment("POCL_EXTRA_BUILD_FLAGS").value_or("-cl-opt-disable"));
+
 class OpenClConformance : public OnOpenCl, public testing::WithParamInterface<std::string> {};
 
 TEST_P(OpenClConformance, WithAndWithoutRecipes) {
@@ -58,6 +63,14 @@ TEST_F(OpenClRecipes, AttentionIsFusedWithinASmallDevicesLimits) {
   shrink_device();
   EXPECT_TRUE(has_text(expect_right(attention_example("causal"), bhnmd(1, 2, 37, 45, 16), true),
                        "Each thread sums a tile of each product"));
+}
+
+TEST_F(OpenClRecipes, ThoseForMemoryBoundKernelsKeepWithinThemToo) {
+  shrink_device();
+  for (const char* statement : {"y[j,i] = x[i,j]", "y[i] = sum(j, x[i,j])", "y[j] = sum(i, x[i,j])",
+                                "y[0] = max((i,j), x[i,j])", "arg x: i32\narg y: f32[n]\ny[x[i,j]] += 1"}) {
+    expect_right(kIj + statement, mnl(131, 516, 1));
+  }
 }
 
 }  // namespace

@@ -172,3 +172,11 @@ def test_attention_gets_a_build_for_each_head_size_but_not_for_each_length():
             kernel(q=q, k=k, v=v), weights @ v / weights.sum(1, keepdims=True), atol=1e-5
         )
         assert kernel.build_count == builds
+
+
+def test_opencl_takes_numpy_arrays(scale):
+    on_device = scale.compile(target="opencl")
+    y = np.full(8, -1, np.float32)
+    on_device(x=np.arange(4, dtype=np.float32), alpha=3, y=y[::2])
+    assert_array_equal(y, [0, -1, 3, -1, 6, -1, 9, -1])
+    assert on_device(x=np.zeros(0, np.float32), alpha=3).shape == (0,)
