@@ -4,8 +4,6 @@
 // type that it has for an `Address`.
 #pragma once
 
-#include <bit>
-
 #include "codegen/codegen.h"
 #include "runtime/cuda_api.h"
 #include "runtime/gpu_driver.h"
@@ -21,7 +19,7 @@ class CudaLikeDriver : public GpuDriver {
     const int result = opened().allocate(&address, bytes);
     if (result == cuda::kErrorOutOfMemory) fail("the GPU has no room for {} more bytes", bytes);
     Api::check(result, "allocate GPU memory");
-    return std::bit_cast<void*>(address);
+    return reinterpret_cast<void*>(address);
   }
 
   void release(void* memory) final {
@@ -147,7 +145,9 @@ class CudaLikeDriver : public GpuDriver {
     return Api::functions();
   }
 
-  static auto address_of(const void* pointer) { return std::bit_cast<typename Api::Address>(pointer); }
+  static auto address_of(const void* pointer) {
+    return reinterpret_cast<typename Api::Address>(const_cast<void*>(pointer));
+  }
 
   static void check(int result, std::string_view verb, std::string_view object) {
     if (result != 0) Api::check(result, fmt::format("{} {} {}", verb, Api::kName, object));

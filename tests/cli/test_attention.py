@@ -30,7 +30,14 @@ def files_in(tw):
 
 @pytest.mark.parametrize(
     ("sizes", "target"),
-    [("2,128,32", "cpu"), ("3,37,5", "cpu"), ("1,1,1", "interp"), ("2,19,32", "sim"), ("2,19,8", "opencl"), ("2051,4,256", "cpu")],
+    [
+        ("2,128,32", "cpu"),
+        ("3,37,5", "cpu"),
+        ("1,1,1", "interp"),
+        ("2,19,32", "sim"),
+        ("2,19,8", "opencl"),
+        ("2051,4,256", "cpu"),
+    ],
 )
 def test_matches_float64(tw, sizes, target):
     """The last case takes two chunks, of which the second is not full."""

@@ -175,8 +175,11 @@ TEST(Misfit, OfSums) {
 }
 
 TEST(Misfit, OfMachines) {
-  EXPECT_TRUE(does_not_fit(kProduct, staged(64, 8, 16) + "grid i0 j0; tensorize c wgmma.m64n8k16",
-                           "has no tensor cores that could stand in", "cuda:sm_80"));
+  EXPECT_TRUE(
+      does_not_fit(kProduct,
+                   tiled(64, 8, 16) + kSums +
+                       "stage a at k0 shared; stage b at k0 shared; grid i0 j0; tensorize c wgmma.m64n8k16",
+                   "has no tensor cores that could stand in", "cuda:sm_80"));
   EXPECT_TRUE(does_not_fit(kProduct,
                            staged(256, 256, 16) + "grid i0 j0; tensorize c wgmma.m64n256k16 row_warps=16",
                            "the atom of c needs 154 registers, and each of 512 threads has 128"));
