@@ -1,6 +1,7 @@
 #include "cli/tuning_options.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "cli/commands.h"
 #include "support/text.h"

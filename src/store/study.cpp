@@ -48,7 +48,7 @@ Cell flag(bool value) {
 }
 
 template <typename Reader>
-auto read_all(std::vector<Row> rows, const Reader& read) {
+auto read_all(std::vector<Row>&& rows, const Reader& read) {
   std::vector<decltype(read(rows.front()))> records;
   for (Row& row : rows) records.push_back(read(row));
   return records;

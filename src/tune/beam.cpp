@@ -1,5 +1,6 @@
 #include "tune/beam.h"
 
+#include <algorithm>
 #include <deque>
 
 #include "support/algorithm.h"

@@ -1,5 +1,7 @@
 #include "tune/builder.h"
 
+#include <algorithm>
+
 #include "codegen/codegen.h"
 #include "ir/tree.h"
 #include "runtime/nvrtc.h"

@@ -1,6 +1,8 @@
 #include "tune/chat.h"
 
 #include <algorithm>
+#include <cctype>
+#include <cmath>
 #include <thread>
 
 #include "support/files.h"

@@ -1,5 +1,7 @@
 #include "tune/confinement.h"
 
+#include <array>
+
 #include "support/algorithm.h"
 #include "support/process.h"
 

@@ -1,5 +1,6 @@
 #include "tune/examiner.h"
 
+#include <array>
 #include <cmath>
 
 #include "runtime/devices.h"

@@ -1,5 +1,8 @@
 #include "tune/finals.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "support/algorithm.h"
 
 namespace tw::tune {

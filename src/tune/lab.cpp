@@ -1,6 +1,8 @@
 #include "tune/lab.h"
 
+#include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "runtime/devices.h"
 #include "runtime/host.h"

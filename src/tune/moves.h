@@ -1,6 +1,7 @@
 // Small random changes to knobs and schedules. They know no knob by name, and few steps.
 #pragma once
 
+#include <algorithm>
 #include <random>
 
 #include "recipes/plan.h"

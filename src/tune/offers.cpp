@@ -1,6 +1,8 @@
 #include "tune/offers.h"
 
+#include <algorithm>
 #include <atomic>
+#include <cctype>
 #include <future>
 #include <sstream>
 

@@ -1,5 +1,7 @@
 #include "tune/questions.h"
 
+#include <algorithm>
+
 #include "analysis/counts.h"
 #include "measure/stopwatch.h"
 #include "support/algorithm.h"

@@ -1,8 +1,10 @@
 #include "tune/ranks.h"
 
+#include <algorithm>
 #include <numeric>
 #include <sstream>
 #include <thread>
+#include <utility>
 
 #include "support/dynamic_library.h"
 

@@ -1,5 +1,6 @@
 #include "tune/rewritten.h"
 
+#include <algorithm>
 #include <charconv>
 #include <sstream>
 

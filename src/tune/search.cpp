@@ -1,5 +1,7 @@
 #include "tune/search.h"
 
+#include <algorithm>
+
 #include "support/algorithm.h"
 #include "tune/moves.h"
 

@@ -1,6 +1,7 @@
 #include "tune/tuner.h"
 
 #include <climits>
+#include <cmath>
 #include <numeric>
 
 #include "runtime/runner.h"

@@ -5,11 +5,13 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstring>
 #include <fstream>
 #include <thread>
+#include <utility>
 
 #include "support/algorithm.h"
 #include "tune/model_options.h"

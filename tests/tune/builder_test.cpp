@@ -1,5 +1,7 @@
 #include "tune/builder.h"
 
+#include <array>
+
 #include "codegen/tools.h"
 #include "tune/problems.h"
 #include "tune/rewritten.h"

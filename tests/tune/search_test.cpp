@@ -1,6 +1,8 @@
 // The proposers, against a made-up cost in the place of a machine.
 #include "tune/search.h"
 
+#include <cmath>
+
 #include "support/algorithm.h"
 #include "support/files.h"
 #include "tune/ledger.h"
