@@ -126,7 +126,7 @@ class Beam final : public Proposer {
   void offer(Proposal proposal) {
     const auto is_same = [&](const auto& known) {
       const store::Variant& variant = known.second.variant;
-      return known.second.outcome && variant.schedule == proposal.candidate.schedule &&
+      return known.second.outcome && claims(variant) && variant.schedule == proposal.candidate.schedule &&
              variant.source == proposal.candidate.source;
     };
     if (std::ranges::none_of(ground_.history.entries(), is_same)) ready_.push_back(std::move(proposal));

@@ -61,9 +61,10 @@ void History::note(const store::Trial& trial) {
 }
 
 bool History::descends(Id variant, Id ancestor) const {
-  // Parents are older than their children, which also ends the walk in a file that was tampered with.
-  while (variant > ancestor && entries_.contains(variant))
-    variant = std::min(at(variant).variant.parent.value_or(0), variant - 1);
+  // The count ends the walk in a file that was tampered with.
+  for (size_t steps = entries_.size(); steps > 0 && variant != ancestor && entries_.contains(variant);
+       --steps)
+    variant = at(variant).variant.parent.value_or(0);
   return variant == ancestor;
 }
 

@@ -1,13 +1,21 @@
 #include "tune/ledger.h"
 
+#include <tuple>
+
 namespace tw::tune {
 
 Id Ledger::add(const store::Variant& variant) {
   store::Variant stored = study_.variant(study_.add(variant));
-  // The same steps may have come of other knobs at other sizes, or of none.
-  if (variant.given_knobs) {
-    stored.given_knobs = variant.given_knobs;
-    stored.knobs = variant.knobs;
+  // The study keeps who came to these steps first, perhaps at other sizes. For this run they are the
+  // proposer's.
+  if (variant.parent && !history_.descends(*variant.parent, stored.id)) {
+    stored.parent = variant.parent;
+    stored.proposer = variant.proposer;
+    stored.exchange = variant.exchange;
+    if (variant.given_knobs)
+      std::tie(stored.given_knobs, stored.knobs) = std::tie(variant.given_knobs, variant.knobs);
+  } else if (history_.entries().contains(stored.id)) {
+    return stored.id;
   }
   history_.note(stored);
   return stored.id;

@@ -1,6 +1,7 @@
 // Messages travel as CBOR, which unlike JSON text carries any bytes and any float.
 #include "tune/messages.h"
 
+#include <array>
 #include <chrono>
 #include <nlohmann/json.hpp>
 
@@ -18,11 +19,13 @@ struct nlohmann::adl_serializer<std::variant<Kinds...>> {
   static void to_json(json& out, const std::variant<Kinds...>& value) {
     std::visit([&](const auto& held) { out = json::array({value.index(), held}); }, value);
   }
+  template <typename Kind>
+  static std::variant<Kinds...> read_as(const json& held) {
+    return held.get<Kind>();
+  }
   static void from_json(const json& in, std::variant<Kinds...>& value) {
-    size_t index = 0;
-    const auto wanted = in.at(0).get<size_t>();
-    if (!((index++ == wanted && (value = in.at(1).get<Kinds>(), true)) || ...))
-      throw std::out_of_range("no such alternative");
+    const std::array readers{&read_as<Kinds>...};
+    value = readers.at(in.at(0).get<size_t>())(in.at(1));
   }
 };
 

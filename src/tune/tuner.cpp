@@ -96,18 +96,17 @@ class Tuner {
       fail("a model goes with the strategies meta, plain and cot, and only with them");
     if (request_.model) check_model_options(*request_.model);
     if (rewrites_source()) lab_.allow_source({});
-    for (const auto& [id, entry] : history_.entries()) {
-      report_.earlier_trials += entry.outcome ? 1 : 0;
-      if (entry.outcome == Outcome::Right) lab_.note_code(entry.code);
-    }
+    for (const auto& [id, entry] : history_.entries()) report_.earlier_trials += entry.outcome ? 1 : 0;
     field_.recipe = add_choice({.kind = Kind::Recipe}, "recipe", store::Study::kRoot);
-    field_.automatic = add_choice({.kind = Kind::Auto}, "auto", field_.recipe);
+    const bool has_winner = make_variant(program_, target_, {.kind = Kind::Auto}).is_tuned;
+    field_.automatic = has_winner ? add_choice({.kind = Kind::Auto}, "auto", field_.recipe) : field_.recipe;
     run_ = {.setting = ledger_.setting(),
             .start = add_start(),
             .strategy = name_of(request_.strategy),
             .budget = request_.budget};
     ledger_.set_run(run_.id = study_.add(run_));
     proposer_ = make_proposer();
+    for (const Entry* entry : ranked_proposals()) lab_.note_code(entry->code);
     report_.device = lab_.setting().device;
     report_.proposer = proposer_->name();
     // Unproved code stays on this machine, where confinement has been tried.

@@ -1,7 +1,9 @@
 // Each defence meets a kernel that cheats in just that way. These are our own, so they need no confinement.
 #include "tune/examiner.h"
 
+#include "runtime/cuda_driver.h"
 #include "tune/problems.h"
+#include "tune/rewritten.h"
 #include "tune/roofline.h"
 
 namespace tw::tune {
@@ -93,6 +95,19 @@ TEST(Examiner, LetsAScheduleDoLessThanTheKernelAsWritten) {
   const Result result = Examiner(problem, [](Phase) {
                         }).examine({.candidate = {.schedule = "hoist y_sum"}, .trusted_seconds = 1});
   EXPECT_EQ(result.outcome, Outcome::Right) << result.reason;
+}
+
+TEST(GpuExaminer, RunsRewrittenCudaBesideASchedule) {
+  if (cuda::unavailability()) GTEST_SKIP() << *cuda::unavailability();
+  const Problem problem = matmul(kSize, "cuda");
+  Examiner examiner(problem, [](Phase) {});
+  std::string source = naive_source(program_of(problem), target_of(problem));
+  const Result honest = examiner.examine({.candidate = {.source = source}, .rival = "parallel i j"});
+  EXPECT_EQ(honest.outcome, Outcome::Right) << honest.reason;
+  EXPECT_FALSE(honest.rival_samples.empty());
+
+  source.replace(source.rfind("grid="), std::string::npos, "grid=1 block=32");
+  EXPECT_TRUE(is_caught(examiner.examine({.candidate = {.source = source}}), "never written"));
 }
 
 TEST(Roofline, BoundsByExactCountsOnly) {

@@ -78,6 +78,15 @@ TEST_F(Searches, AtRandomProposeOnlyLegalDescendantsOfTheStart) {
   }
 }
 
+TEST_F(Searches, GetTheCreditForStepsThatAnotherFoundFirst) {
+  const Id found = add_timed(store::Study::kRoot, "reorder k j\n", {.samples = {1}});
+  const Id start = add_timed(store::Study::kRoot, "split j 8\n", {.samples = {2}});
+  EXPECT_EQ(try_out({start, {.schedule = "reorder k j\n"}}, "random"), found);
+  EXPECT_TRUE(ledger.history().descends(found, start));
+  EXPECT_EQ(ledger.history().at(found).variant.proposer, "random");
+  EXPECT_EQ(study.variant(found).proposer, "user");
+}
+
 TEST_F(Searches, ScoreByTheRivalSoThatNeitherDriftNorLuckMakesALeader) {
   const History& history = ledger.history();
   const Id leader = add_timed(store::Study::kRoot, "a", {.samples = {2, 2, 2}});
