@@ -1,9 +1,11 @@
+import contextlib
 import os
 import shutil
 import signal
 import sqlite3
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,6 +48,24 @@ def start_and_wait_for_trials(tw, count):
             pass
         time.sleep(0.05)
     pytest.fail(tuner.communicate()[1])
+
+
+def has_stopped_child(process):
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    with contextlib.suppress(OSError):  # one may have ended since
+        return any("\nState:\tT" in Path(f"/proc/{child}/status").read_text() for child in children)
+    return False
+
+
+def test_compilers_are_stopped_while_the_processor_is_timed(tw):
+    tuner = start_and_wait_for_trials(tw, 0)
+    try:
+        while not has_stopped_child(tuner):
+            assert len(trials_of(tw, "search", "1")) < 50
+            time.sleep(0.01)
+    finally:
+        tuner.terminate()
+        tuner.communicate()
 
 
 def test_a_run_resumes_after_a_kill_and_an_interrupt(tw):
