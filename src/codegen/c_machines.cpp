@@ -92,7 +92,7 @@ Lines CPrinter::fence_after(const Block& block) {
   bool streams = false;
   visit(block, [&](const Instruction& instruction) {
     const auto* store = instruction.as<Store>();
-    streams = streams || (store != nullptr && store->streams && store->value->lanes > 1);
+    streams = streams || (store != nullptr && store->streams);
   });
   if (!streams) return {};
   if (target_.cpu.instruction_set != InstructionSet::X86)

@@ -37,8 +37,10 @@ Code CPrinter::element(const std::string& buffer, const std::vector<Expr>& subsc
 }
 
 Code CPrinter::scalar_store(const Store& store) {
-  if (!store.atomic) return Printer::scalar_store(store);
-  const std::string_view name = store.atomic == Op::Add   ? "atomic_add"
+  const bool streams = store.streams && find_helper("stream", store.value->type, 1) != nullptr;
+  if (!store.atomic && !streams) return Printer::scalar_store(store);
+  const std::string_view name = streams                   ? "stream"
+                                : store.atomic == Op::Add ? "atomic_add"
                                 : store.atomic == Op::Min ? "atomic_min"
                                                           : "atomic_max";
   const Code cell = access(SourceMark::Kind::Write, store.buffer, store.subscripts);

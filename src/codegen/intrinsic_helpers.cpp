@@ -76,6 +76,13 @@ return *(const $R_u*)(window + $LANES - (count < 0 ? 0 : count < $LANES ? count 
 })",
      "avx2", 16, 32},
 
+    // The elements at the ends of rows, which would otherwise fetch the lines that the vectors have begun.
+    {"stream", kAnyType, kStore,
+     "const union { $T value; int bits; } word = {value};\n_mm_stream_si32((int*)to, word.bits);", "avx2", 4,
+     4},
+    {"stream", kAnyType, kStore,
+     "const union { $T value; long long bits; } word = {value};\n_mm_stream_si64((long long*)to, word.bits);",
+     "avx2", 8, 8},
     {"stream", kAnyType, kStore, kStreamOnX86, "avx2", 16, 32},
     {"stream", kAnyType, kStore, kStreamOnX86, "avx512f", 64, 64},
     {"any", kFloats, kAny, "return $MM_movemask_$S(($T)mask) != 0;", "avx2", 16, 32},

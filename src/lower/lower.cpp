@@ -26,10 +26,11 @@ constexpr std::array kTreePasses{
     Pass{"start reductions", start_reductions},        // initial values become statements
     Pass{"distribute tiles", distribute_tiles},        // tensor cores' tiles give their loops thread digits
     Pass{"spread over threads", spread_over_threads},  // a block's copies get thread digits
-    Pass{"split vectors", split_vectors},              // lanes become the innermost loop
-    Pass{"clip loops", clip_loops},                    // guards become bounds
-    Pass{"flatten ring loops", flatten_ring_loops},    // a ring runs on through the loops around it
-    Pass{"choose memory", choose_memory},              // registers keep only their thread's part
+    Pass{"align streams", align_streams},
+    Pass{"split vectors", split_vectors},            // lanes become the innermost loop
+    Pass{"clip loops", clip_loops},                  // guards become bounds
+    Pass{"flatten ring loops", flatten_ring_loops},  // a ring runs on through the loops around it
+    Pass{"choose memory", choose_memory},            // registers keep only their thread's part
     Pass{"allocate shared", allocate_shared},
     Pass{"place barriers", place_barriers},
 };

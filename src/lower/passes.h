@@ -54,6 +54,7 @@ void merge_threads(Context& context);
 void start_reductions(Context& context);
 void distribute_tiles(Context& context);
 void spread_over_threads(Context& context);
+void align_streams(Context& context);
 void split_vectors(Context& context);
 void clip_loops(Context& context);
 void flatten_ring_loops(Context& context);

@@ -12,9 +12,22 @@ constexpr double kPlanesInHand = 4;
 constexpr int64_t kNarrowestStrip = 8;
 // A larger result does not stay in the last cache for whoever reads it next.
 constexpr double kLeastStreamedBytes = 64 << 20;
+constexpr int64_t kLongRunBytes = 1 << 10;
+constexpr int64_t kLineBytes = 64;
 
-bool is_streamed(const Scheduler& scheduler, const Expr& cell) {
-  return likely_cells(scheduler, cell->name) * bytes_of(cell->type) >= kLeastStreamedBytes;
+// A line that is partly streamed and partly not is slow, so the runs of stores have to be long or whole
+// lines.
+bool suits_streaming(const Scheduler& scheduler, const Site& site) {
+  const Expr cell = target_of(*site.statement);
+  const auto vectors = std::ranges::find_if(
+      site.loops, [&](const Loop* loop) { return loop->marks.lanes > 1 && is_contiguous(cell, loop->name); });
+  if (vectors == site.loops.end() ||
+      likely_cells(scheduler, cell->name) * bytes_of(cell->type) < kLeastStreamedBytes)
+    return false;
+  const int64_t run = scheduler.likely_extent(site, (*vectors)->name) * bytes_of(cell->type);
+  const int64_t row =
+      scheduler.likely(scheduler.program().shape_of(cell->name).back()).value_or(1) * bytes_of(cell->type);
+  return run >= kLongRunBytes || (run % kLineBytes == 0 && row % kLineBytes == 0);
 }
 
 }  // namespace
@@ -51,32 +64,15 @@ void block_stencil(Scheduler& scheduler, const Sweep& sweep, int64_t cache_bytes
   scheduler.add("reorder {}", scheduler.references(sweep.statement, {loops[0][level], loops[0][level - 1]}));
 }
 
-void align_vectors(Scheduler& scheduler, const Sweep& sweep, Report& report) {
-  const LoopView view(scheduler, sweep.last());
-  const int64_t lanes = cpu_lanes(scheduler, view);
-  const int64_t lead = lead_of_stores(scheduler, sweep, scheduler.target().cpu.vector_bytes) % lanes;
-  if (lead == 0 || !is_streamed(scheduler, sweep.writes.front()) || view.strides().other > 0 ||
-      !view.runs_in_lockstep())
-    Scheduler::abandon("");
-  const std::string& dense = sweep.loops.back().loop;
-  scheduler.add("vectorize {}", scheduler.split(sweep.statement, dense, {lanes},
-                                                {dense + "_vector", dense + "_lane"}, lead)[1]);
-  append_unique(report.vectors, dense);
-}
-
 void stream_results(Scheduler& scheduler, const Path& at) {
   const std::vector<Site> sites = LoopView(scheduler, at).sites();
   std::vector<std::string> ids;
   for (const Site& site : sites) {
     const Statement& statement = *site.statement;
-    const auto is_in_lanes = [&](const Loop* loop) {
-      return loop->marks.lanes > 1 && is_contiguous(target_of(statement), loop->name);
-    };
-    if (statement.reducer != Reducer::None || scope_depth(statement.array, site.loops) > 0 ||
-        std::ranges::none_of(site.loops, is_in_lanes) || accesses_to(statement.array, sites).size() > 1) {
-      continue;
+    if (statement.reducer == Reducer::None && scope_depth(statement.array, site.loops) == 0 &&
+        suits_streaming(scheduler, site) && accesses_to(statement.array, sites).size() == 1) {
+      ids.push_back(statement.id);
     }
-    if (is_streamed(scheduler, target_of(statement))) ids.push_back(statement.id);
   }
   if (!ids.empty() && scheduler.knob("stream", 1, 0) != 0) scheduler.add("stream {}", join(ids, " "));
 }

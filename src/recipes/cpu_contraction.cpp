@@ -20,6 +20,8 @@ namespace {
 // A deep block makes few passes over the result, which stall on memory, for a sliver that only L2 can keep.
 constexpr int64_t kDepthBytes = 4 << 10;
 constexpr int64_t kPanelBytes = 4 << 20;
+constexpr int64_t kFewColumns = 64;
+constexpr int64_t kRowsOfAShortPanel = 256;
 constexpr int64_t kLongestPanel = 4096;
 constexpr int64_t kWidestPanel = 1 << 20;
 // Below this many vector operations for each, starting more threads costs more than it saves.
@@ -120,8 +122,14 @@ Blocking choose_blocking(Scheduler& scheduler, const ContractionNest& nest) {
   const auto threads = static_cast<int64_t>(
       std::clamp(work / kLeastWorkOfAThread, 1.0, static_cast<double>(scheduler.target().threads)));
   const bool is_guessed = threads > 1 && !(nest.row.is_known && nest.column.is_known);
+  // Columns that are cheap to pack again do not need a panel that outgrows L2.
+  const bool has_few_columns = nest.column.extent <= kFewColumns;
+  const int64_t panel_bytes = has_few_columns
+                                  ? std::clamp(kRowsOfAShortPanel * line_bytes, machine.l2_bytes / 4,
+                                               std::max(kPanelBytes, machine.l2_bytes))
+                                  : kPanelBytes;
   const Rectangle rectangle =
-      choose_rectangle(nest, tile, std::max(std::min(kPanelBytes / line_bytes, kLongestPanel), tile.rows),
+      choose_rectangle(nest, tile, std::max(std::min(panel_bytes / line_bytes, kLongestPanel), tile.rows),
                        is_guessed ? kGuessedTasksOfAThread * threads : threads, lanes);
   const Rectangle panel{
       round_up(scheduler.knob("panel_rows", rectangle.rows), tile.rows),

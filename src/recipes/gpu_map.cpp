@@ -4,6 +4,9 @@
 //
 // A stencil's thread takes several points across the rows, and keeps their common neighbours in registers.
 // Neighbours along a row meet in L1.
+#include <numeric>
+#include "analysis/footprint.h"
+
 #include "analysis/footprint.h"
 #include "recipes/plain.h"
 #include "support/algorithm.h"
@@ -24,6 +27,17 @@ constexpr int64_t kLineBytes = 128;
 constexpr int64_t kUnrolledTerms = 4;
 // Several elements for each thread pay only while this share of the device's threads remains.
 constexpr double kLeastOccupancy = 0.25;
+
+// How many elements into a line the stores start, if that is the same in every row.
+int64_t lead_of_stores(const Scheduler& scheduler, const Sweep& sweep) {
+  const Loop& dense = LoopView(scheduler, sweep.last()).loop();
+  if (sweep.writes.empty() || !is_contiguous(sweep.writes.front(), dense.name)) return 0;
+  const Expr& cell = sweep.writes.front();
+  const int64_t row = scheduler.likely(scheduler.program().shape_of(cell->name).back()).value_or(1);
+  const int64_t elements = std::gcd(kLineBytes / bytes_of(cell->type), cell->operands.size() > 1 ? row : 0);
+  const auto first = as_integer(simplify(substitute(cell->operands.back(), {{dense.name, dense.begin}})));
+  return floor_mod(first.value_or(0), elements);
+}
 
 class GpuMap {
  public:
@@ -51,7 +65,7 @@ class GpuMap {
                                     {"thread", threads},
                                     {"item", item_lengths()},
                                     {"lane", at(dense_, lanes_)}},
-                                   lanes_ == 1 ? lead_of_stores(scheduler_, sweep_, kLineBytes) : 0);
+                                   lanes_ == 1 ? lead_of_stores(scheduler_, sweep_) : 0);
     const auto& [tiles, in_block, lanes] = std::tie(loops[0], loops[2], loops[4]);
     const std::vector<std::string> items = concat(loops[1], loops[3]);
     nest_in_order(scheduler_, sweep_.statement, concat(concat(tiles, in_block), concat(items, lanes)));

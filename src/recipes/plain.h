@@ -25,7 +25,7 @@ constexpr int64_t kVectorsOfATile = 4;
 
 /// Down the columns of an array that outgrows L2, a thread takes this much of each row, so that the
 /// prefetchers follow.
-constexpr int64_t kWideTileBytes = 2 << 10;
+constexpr int64_t kWideTileBytes = 16 << 10;
 
 struct Report {
   std::vector<std::string> kinds;                                     // "a stencil"
@@ -69,9 +69,6 @@ void vectorize_on_cpu(Scheduler& scheduler, const Path& at, Report& report);
 /// Cuts a stencil's planes into strips, so that those which it has in hand stay in a cache. Abandons if they
 /// do.
 void block_stencil(Scheduler& scheduler, const Sweep& sweep, int64_t cache_bytes);
-/// Gives vectors that start where a line of the result does, if the sweep's rows start elsewhere and the
-/// result will be streamed. Abandons otherwise.
-void align_vectors(Scheduler& scheduler, const Sweep& sweep, Report& report);
 /// Marks the stores of results that are too large for the caches.
 void stream_results(Scheduler& scheduler, const Path& at);
 void schedule_on_cpu(Scheduler& scheduler, const Path& at, Report& report);

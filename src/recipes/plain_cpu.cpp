@@ -62,9 +62,9 @@ void vectorize_across(Scheduler& scheduler, const LoopView& view, int64_t lanes)
   const std::string reference = view.reference();
   const std::vector<Path> inside = view.children();
   const int64_t widest = kWideTileBytes / scheduler.target().cpu.vector_bytes * lanes;
-  const int64_t share = view.loop().marks.mapping == Mapping::Parallel
-                            ? view.extent() / scheduler.target().threads
-                            : view.extent();
+  const auto is_parallel = [](const Loop* loop) { return loop->marks.mapping == Mapping::Parallel; };
+  const bool feeds_threads = is_parallel(&view.loop()) && std::ranges::none_of(view.outer(), is_parallel);
+  const int64_t share = view.extent() / (feeds_threads ? scheduler.target().threads : 1);
   const int64_t width = std::clamp(outgrows_cache(scheduler, view) ? power_of_two_below(share) : 1,
                                    kVectorsOfATile * lanes, widest);
   const auto tile = [&] {
@@ -141,7 +141,7 @@ bool tile_sweeps(Scheduler& scheduler, const Path& at, Report& report) {
   } else {
     append_unique(report.kinds, std::string(has_loops ? "rows" : "a map"));
   }
-  return !has_loops && !scheduler.attempt([&] { align_vectors(scheduler, sweep_at(scheduler, at), report); });
+  return false;
 }
 
 // C compilers leave these rolled, and their counters and subscripts then cost more than their arithmetic.

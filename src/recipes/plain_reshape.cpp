@@ -17,6 +17,10 @@ constexpr double kLeastPartedWork = 1024;
 constexpr double kLeastPiece = 4096;
 constexpr double kLeastPieceOfAThread = 32;
 constexpr double kLargestPiece = 1 << 22;
+// A CPU's thread adds its terms up one after another, and the error grows with their number.
+constexpr double kMostTermsOfASum = 4096;
+constexpr double kSumsOfAVectorLoop = 32;
+constexpr double kLeastPiecesForAccuracy = 8;
 constexpr double kBlocksOfAMultiprocessor = 8;
 constexpr double kElementsOfAMultiprocessor = 4096;
 
@@ -104,7 +108,7 @@ void follow_memory(Scheduler& scheduler, const Sweep& sweep) {
 }
 
 // How many iterations of a reduced loop make a piece, inside the independent loops of `sweep`. Empty if those
-// loops occupy the machine by themselves, or the reduction is too short.
+// loops occupy the machine by themselves and the sum stays accurate, or if the reduction is too short.
 std::optional<int64_t> piece_length(const Scheduler& scheduler, const Sweep& sweep, const LoopView& reduced) {
   const Target& target = scheduler.target();
   const bool across = !sweep.loops.empty() && LoopView(scheduler, sweep.last()).strides().other == 0 &&
@@ -112,6 +116,7 @@ std::optional<int64_t> piece_length(const Scheduler& scheduler, const Sweep& swe
   double tasks = sweep.iterations();
   double wanted = kTasksOfAThread * target.threads;
   double least = kLeastPiece;
+  double most = kLargestPiece;
   if (target.is_gpu) {
     wanted = target.gpu.multiprocessors * (across ? kElementsOfAMultiprocessor : kBlocksOfAMultiprocessor);
     least = across ? kLeastPieceOfAThread : kLeastPiece;
@@ -121,11 +126,14 @@ std::optional<int64_t> piece_length(const Scheduler& scheduler, const Sweep& swe
     const int64_t tile_bytes =
         outgrows_cache(scheduler, reduced) ? kWideTileBytes : kVectorsOfATile * target.cpu.vector_bytes;
     if (across) tasks = std::ceil(tasks * sizeof(float) / static_cast<double>(tile_bytes));
-    if (tasks >= target.threads || work < 2 * kLeastParallelWork) return std::nullopt;
+    most = std::max((across ? 1 : kSumsOfAVectorLoop) * kMostTermsOfASum / reduced.work_of_iteration(), 1.0);
+    const bool has_tasks = tasks >= target.threads || work < 2 * kLeastParallelWork;
+    if (has_tasks && static_cast<double>(reduced.extent()) < kLeastPiecesForAccuracy * most)
+      return std::nullopt;
   }
   const double length =
       std::max(static_cast<double>(reduced.extent()) * tasks / wanted, least / reduced.work_of_iteration());
-  const int64_t rounded = power_of_two_above(static_cast<int64_t>(std::min(length, kLargestPiece)));
+  const int64_t rounded = power_of_two_above(static_cast<int64_t>(std::min(length, most)));
   return 2 * rounded <= reduced.extent() ? std::optional(rounded) : std::nullopt;
 }
 

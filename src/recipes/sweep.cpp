@@ -1,7 +1,5 @@
 #include "recipes/sweep.h"
 
-#include <numeric>
-
 #include "analysis/footprint.h"
 #include "analysis/indices.h"
 #include "lower/kernels.h"
@@ -109,16 +107,6 @@ int64_t cpu_lanes(const Scheduler& scheduler, const LoopView& view) {
     });
   }
   return std::min<int64_t>(scheduler.target().cpu.vector_bytes / widest, power_of_two_below(view.extent()));
-}
-
-int64_t lead_of_stores(const Scheduler& scheduler, const Sweep& sweep, int64_t bytes) {
-  const Loop& dense = LoopView(scheduler, sweep.last()).loop();
-  if (sweep.writes.empty() || !is_contiguous(sweep.writes.front(), dense.name)) return 0;
-  const Expr& cell = sweep.writes.front();
-  const int64_t row = scheduler.likely(scheduler.program().shape_of(cell->name).back()).value_or(1);
-  const int64_t elements = std::gcd(bytes / bytes_of(cell->type), cell->operands.size() > 1 ? row : 0);
-  const auto first = as_integer(simplify(substitute(cell->operands.back(), {{dense.name, dense.begin}})));
-  return floor_mod(first.value_or(0), elements);
 }
 
 std::vector<std::vector<std::string>> split_sweep(Scheduler& scheduler, const Sweep& sweep,

@@ -43,10 +43,6 @@ int64_t aligned_lanes(const Scheduler& scheduler, const LoopView& view);
 /// The lanes of a CPU's vector for the widest type in the loop.
 int64_t cpu_lanes(const Scheduler& scheduler, const LoopView& view);
 
-/// How many elements past a multiple of `bytes` the sweep's stores start in every row; 0 if rows differ in
-/// that.
-int64_t lead_of_stores(const Scheduler& scheduler, const Sweep& sweep, int64_t bytes);
-
 /// One level of a tile.
 struct Level {
   std::string suffix;            // of the new loops' names

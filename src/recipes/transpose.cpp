@@ -7,8 +7,7 @@
 namespace tw::plain {
 namespace {
 
-constexpr int64_t kGpuSide = 64;
-constexpr int64_t kCpuSide = 32;
+constexpr int64_t kSide = 64;
 constexpr int64_t kMostTileBytes = 32 << 10;
 // A smaller plane stays in the nearest cache anyway.
 constexpr int64_t kLeastPlane = 2048;
@@ -36,7 +35,7 @@ Crossing find_crossing(const Sweep& sweep) {
 std::pair<int64_t, int64_t> choose_tile(const Target& target, const Sweep& sweep, const Crossing& crossing) {
   int64_t bytes = 0;
   for (const Expr& cell : crossing.cells) bytes += bytes_of(cell->type);
-  int64_t side = target.is_gpu ? kGpuSide : kCpuSide;
+  int64_t side = kSide;
   const int64_t room =
       target.is_gpu ? std::min(kMostTileBytes, target.gpu.shared_bytes_per_block) : kMostTileBytes;
   while (side > 1 && side * (side + 1) * bytes > room) side /= 2;

@@ -99,9 +99,9 @@ TEST(SweepRecipes, BlockAndStreamOnlyWhatOutgrowsTheCaches) {
 }
 
 TEST(SweepRecipes, LineTheirTilesUpWithTheResult) {
-  for (const char* target : {"sim:sm_90a", "sim:avx2"}) {
+  for (const auto& [target, word] : {std::pair{"sim:sm_90a", "lead=1"}, {"sim:avx2", "stream"}}) {
     const Planned planned(sweep_text("interior"), {target, 2, {}, mnl(8192, 8192, 1)});
-    EXPECT_EQ(planned.count({"split", "lead=1"}), 1) << planned.text();
+    EXPECT_EQ(planned.count({word}), 1) << planned.text();
     EXPECT_TRUE(planned.is_right_at({mnl(11, 24, 1), mnl(4, 301, 1), mnl(3, 3, 1), mnl(2, 0, 1)}));
   }
 }
