@@ -1,5 +1,7 @@
 // What the plain recipes do for caches.
+#include "analysis/common_part.h"
 #include "analysis/footprint.h"
+#include "recipes/contraction.h"
 #include "recipes/plain.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -12,6 +14,7 @@ constexpr double kPlanesInHand = 4;
 constexpr int64_t kNarrowestStrip = 8;
 // A larger result does not stay in the last cache for whoever reads it next.
 constexpr double kLeastStreamedBytes = 64 << 20;
+constexpr int64_t kLeastReusedCost = 12;  // that of one function
 constexpr int64_t kLongRunBytes = 1 << 10;
 constexpr int64_t kLineBytes = 64;
 
@@ -62,6 +65,51 @@ void block_stencil(Scheduler& scheduler, const Sweep& sweep, int64_t cache_bytes
   scheduler.explain("The planes of a strip stay in the cache until the window has passed them.");
   const auto loops = split_sweep(scheduler, sweep, {{"strip", lengths}});
   scheduler.add("reorder {}", scheduler.references(sweep.statement, {loops[0][level], loops[0][level - 1]}));
+}
+
+void reuse_values(Scheduler& scheduler, const Sweep& rows) {
+  std::vector<std::pair<std::string, std::string>> pairs;
+  const std::vector<Site> sites = LoopView(scheduler, rows.last()).sites();
+  for (auto first = sites.begin(); first != sites.end(); ++first) {
+    for (auto later = first + 1; later != sites.end(); ++later) {
+      const Expr part = are_passes_over_one_range(*first, *later) ? common_part(*first, *later) : Expr();
+      if (part && first->loops.size() > rows.depth + rows.loops.size() && cost_of(part) >= kLeastReusedCost &&
+          scheduler.likely_extent(*first, first->loops.back()->name) * bytes_of(part->type) <=
+              scheduler.target().cpu.l2_bytes) {
+        pairs.emplace_back(first->statement->id, later->statement->id);
+      }
+    }
+  }
+  for (const auto& [first, later] : pairs)
+    scheduler.try_add("reuse {} in {} as {}", first, later, scheduler.unused_name(first + "_kept"));
+}
+
+void prefetch_next_row(Scheduler& scheduler, const Path& at) {
+  std::string step;
+  int64_t dearest = kLeastReusedCost - 1;
+  for (const Site& site : LoopView(scheduler, at).sites()) {
+    // A pass that sums is cut into tiles of vectors, and prefetches go by tiles.
+    const size_t depth = site.loops.size();
+    if (depth < at.depth + 3 || site.loops.back()->marks.lanes == 1 ||
+        cost_of(site.statement->value) <= dearest)
+      continue;
+    const LoopView tiles(scheduler, {site.statement->id, depth - 2});
+    const auto is_row = [&](const Expr& cell) {
+      return cell->operands.size() > 1 && mentions(cell->operands.back(), tiles.loop().name) &&
+             is_contiguous(cell, site.loops.back()->name) && mentions(cell, site.loops[depth - 3]->name);
+    };
+    const std::vector<Expr> cells = loads_in(site.statement->value);
+    const auto row = std::ranges::find_if(cells, is_row);
+    if (row == cells.end() || !outgrows_cache(scheduler, tiles) ||
+        scheduler.likely(scheduler.program().shape_of((*row)->name).back()).value_or(0) *
+                bytes_of((*row)->type) >
+            scheduler.target().cpu.l2_bytes / 4) {
+      continue;
+    }
+    dearest = cost_of(site.statement->value);
+    step = fmt::format("prefetch {} at {} distance={}", (*row)->name, tiles.reference(), tiles.extent());
+  }
+  if (!step.empty() && scheduler.knob("prefetch", 1, 0) != 0) scheduler.try_add("{}", step);
 }
 
 void stream_results(Scheduler& scheduler, const Path& at) {

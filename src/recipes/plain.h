@@ -69,6 +69,10 @@ void vectorize_on_cpu(Scheduler& scheduler, const Path& at, Report& report);
 /// Cuts a stencil's planes into strips, so that those which it has in hand stay in a cache. Abandons if they
 /// do.
 void block_stencil(Scheduler& scheduler, const Sweep& sweep, int64_t cache_bytes);
+/// Where passes over a row that fits the cache repeat a function, lets the first keep its values.
+void reuse_values(Scheduler& scheduler, const Sweep& rows);
+/// Fetches the next row during the dearest pass over this one, when memory would otherwise be idle.
+void prefetch_next_row(Scheduler& scheduler, const Path& at);
 /// Marks the stores of results that are too large for the caches.
 void stream_results(Scheduler& scheduler, const Path& at);
 void schedule_on_cpu(Scheduler& scheduler, const Path& at, Report& report);

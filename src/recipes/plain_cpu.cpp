@@ -140,6 +140,7 @@ bool tile_sweeps(Scheduler& scheduler, const Path& at, Report& report) {
     scheduler.attempt([&] { block_stencil(scheduler, sweep, scheduler.target().cpu.l2_bytes); });
   } else {
     append_unique(report.kinds, std::string(has_loops ? "rows" : "a map"));
+    reuse_values(scheduler, sweep);
   }
   return false;
 }
@@ -168,6 +169,7 @@ void schedule_on_cpu(Scheduler& scheduler, const Path& at, Report& report) {
   share_out(scheduler, at, report);
   if (!has_vectors) vectorize_on_cpu(scheduler, at, report);
   unroll_short_loops(scheduler, at);
+  prefetch_next_row(scheduler, at);
   stream_results(scheduler, at);
 }
 

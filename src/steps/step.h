@@ -125,6 +125,7 @@ void turns(Program& program, StepArguments& arguments);
 void atomic(Program& program, StepArguments& arguments);
 void privatize(Program& program, StepArguments& arguments);
 void stream(Program& program, StepArguments& arguments);
+void reuse(Program& program, StepArguments& arguments);
 void collapse(Program& program, StepArguments& arguments);
 void skew(Program& program, StepArguments& arguments);
 void reverse(Program& program, StepArguments& arguments);

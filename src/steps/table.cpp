@@ -73,6 +73,10 @@ constexpr auto kSteps = std::to_array<Entry>({
       "Compute beforehand the part of a value that needs only these loops."},
      Effect::Rewrite,
      steps::extract},
+    {{"reuse", "reuse STATEMENT in STATEMENT [as NAME]",
+      "Keep for a later pass what an earlier one has worked out."},
+     Effect::Rewrite,
+     steps::reuse},
     {{"stage",
       "stage ARRAY at LOOP [in STATEMENT] [as NAME[LOOP,...]] [register|shared|heap] [f32] [pad=N] "
       "[swizzle=N]",

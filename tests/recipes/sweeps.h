@@ -87,7 +87,7 @@ inline const std::vector<SweepCase> kSweeps{
      "domain {[i,j,k,h]: 0<=i<m and 0<=j,k,h<n}\nfor i\n<> top = max(j, x[i,j])\n"
      "<> total = sum(k, exp(x[i,k] - top))\ny[i,h] = exp(x[i,h] - top) / total\nend",
      "j, k and h",
-     "rows",
+     "reuse total in y",
      {mnl(3, 2100, 1)},
      true},
     {"column_scan",

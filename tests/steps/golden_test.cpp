@@ -85,6 +85,10 @@ const std::map<std::string, std::vector<Example>> kExamples{
       {"domain {[i]: 0<=i<m}\ndomain {[k]: 0<=k<i}\ny[i] = sum(k, -2*x[k]/i)", "factor y", true},
       {"domain {[i,k]: 0<=i<m and 0<=k<l}\nif x[i,k] > 2\ny[i] += x[i,k]*w[i]\nend",
        "collect y over k; factor y_sum"}}},
+    {"reuse",
+     {{"domain {[i,j,k]: 0<=i<m and 1<=j,k<n}\n<> t[i] = max(j, 2*x[i,j] + j)\ny[i,k] = (2*x[i,k] + k)*t[i] "
+       "if k > 2 else 0",
+       "reuse t in y"}}},
     {"hoist", {{"nested_maximum", "hoist y_max"}}},
     {"online",
      {{"logsumexp", "online top 4", true},

@@ -65,6 +65,16 @@ TEST(Refusal, OfThreadsThatCannotMerge) {
                  "loop j1 would no longer be free");
 }
 
+TEST(Refusal, OfReuse) {
+  expect_refusal("row_centring", "reuse y in top", "are not in two loops that follow one another");
+  expect_refusal("row_centring", "reuse top in y", "y uses nothing that top works out in every iteration");
+  const std::string rows = "domain {[i,j,k]: 0<=i<m and 0<=j,k<n}\nfor i\n";
+  expect_refusal(rows + "<> t = sum(j, 2*x[i,j] if j > 1 else 0)\ny[i,k] = 2*x[i,k] + t\nend", "reuse t in y",
+                 "uses nothing");
+  expect_refusal(rows + "<> t = sum(j, 2*x[i,j]) {id=t, dep=*}\nx[i,k] = 2*x[i,k] + t {dep=t}\nend",
+                 "reuse t in x", "x writes x, so 2*x[i,j] may change between the two passes");
+}
+
 TEST(Refusal, OfCollapse) {
   expect_refusal("transpose", "fix m 3; fix n 4; unroll j; collapse i j", "loop j has a mark");
   expect_refusal("row_centring", "fix m 3; fix n 4; collapse y.i j",
