@@ -15,10 +15,8 @@
 namespace tw {
 namespace {
 
-constexpr int64_t kGroupRows = 64;
 constexpr int64_t kWidestHead = 128;
-constexpr int64_t kSlack = 8;
-constexpr int64_t kSharedReserve = 1 << 10;
+
 constexpr int64_t kMostStages = 4;
 constexpr int64_t kElementsOfASplittingThread = 32;
 constexpr int64_t kSplittingLanes = 4;

@@ -9,13 +9,10 @@
 namespace tw {
 namespace {
 
-constexpr int64_t kGroupRows = 64;
 constexpr int64_t kWidestHead = 256;
 constexpr int64_t kHeadMultiple = 16;
-// The shift moves only when a row's maximum passes it by this many powers of 2.
-constexpr int64_t kSlack = 8;
+
 constexpr int64_t kMostHalfSlack = 15;
-constexpr int64_t kSharedReserve = 1 << 10;
 
 class TensorAttention {
  public:

@@ -16,6 +16,13 @@
 
 namespace tw {
 
+/// The rows that one warp group takes.
+constexpr int64_t kGroupRows = 64;
+/// The shift moves only when a row's maximum passes it by this many powers of 2.
+constexpr int64_t kSlack = 8;
+/// Of a block's shared memory, for signals.
+constexpr int64_t kSharedReserve = 1 << 10;
+
 /// Abandons, with the reason, if tensor cores cannot take both products.
 AttentionNest schedule_tensor_attention(Scheduler& scheduler, const AttentionPattern& pattern);
 

@@ -28,7 +28,7 @@ class StepWriter {
     const std::map<std::string_view, std::function<Words()>> arguments{
         {"split",
          [&] {
-           return Words{loop(), tile_sizes()};
+           return Words{loop(), tile_sizes(), dice_.one_in(6) ? "lead=1" : ""};
          }},
         {"reorder", [&] { return some_loops(2, false); }},
         {"fuse",
@@ -106,6 +106,10 @@ class StepWriter {
          }},
         {"atomic", [&] { return Words{id}; }},
         {"stream", [&] { return Words{id}; }},
+        {"reuse",
+         [&] {
+           return Words{id, "in", dice_.pick(sites_in(program_.body)).statement->id};
+         }},
         {"transpose", [&] { return Words{array()}; }},
         {"storage",
          [&] {
