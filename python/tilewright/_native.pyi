@@ -13,7 +13,13 @@ class Callable:
     @staticmethod
     def parse(kernel: tuple[str, str], /) -> Callable: ...
     def compile(
-        self, target: str | None, threads: int | None, schedule: str, precision: str, checked: bool, numbers: dict[str, Any]
+        self,
+        target: str | None,
+        threads: int | None,
+        schedule: str,
+        precision: str,
+        checked: bool,
+        numbers: dict[str, Any],
     ) -> Callable: ...
     def with_precision(self, precision: str, /) -> Callable: ...
     def call(self, arguments: dict[str, Any], libraries: Mapping[type, Library], /) -> list[Any]: ...

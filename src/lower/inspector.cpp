@@ -26,6 +26,22 @@ Expr joined(const Expr& upper, const Expr& lower) {
   return binary(Op::BitOr, binary(Op::ShiftLeft, upper, word(32)), lower_half(lower));
 }
 
+bool has_data(const Expr& index) {
+  bool found = false;
+  visit(index,
+        [&](const Expr& node) { found = found || (node->op == Op::Cast && node->type == Type::Index); });
+  return found;
+}
+
+// A GPU's Index has 32 bits, in which a subscript that is far out of range could pass for a good one.
+Expr as_word(const Expr& index) {
+  if (!has_data(index)) return cast(Type::I64, index);
+  if (index->op == Op::Cast) return cast(Type::I64, index[0]);
+  if (index->op == Op::Select) return select(index[0], as_word(index[1]), as_word(index[2]));
+  return index->operands.size() == 1 ? unary(index->op, as_word(index[0]))
+                                     : binary(index->op, as_word(index[0]), as_word(index[1]));
+}
+
 std::set<std::string> arrays_behind(const Program& program, std::vector<std::string> pending) {
   std::map<std::string, std::vector<Site>> writers;
   for (const Site& site : sites_in(program.body)) writers[site.statement->array].push_back(site);
@@ -192,7 +208,13 @@ class Builder {
     std::vector<Expr> bounds;
     for (size_t axis = 0; axis < shape.size(); ++axis)
       append(bounds, {less_equal(integer(0), cell[axis]), less(cell[axis], shape[axis])});
-    Expr inside = conjunction(not_implied(kernel_, bounds, concat(bounds_of(site_->loops), guards)));
+    std::vector<Expr> tests = not_implied(kernel_, bounds, concat(bounds_of(site_->loops), guards));
+    for (size_t axis = 0; axis < shape.size() && !tests.empty(); ++axis) {
+      if (!has_data(cell[axis])) continue;
+      const Expr subscript = as_word(cell[axis]);
+      append(tests, {less_equal(word(0), subscript), less(subscript, as_word(shape[axis]))});
+    }
+    Expr inside = conjunction(tests);
     if (!is_integer(inside, 1)) add_check(kind, written, cell, concat(guards, {negation(inside)}));
     return inside;
   }
@@ -202,14 +224,14 @@ class Builder {
     const Statement& statement = *site_->statement;
     made_.checks.push_back({kind, statement.id, statement.origin, written, used_shape(kernel_, cell->name),
                             names_of(site_->loops)});
-    std::vector<Expr> words = concat({word(std::ssize(made_.checks))}, cell->operands);
+    std::vector<Expr> words = concat({integer(std::ssize(made_.checks))}, cell->operands);
     for (const Loop* loop : site_->loops) words.push_back(var(loop->name));
     const auto found = [&](size_t place) {
       return load(founds_.back(), Type::I64, {integer(static_cast<int64_t>(place))});
     };
     const std::vector<Expr> is_first = tidy_conditions(concat(failure, {equal(found(0), word(0))}));
     for (size_t place = words.size(); place-- > 0;)
-      body_->emplace_back(assignment(found(place), cast(Type::I64, words[place]), is_first));
+      body_->emplace_back(assignment(found(place), as_word(words[place]), is_first));
   }
 
   [[nodiscard]] int64_t record_width() const {

@@ -12,7 +12,9 @@ def test_files_hold_arrays_as_the_kernel_indexes_them(tw, order, more):
     b = np.arange(20, dtype=np.float32).reshape(5, 4)
     tw.save(a=np.asarray(a, order=order), b=b)
     tw.write("k.sched", "layout a strides[1,lda]; layout c column_major")
-    report = tw.json(f"run matmul.tw --target cpu --schedule k.sched --in a=a.npy --in b=b.npy --out c=c.npy {more}")
+    report = tw.json(
+        f"run matmul.tw --target cpu --schedule k.sched --in a=a.npy --in b=b.npy --out c=c.npy {more}"
+    )
     np.testing.assert_array_equal(tw.load("c"), a @ b)
     assert report["sizes"]["lda"] == (11 if more else 3)
 
@@ -30,7 +32,9 @@ def test_a_fixed_size_refuses_other_data(tw):
     tw.write("k.tw", "domain {[i]: 0<=i<n}\ny[i] = x[i]\n")
     tw.write("k.sched", "fix n 4")
     tw.save(x=np.ones(5, np.float32))
-    assert "`x` has shape [5], but the kernel needs [4]" in tw.error("run k.tw --schedule k.sched --in x=x.npy")
+    assert "`x` has shape [5], but the kernel needs [4]" in tw.error(
+        "run k.tw --schedule k.sched --in x=x.npy"
+    )
 
 
 def test_checked_run_bench_and_emit(tw):

@@ -16,14 +16,18 @@ class StepWriter {
   StepWriter(const Program& program, Dice& dice) : program_(program), dice_(dice) {
     const std::vector<Site> sites = sites_in(program.body);
     site_ = dice.pick(sites);
-    other_ = dice.pick(sites);
+    std::vector<Site> partners = sites;
+    std::erase_if(partners, [&](const Site& site) {
+      return !reads(site, site_.statement->array) && !reads(site_, site.statement->array);
+    });
+    other_ = dice.pick(partners.empty() || dice.one_in(4) ? sites : partners);
     loops_ = names_of(site_.loops);
   }
 
   /// Empty if the statement offers nothing to a step of that kind.
   std::string write(std::string_view kind) {
     using Words = std::vector<std::string>;  // a braced list is evaluated in order, unlike a call's arguments
-    if (loops_.empty()) return "";
+    if (loops_.empty() || (kind == "precompute" && site_.statement->rule_uses.empty())) return "";
     const std::string id = site_.statement->id;
     const std::map<std::string_view, std::function<Words()>> arguments{
         {"split",
@@ -153,9 +157,7 @@ class StepWriter {
   std::string size() {
     return program_.signature.sizes.empty() ? "" : dice_.pick(program_.signature.sizes).name;
   }
-  std::string rule() {
-    return site_.statement->rule_uses.empty() ? "" : dice_.pick(site_.statement->rule_uses).rule;
-  }
+  std::string rule() { return dice_.pick(site_.statement->rule_uses).rule; }
   std::string memory() { return dice_.pick({"", "", "register", "shared", "shared", "heap"}); }
   std::string padding() { return dice_.pick({"", "", "", "", "pad=1", "pad=4"}); }
   std::string tile_sizes() {

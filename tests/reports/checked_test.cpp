@@ -25,9 +25,9 @@ const std::string kLine = "domain {[i]: 0<=i<n}\n";
 
 TEST_P(Checked, AGatherReportsItsFirstBadSubscript) {
   Invocation run{kLine + "y[i] = x[at[i]]",
-                 {{"x", {Type::F32, {5, 6, 7}}}, {"at", {Type::I64, {2, 0, 1, 1, 2, -5e9, 0, 3, 1}}}}};
+                 {{"x", {Type::F32, {5, 6, 7}}}, {"at", {Type::I64, {2, 0, 1, 1, 2, 0x1p32, 0, 3, 1}}}}};
   expect_fault(run, {"none", "parallel i; vectorize i 4", "split i 4; stage x at i0"},
-               "Statement y (line 2), at i=5, reads x[-5000000000], which is out of bounds for x[3].");
+               "Statement y (line 2), at i=5, reads x[4294967296], which is out of bounds for x[3].");
   run.inputs["at"].values = {2, 0, 1};
   run.is_checked = true;
   expect(run, {{"y", {7, 5, 6}}}, {"parallel i; vectorize i 4"});
