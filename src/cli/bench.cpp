@@ -71,8 +71,8 @@ int bench_command(const Options& options) {
   Binding binding = bind_shapes(job.program.signature, job.call);
   store_as_declared(job.program.signature, job.arrays, binding);
   job.program = specialize(job.program, binding.sizes);
-  const BenchReport report =
-      bench({job.program, binding, job.target, options.schedules, options.rounds, options.is_checked});
+  const BenchReport report = bench({job.program, binding, job.target, options.schedules, options.rounds,
+                                    options.is_checked, job.schedules});
   for (const VariantResult& variant : report.variants) {
     job.precision_used = std::max(job.precision_used, variant.model.precision);
   }

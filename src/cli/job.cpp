@@ -83,6 +83,17 @@ void round_f32_inputs(Job& job) {
   }
 }
 
+void read_schedules(Job& job, const Options& options) {
+  for (const std::string& word : options.schedules) {
+    try {
+      if (!job.schedules.contains(word)) job.schedules.emplace(word, choose_schedule(word));
+      job.program = with_interface_of(job.program, job.schedules.at(word));
+    } catch (const Error&) {
+      if (options.schedules.size() == 1) throw;  // one of several fails again in its turn, and stops no other
+    }
+  }
+}
+
 }  // namespace
 
 Target target_of(const Options& options) {
@@ -102,8 +113,7 @@ Job load_job(const Options& options) {
   for (const std::string& warning : parsed.warnings) std::cerr << warning << '\n';
   job.program = std::move(parsed.program);
   job.program.precision = options.precision.value_or(Precision::Default);
-  for (const std::string& schedule : options.schedules)
-    job.program = with_interface_of(std::move(job.program), choose_schedule(schedule));
+  read_schedules(job, options);
   round_f32_inputs(job);
 
   for (const auto& [name, array] : job.arrays) {
@@ -140,7 +150,7 @@ void make_up_float_scalars(Job& job) {
 }
 
 Variant schedule_job(Job& job, const Options& options) {
-  Variant variant = make_variant(job.program, job.target, choose_schedule(options.schedules.front()));
+  Variant variant = make_variant(job.program, job.target, job.schedules.at(options.schedules.front()));
   job.precision_used = precision_used(variant.plan);
   job.is_tuned = variant.is_tuned;
   if (job.is_tuned) std::cerr << "note: using a remembered tuning winner; --schedule recipe does without\n";

@@ -17,8 +17,9 @@ struct Job {
   bool has_rounded_inputs = false;  // from f32 files, to a declared 16-bit type
   Precision precision_used = Precision::Default;
   bool is_tuned = false;
-  std::string text;                   // of the kernel
-  std::map<std::string, Type> types;  // that the data gave to arguments
+  std::string text;                                 // of the kernel
+  std::map<std::string, Type> types;                // that the data gave to arguments
+  std::map<std::string, ScheduleChoice> schedules;  // each read once, since it may be a pipe
 };
 
 /// What --target, --threads and --runner ask for.

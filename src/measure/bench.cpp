@@ -26,7 +26,10 @@ class Builds {
   explicit Builds(const BenchRequest& request) {
     for (const std::string& schedule : request.schedules) {
       tasks_.emplace_back([&] {
-        Variant variant = make_variant(request.program, request.target, choose_schedule(schedule));
+        const auto known = request.read_already.find(schedule);
+        Variant variant =
+            make_variant(request.program, request.target,
+                         known != request.read_already.end() ? known->second : choose_schedule(schedule));
         Built built{.executable = build(variant),
                     .model = error_model_of(variant.plan),
                     .is_tuned = variant.is_tuned};

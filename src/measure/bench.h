@@ -16,6 +16,7 @@ struct BenchRequest {
   std::vector<std::string> schedules;  // as `choose_schedule` reads them
   std::optional<int> rounds;
   bool is_checked = false;  // a checked build has to pass before each variant runs; it is not timed
+  std::map<std::string, ScheduleChoice> read_already;  // of `schedules`
 };
 
 struct VariantResult {

@@ -1,3 +1,5 @@
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -35,6 +37,11 @@ def test_a_fixed_size_refuses_other_data(tw):
     assert "`x` has shape [5], but the kernel needs [4]" in tw.error(
         "run k.tw --schedule k.sched --in x=x.npy"
     )
+
+
+def test_a_schedule_may_come_through_a_pipe(tw):
+    command = [tw.program, "plan", tw.directory / "matmul.tw", "--tree", "--schedule", "/dev/stdin"]
+    assert "for i1 in 0..4" in subprocess.check_output(command, input="fix l 2; split i 4", text=True)
 
 
 def test_checked_run_bench_and_emit(tw):

@@ -62,15 +62,48 @@ Schedule automatic_schedule(const Program& program, const std::string& target, D
   return plan(program, machine, hints).schedule;
 }
 
-// The kernel is sound, so the checks must find nothing and change nothing.
-void run_checked(const Case& drawn, const std::string& target) {
+// The message of the Error, or nothing.
+std::string fault_of(const std::function<void()>& run) {
+  try {
+    run();
+    return "";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+Data with_a_wild_integer(Data data, const Signature& signature, Dice& dice) {
+  const size_t number = dice.below(data.arrays.size());
+  const ArrayArgument& array = signature.arrays[number];
+  const int64_t elements = elements_of(array, data.sizes);
+  if (elements == 0 || is_float(array.type)) return data;
+  const auto place = static_cast<int64_t>(dice.below(elements));
+  store_element(array.type, data.arrays[number].data(), place,
+                from_double(dice.pick({-3, 18, 40}), array.type));
+  return data;
+}
+
+// A checked build changes no result, and finds the faults that the interpreter does.
+void run_checked(const Case& drawn, const std::string& target, Dice& dice) {
+  constexpr int kSpoiledSamples = 8;
+  const Program kernel = drawn.kernel();
+  const Signature& signature = kernel.signature;
   Variant variant{.target = parse_target(target), .plan = {.program = drawn.program()}};
-  add_checks(variant, drawn.kernel());
-  verify(variant.inspector->program);
+  add_checks(variant, kernel);
+  verify(variant.inspector.value().program);
   const auto built = build(variant);
   for (const Sample& sample : drawn.samples())
-    sample.check(drawn.program().signature,
-                 [&](const Arguments& arguments) { built->run(arguments, nullptr); });
+    sample.check(signature, [&](const Arguments& arguments) { built->run(arguments, nullptr); });
+  for (int count = 0; count < kSpoiledSamples; ++count) {
+    const Data spoiled = with_a_wild_integer(drawn.samples().front().input, signature, dice);
+    Data data = spoiled;
+    const std::string wanted = fault_of([&] { interpret(kernel, data.arguments(signature)); });
+    if (wanted.empty()) continue;
+    data = spoiled;
+    const std::string found = fault_of([&] { built->run(data.arguments(signature), nullptr); });
+    if (found != wanted || data.arrays != spoiled.arrays)
+      fail("the checks on {} say `{}`, not `{}`", target, found, wanted);
+  }
 }
 
 // Gives a description of what went wrong, or nothing.
@@ -105,7 +138,7 @@ std::string run_schedule(uint64_t seed, bool on_cpu, Tally& tally) {
 
     std::string failure = drawn.failure(targets, style == 0);
     if (!failure.empty() || drawn.has_misfit() || drawn.samples().empty()) return failure;
-    if (dice.one_in(8)) run_checked(drawn, targets[1 + dice.below(style == 0 ? 1 : 2)]);
+    if (dice.one_in(8)) run_checked(drawn, targets[1 + dice.below(style == 0 ? 1 : 2)], dice);
   } catch (const std::exception& error) {
     return drawn.describe() + "\n" + error.what();
   }
