@@ -41,7 +41,7 @@ void run_on_cpu(Executable& executable, const Arguments& arguments) {
     constexpr std::string_view kMessage =
         "error: the kernel touched memory outside its arrays, as it does when a subscript that comes from "
         "data is "
-        "out of range. `--checked` names the element.\n";
+        "out of range. `--checked` or `--target interp` names the element.\n";
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
     _exit(kFailure);
   };

@@ -51,7 +51,7 @@ tune::TuneRequest request_for(Job& job, const Options& options, const tune::LabO
                             .remembers = !own.forgets};
   if (needs_model(own.strategy)) request.model = own.model;
   if (own.start_variant) request.start = *own.start_variant;
-  if (!options.schedules.empty()) request.start = choose_schedule(options.schedules.front());
+  if (!options.schedules.empty()) request.start = job.schedules.at(options.schedules.front());
   return request;
 }
 

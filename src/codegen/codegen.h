@@ -37,7 +37,7 @@ SourceCode emit_source(const Module& module, const Target& target);
 /// For a CPU it defines kEntryPoint, a CpuEntryPoint. For a GPU it holds the kernels alone and includes no
 /// header. Each is called `kernel_symbol` and takes, in order: the arrays, the scalars, the sizes that are
 /// not fixed (int), the scratch memory if the module `needs_workspace`, its captures (int) and
-/// its tensor maps.
+/// its tensor maps. Of very many arguments, it takes only `arguments_passed_to` it.
 std::string loadable_source(const Module& module, const Target& target);
 
 constexpr const char* kEntryPoint = "tw_entry";

@@ -17,11 +17,10 @@ Lines GpuPrinter::checked_call(const std::string& function, const std::vector<st
 std::vector<std::string> GpuPrinter::launch_arguments(const Kernel& kernel) {
   const Signature& signature = module_.signature;
   std::vector<std::string> arguments;
-  for (const ArrayArgument& array : signature.arrays) arguments.push_back(names_[array.name]);
-  for (const ScalarArgument& scalar : signature.scalars) arguments.push_back(names_[scalar.name]);
-  for (const Size& size : signature.sizes) {
-    if (!size.fixed) arguments.push_back("(int)" + names_[size.name]);
-  }
+  const PassedArguments passed = arguments_passed_to(module_, kernel);
+  for (const size_t i : passed.arrays) arguments.push_back(names_[signature.arrays[i].name]);
+  for (const size_t i : passed.scalars) arguments.push_back(names_[signature.scalars[i].name]);
+  for (const size_t i : passed.sizes) arguments.push_back("(int)" + names_[signature.sizes[i].name]);
   if (needs_workspace(module_)) arguments.push_back("(char*)" + workspace_);
   for (const std::string& capture : kernel.captures) arguments.push_back("(int)" + print(var(capture)).text);
   return arguments;

@@ -124,12 +124,12 @@ std::vector<std::string> GpuPrinter::kernel_parameters(const Kernel& kernel) {
     add(type, names_[name], uses_.has(name));
   };
   const Signature& signature = module_.signature;
-  for (const ArrayArgument& array : signature.arrays) add_named(global_pointer_type(array.name), array.name);
-  for (const ScalarArgument& scalar : signature.scalars)
-    add_named(scalar_parameter_type(scalar.type), scalar.name);
-  for (const Size& size : signature.sizes) {
-    if (!size.fixed) add_named("int", size.name);
-  }
+  const PassedArguments passed = arguments_passed_to(module_, kernel);
+  for (const size_t i : passed.arrays)
+    add_named(global_pointer_type(signature.arrays[i].name), signature.arrays[i].name);
+  for (const size_t i : passed.scalars)
+    add_named(scalar_parameter_type(signature.scalars[i].type), signature.scalars[i].name);
+  for (const size_t i : passed.sizes) add_named("int", signature.sizes[i].name);
   const bool uses_workspace = std::ranges::any_of(module_.buffers, [&](const auto& entry) {
     return entry.second.space == Space::Workspace && uses_.has(entry.first);
   });

@@ -162,11 +162,10 @@ Lines OpenClPrinter::launch_statements(const Kernel& kernel) {
     arguments.push_back(fmt::format("{{sizeof(cl_int), &(cl_int){{(cl_int){}}}}}", print(var(name)).text));
   };
   const Signature& signature = module_.signature;
-  for (const ArrayArgument& array : signature.arrays) as_it_is(names_[array.name]);
-  for (const ScalarArgument& scalar : signature.scalars) as_it_is(names_[scalar.name]);
-  for (const Size& size : signature.sizes) {
-    if (!size.fixed) as_int(size.name);
-  }
+  const PassedArguments passed = arguments_passed_to(module_, kernel);
+  for (const size_t i : passed.arrays) as_it_is(names_[signature.arrays[i].name]);
+  for (const size_t i : passed.scalars) as_it_is(names_[signature.scalars[i].name]);
+  for (const size_t i : passed.sizes) as_int(signature.sizes[i].name);
   if (needs_workspace(module_)) as_it_is(workspace_);
   std::ranges::for_each(kernel.captures, as_int);
   arguments.emplace_back("{0, NULL}}");

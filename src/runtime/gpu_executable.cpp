@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "codegen/codegen.h"
+#include "codegen/traffic.h"
 #include "ir/simplify.h"
 #include "runtime/backends.h"
 #include "runtime/cuda_api.h"
@@ -144,12 +145,11 @@ std::vector<KernelParameter> parameters_of(const Module& module, const Kernel& k
     parameters.push_back({&call.values.variables[name], sizeof(int32_t)});
   };
   const Signature& signature = module.signature;
-  std::ranges::for_each(call.arrays, add_address);
-  for (size_t i = 0; i < signature.scalars.size(); ++i)
+  const codegen::PassedArguments passed = codegen::arguments_passed_to(module, kernel);
+  for (const size_t i : passed.arrays) add_address(call.arrays[i]);
+  for (const size_t i : passed.scalars)
     parameters.push_back({&call.values.scalars[i], static_cast<size_t>(bytes_of(signature.scalars[i].type))});
-  for (const Size& size : signature.sizes) {
-    if (!size.fixed) add_int(size.name);
-  }
+  for (const size_t i : passed.sizes) add_int(signature.sizes[i].name);
   if (needs_workspace(module)) add_address(call.workspace);
   std::ranges::for_each(kernel.captures, add_int);
   return parameters;

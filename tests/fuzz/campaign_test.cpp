@@ -62,6 +62,29 @@ Schedule automatic_schedule(const Program& program, const std::string& target, D
   return plan(program, machine, hints).schedule;
 }
 
+enum class Style : uint8_t { Automatic, NearlyAutomatic, FixedSpellings, Layouts, Free };
+
+void grow_in_style(Case& drawn, Style style, const std::string& planned_for, Dice& dice) {
+  switch (style) {
+    case Style::Automatic:
+      for (const Step& step : automatic_schedule(drawn.program(), planned_for, dice)) drawn.offer(step);
+      if (!drawn.refused().empty()) fail("its own step `{}` is refused", to_string(drawn.refused().front()));
+      break;
+    case Style::NearlyAutomatic:
+      follow_loosely(drawn, automatic_schedule(drawn.program(), planned_for, dice), dice);
+      break;
+    case Style::FixedSpellings: drawn.grow(kFixedSpellings, 1 + dice.below(7)); break;
+    case Style::Layouts:
+      drawn.grow({"split", "skew", "reverse", "reorder", "precompute", "precompute"}, 1 + dice.below(4));
+      drawn.grow({"layout", "layout", "fix", "fix"}, 1 + dice.below(3));
+      drawn.grow({"collapse"}, dice.below(2));
+      drawn.grow(all_kinds(), dice.below(6));
+      drawn.set_samples(samples_of(drawn.kernel(), dice));
+      break;
+    case Style::Free: grow_freely(drawn, dice); break;
+  }
+}
+
 // The message of the Error, or nothing.
 std::string fault_of(const std::function<void()>& run) {
   try {
@@ -109,36 +132,31 @@ void run_checked(const Case& drawn, const std::string& target, Dice& dice) {
 // Gives a description of what went wrong, or nothing.
 std::string run_schedule(uint64_t seed, bool on_cpu, Tally& tally) {
   Dice dice(seed);
-  Case drawn = draw_kernel(dice, tally);
+  const bool is_softmax = dice.one_in(40);
+  if (is_softmax) ++tally.kernels_drawn;
+  Case drawn = is_softmax ? draw_scheduled_softmax(dice) : draw_kernel(dice, tally);
   Targets targets{"interp", dice.pick({"sim:sm_90a", "sim:sm_80", "sim:sm_75", "sim:gfx942"}),
                   dice.pick({"sim:avx2", "sim:avx512"})};
-  const size_t style = dice.below(10);
+  const Style style =
+      is_softmax
+          ? Style::Free
+          : dice.pick({Style::Automatic, Style::NearlyAutomatic, Style::FixedSpellings, Style::FixedSpellings,
+                       Style::Layouts, Style::Free, Style::Free, Style::Free, Style::Free, Style::Free});
   const std::string planned_for = targets[1 + dice.below(2)];
+  const bool is_automatic = style == Style::Automatic;
   try {
-    if (style == 0) {
-      for (const Step& step : automatic_schedule(drawn.program(), planned_for, dice)) drawn.offer(step);
-      if (!drawn.refused().empty()) fail("its own step `{}` is refused", to_string(drawn.refused().front()));
+    grow_in_style(drawn, style, planned_for, dice);
+    if (is_automatic) {
       targets = {"interp", planned_for};
       ++tally.automatic;
-    } else if (style == 1) {
-      follow_loosely(drawn, automatic_schedule(drawn.program(), planned_for, dice), dice);
-    } else if (style <= 3) {
-      drawn.grow(kFixedSpellings, 1 + dice.below(7));
-    } else if (style == 4) {
-      drawn.grow({"split", "skew", "reverse", "reorder", "precompute", "precompute"}, 1 + dice.below(4));
-      drawn.grow({"layout", "layout", "fix"}, 1 + dice.below(2));
-      drawn.grow(all_kinds(), dice.below(6));
-      drawn.set_samples(samples_of(drawn.kernel(), dice));
-    } else {
-      grow_freely(drawn, dice);
     }
-    if (on_cpu && (style != 0 || !parse_target(planned_for).is_gpu)) targets.emplace_back("cpu");
+    if (on_cpu && (!is_automatic || !parse_target(planned_for).is_gpu)) targets.emplace_back("cpu");
     for (const Step& step : drawn.schedule()) ++tally.steps_accepted.at(kind_of(step));
     for (const Step& step : drawn.refused()) ++tally.steps_refused.at(kind_of(step));
 
-    std::string failure = drawn.failure(targets, style == 0);
+    std::string failure = drawn.failure(targets, is_automatic);
     if (!failure.empty() || drawn.has_misfit() || drawn.samples().empty()) return failure;
-    if (dice.one_in(8)) run_checked(drawn, targets[1 + dice.below(style == 0 ? 1 : 2)], dice);
+    if (dice.one_in(8)) run_checked(drawn, targets[1 + dice.below(is_automatic ? 1 : 2)], dice);
   } catch (const std::exception& error) {
     return drawn.describe() + "\n" + error.what();
   }

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "common/corpus.h"
 #include "fuzz/random_steps.h"
 #include "runtime/libraries.h"
 #include "steps/interface.h"
@@ -193,6 +194,24 @@ inline void follow_loosely(Case& drawn, Schedule schedule, Dice& dice) {
     drawn.offer(step);
   }
   drawn.grow(all_kinds(), dice.below(3));
+}
+
+// Random kernels are exact, and so offer nothing to the steps for softmaxes.
+inline Case draw_scheduled_softmax(Dice& dice) {
+  const CorpusKernel kernel = dice.pick(softmax_corpus());
+  const Program program = kernel_from(kernel.text);
+  std::vector<Sample> samples = draw_samples(program, dice, {3, 4, 5, 7, 8, 9});
+  std::ranges::for_each(samples, allow_rounding);
+  Case drawn(kernel.name, program, std::move(samples), dice);
+  if (dice.one_in(4)) drawn.grow(kMoves, 1);
+  for (const char* kind : {"hoist", "factor", "online", "fold_scale"}) drawn.grow({kind}, 1);
+  follow_loosely(
+      drawn,
+      schedule_from(
+          "split i 4; reorder j0 i1; fission i1; trim j0; stage q at i0; stage k at j0; stage v at j0"),
+      dice);
+  drawn.grow({"trim", "fold_scale"}, 1);
+  return drawn;
 }
 
 }  // namespace tw

@@ -65,8 +65,7 @@ TEST_P(Checked, OnlyAccessesThatHappenCount) {
   expect(run, {{"y", {6, 0, 5}}}, {"auto"});
 }
 
-INSTANTIATE_TEST_SUITE_P(Targets, Checked, testing::Values("interp", "sim:sm_90a", "sim:avx2", "cpu"),
-                         test_name);
+INSTANTIATE_TEST_SUITE_P(Targets, Checked, testing::ValuesIn(kEveryKindOfTarget), test_name);
 
 TEST(Simulator, ReportsABadSubscriptWithoutChecks) {
   const Invocation run{kLine + "y[i] = x[at[i]]",
@@ -75,6 +74,22 @@ TEST(Simulator, ReportsABadSubscriptWithoutChecks) {
     std::map<std::string, HostArray> arrays;
     EXPECT_TRUE(fails_with(words, [&] { run.on("sim:sm_90a", "auto", arrays); }));
   }
+}
+
+class GpuChecked : public CompilingTest {};
+
+TEST_F(GpuChecked, ReportsAFaultAndOtherwiseComputes) {
+  if (!is_runnable("cuda")) GTEST_SKIP() << "there is no CUDA device";
+  Invocation run{kLine + "y[i] = x[at[i]]",
+                 {{"x", {Type::F32, {5, 6, 7}}}, {"at", {Type::I64, {2, 0x1p32, 3}}}},
+                 {},
+                 true};
+  std::map<std::string, HostArray> arrays;
+  EXPECT_TRUE(fails_with("at i=1, reads x[4294967296]", [&] { run.on("cuda", "auto", arrays); }));
+  run.inputs["at"].values = {2, 0, 1};
+  arrays.clear();
+  run.on("cuda", "auto", arrays);
+  EXPECT_EQ(values_of(arrays.at("y")), (Values{7, 5, 6}));
 }
 
 bool needs_checks(const std::string& text, const std::string& target, const std::string& schedule = "") {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "common/expectations.h"
-#include "common/on_device.h"
 #include "session/call.h"
 #include "session/checked.h"
 #include "session/layouts.h"
@@ -48,7 +47,7 @@ struct Invocation {
 
     Variant variant = make_variant(program, resolve_target(target, 2), choice);
     if (is_checked) add_checks(variant, program);
-    build(variant)->run(binding.arguments, nullptr);
+    on_host_arrays(build(variant), program.signature, variant.target)->run(binding.arguments, nullptr);
     restore_row_major(program.signature, arrays, binding);
   }
 };
@@ -60,8 +59,21 @@ inline Values values_of(const HostArray& array) {
   return values;
 }
 
+inline bool is_runnable(const std::string& target) {
+  try {
+    require_runnable(resolve_target(target));
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+inline const Targets kEveryKindOfTarget{"interp", "sim:sm_90a", "sim:avx2", "cpu", "opencl"};
+
 class Everywhere : public CompilingTest, public testing::WithParamInterface<std::string> {
  protected:
+  void SetUp() override { REQUIRE_TOOL(GetParam() != "opencl" || is_runnable("opencl"), "OpenCL"); }
+
   static std::map<std::string, HostArray> results(const Invocation& run, const std::string& schedule) {
     std::map<std::string, HostArray> arrays;
     run.on(GetParam(), schedule, arrays);

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "reports/everywhere.h"
-#include "runtime/cuda_driver.h"
+#include "runtime/gpu.h"
 
 namespace tw {
 namespace {
@@ -90,7 +90,7 @@ TEST(LongAxis, IsRefusedWithTheLimit) {
 class GpuLargeArrays : public CompilingTest {
  protected:
   void SetUp() override {
-    if (cuda::unavailability()) GTEST_SKIP() << *cuda::unavailability();
+    if (!is_runnable("cuda")) GTEST_SKIP() << "there is no CUDA device";
   }
 
   static void launch(const std::string& statements, const std::string& schedule, const Sizes& fixed,

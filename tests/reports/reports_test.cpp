@@ -153,8 +153,18 @@ TEST_P(Report, ALayoutDoesNotChangeWhatSubscriptsMean) {
   expect_error(run, "none", "the kernel assumes n <= ld, but ld = 2 and n = 3");
 }
 
-INSTANTIATE_TEST_SUITE_P(Targets, Report, testing::Values("interp", "sim:sm_90a", "sim:avx2", "cpu"),
-                         test_name);
+TEST_P(Report, EachOfManyArgumentsReachesItsNest) {
+  Invocation run{"", {{"x", {Type::F32, {1, 2, 3}}}}};
+  std::string total = "0";
+  for (int size = 0; size < 70; ++size) {
+    run.sizes[fmt::format("s{}", size)] = size;
+    if (size < 69) total += fmt::format(" + s{}", size);
+  }
+  run.kernel = kLine + "domain {[p]: 0<=p<n}\n<> t[i] = x[i] + " + total + "\ny[p] = t[n-1-p]*s69";
+  expect(run, {{"y", {2349 * 69, 2348 * 69, 2347 * 69}}}, {"parallel i; parallel p"});
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, Report, testing::ValuesIn(kEveryKindOfTarget), test_name);
 
 }  // namespace
 }  // namespace tw
