@@ -88,7 +88,10 @@ class GpuRows {
     for (const std::string& pass : passes_) mark_pass(pass);
     for (const std::string& array : home_ == Home::Memory ? std::vector<std::string>{} : reread_) keep(array);
     for (const std::string& pass : passes_) load_vectors(pass);
-    if (row_.is_nested || !local_arrays_.empty()) scheduler_.require_lowerable(sweep_.statement);
+    // A barrier cannot stand in a loop whose length differs between the rows of a block.
+    const bool is_ragged = has_loop(scheduler_.site(sweep_.statement).loops.front()->body,
+                                    [](const Loop& loop) { return !loads_in(extent_of(loop)).empty(); });
+    if (row_.is_nested || is_ragged || !local_arrays_.empty()) scheduler_.require_lowerable(sweep_.statement);
   }
 
  private:

@@ -176,7 +176,10 @@ std::optional<size_t> Sections::section_of(const Step& step) const {
   std::set<size_t> by_loops;
   for (size_t i = 1; i < step.words.size() && step.words[i] != "->"; ++i) {
     const std::string& word = step.words[i];
-    collect(statements_, word.substr(0, word.find('.')), anchors);
+    // An array is often called as the statement that writes it, which may be in another section.
+    const bool is_array =
+        i + 1 < step.words.size() && step.words[i + 1] == "at" && step.words.front() != "privatize";
+    if (!is_array) collect(statements_, word.substr(0, word.find('.')), anchors);
     collect(temporaries_, word, anchors);
     collect(loops_, word, by_loops);
     if (statements_.contains(word)) collect(loops_, word, anchors);

@@ -80,9 +80,12 @@ void require_covered(const Program& program, const Site& reader, const Link& lin
 }
 
 // A reduction over nothing has no last iteration to wait for, so the loop gets an idle one.
-void run_at_least_once(Program& program, const Place& place) {
+void run_at_least_once(Program& program, const Place& place, const Statement& reader) {
   Loop& loop = place.loop();
-  if (not_implied(program, {less(loop.begin, loop.end)}, bounds_of(place.outer)).empty()) return;
+  // The reader's initial value is set even where the loops that it reduces over are empty.
+  Nest entered = place.outer;
+  std::erase_if(entered, [&](const Loop* outer) { return contains(reader.reduced, outer->name); });
+  if (not_implied(program, {less(loop.begin, loop.end)}, bounds_of(entered)).empty()) return;
   const Expr in_range = less(var(loop.name), loop.end);
   loop.end = simplify(maximum(loop.end, loop.begin + 1));
   for (const Site& site : sites_in(place.node(), place.outer)) {
@@ -203,7 +206,7 @@ void steps::sink(Program& program, StepArguments& arguments) {
   for (size_t depth = common; depth <= path.depth; ++depth) {
     if (!is_reduced(link.producer.loops[depth])) continue;
     waits = true;
-    run_at_least_once(program, place_of(program, {producer.id, depth}));
+    run_at_least_once(program, place_of(program, {producer.id, depth}), *reader.statement);
   }
   Node nest = sunk_nest(program, reader, link, common, path.depth);
   const size_t expected_guards =

@@ -8,12 +8,17 @@
 
 namespace tw {
 
+/// Comes before the first use of OpenCL.
+inline void prepare_pocl() {
+  // PoCL chooses its directory once, so that must outlive each test's own cache.
+  static const TemporaryDirectory directory;
+  static const ScopedVariable chosen("POCL_CACHE_DIR", directory.path().string());
+}
+
 class OnOpenCl : public CompilingTest {
  protected:
   void SetUp() override {
-    // PoCL chooses its directory once, so that must outlive each test's own cache.
-    static const TemporaryDirectory directory;
-    static const ScopedVariable chosen("POCL_CACHE_DIR", directory.path().string());
+    prepare_pocl();
     REQUIRE_TOOL(!opencl_backend().unavailability(), "an OpenCL device");
     target_ = resolve_target("opencl");
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/expectations.h"
+#include "opencl/pocl.h"
 #include "session/call.h"
 #include "session/checked.h"
 #include "session/layouts.h"
@@ -72,7 +73,11 @@ inline const Targets kEveryKindOfTarget{"interp", "sim:sm_90a", "sim:avx2", "cpu
 
 class Everywhere : public CompilingTest, public testing::WithParamInterface<std::string> {
  protected:
-  void SetUp() override { REQUIRE_TOOL(GetParam() != "opencl" || is_runnable("opencl"), "OpenCL"); }
+  void SetUp() override {
+    if (GetParam() != "opencl") return;
+    prepare_pocl();
+    REQUIRE_TOOL(is_runnable("opencl"), "an OpenCL device");
+  }
 
   static std::map<std::string, HostArray> results(const Invocation& run, const std::string& schedule) {
     std::map<std::string, HostArray> arrays;

@@ -45,6 +45,19 @@ TEST_P(Report, SparseRowsAreUnrolledAndVectorized) {
   expect_error(run, "unroll k", "only a constant number can be unrolled");
 }
 
+TEST(RaggedRows, GetAnAutomaticScheduleThatFitsAGpu) {
+  const Program kernel = kernel_from(
+      "domain {[i]: 0<=i<m}\ndomain {[k]: first<=k<last}\narg x, y, z: [m,n]\n<> first = start[i]\n<> last = "
+      "stop[i]\n"
+      "y[i,k] = x[i,k]\n<> v = x[i,(k+1)%n]\nz[i,k] = v + w[i] {if=x[i,k] > 1}");
+  for (const int64_t length : {8, 40, 300, 2048, 1 << 16}) {
+    const Target target = parse_target("sim:gfx942");
+    const Program planned = plan(kernel, target, {{"m", length}, {"n", length}}).program;
+    const Outcome outcome = try_out(planned, {}, {Sample(kernel, Sizes{{"m", 9}, {"n", 7}})}, {"sim:gfx942"});
+    EXPECT_EQ(outcome.fault + join(outcome.misfits, "\n"), "");
+  }
+}
+
 TEST_P(Report, AVectorKeepsAConditionOnItsOwnLoop) {
   const Invocation run{kLine + "if i % 3 == 0 and x[i] > 0\ny[i] = 2*x[i]\nend",
                        {{"x", {Type::F32, counting(10, -2)}}, {"y", {Type::F32, Values(10, 7)}}}};

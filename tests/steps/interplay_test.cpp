@@ -30,5 +30,10 @@ TEST(Sink, GivesTheTilesGuardToTheTermsOfAReduction) {
   EXPECT_TRUE(is_right("nested_reductions", "split i 3; sink s into j"));
 }
 
+TEST(Sink, KeepsTheInitialValueOfAReductionOverNothing) {
+  EXPECT_TRUE(
+      is_right("domain {[i,j,k]: 0<=i<m and 0<=j,k<n}\ny[i] = sum(j, sum(k, x[i,j,k]))", "sink y into k"));
+}
+
 }  // namespace
 }  // namespace tw

@@ -37,6 +37,12 @@ TEST(Sections, NeverPartTheUsersOfATemporaryWithGaps) {
   EXPECT_EQ(Sections(kernel_from(gaps)).size(), 1);
 }
 
+TEST(Sections, TakeAStagedArrayForNoStatement) {
+  const Sections sections(kernel_from(kChain));
+  EXPECT_EQ(sections.section_of(schedule_from("stage t7 at i8").front()), 1);
+  EXPECT_EQ(sections.section_of(schedule_from("fuse t7.i7 i8").front()), std::nullopt);
+}
+
 TEST(Sections, GiveWhatTheWholeProgramWould) {
   for (const char* schedule :
        {"split i3 4 -> a b; stage t2 at a; parallel i20; fuse i9 i10", "inline t7; inline t8; unroll i9 2",
