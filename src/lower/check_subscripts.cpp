@@ -1,5 +1,7 @@
 #include "lower/check_subscripts.h"
 
+#include <fmt/core.h>
+
 #include "lower/blocks.h"
 #include "support/algorithm.h"
 #include "support/text.h"

@@ -1,5 +1,7 @@
 #include "session/checked.h"
 
+#include <algorithm>
+
 #include "ir/tree.h"
 #include "lower/check_subscripts.h"
 #include "runtime/devices.h"
