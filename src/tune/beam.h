@@ -1,4 +1,4 @@
-// A language model as the proposer, after QiMeng-GEMM (Zhou et al., AAAI 2025).
+// A language model as the proposer, after QiMeng-GEMM (AAAI 2025).
 //
 // The search is a beam. For each survivor the model first picks primitives, and then applies each with the
 // help of its description and the platform's hint. The fastest of a round's results, and the fastest so far,
