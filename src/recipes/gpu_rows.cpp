@@ -28,7 +28,6 @@ constexpr int64_t kKeptWords = 32;
 constexpr int64_t kMostKeptWords = 100;
 // This many neighbouring vectors fill a cache line.
 constexpr int64_t kFewestThreads = 8;
-
 // With a smaller share of the device's threads, one for each row is too few.
 constexpr double kLeastOccupancy = 0.25;
 constexpr int64_t kSharedReserve = 2 << 10;  // for the threads' merges
@@ -292,7 +291,6 @@ class GpuRows {
   const bool is_across_;
   bool is_sparse_ = false;  // data decides the length of a row
   bool is_known_ = true;    // all passes are one loop of one constant length
-
   std::vector<std::string> reread_, local_arrays_;
   Home home_ = Home::Memory;
   int64_t lanes_ = 1;

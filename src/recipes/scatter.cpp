@@ -135,14 +135,14 @@ bool free_scatter(Scheduler& scheduler, const Path& at, Report& report) {
 void privatize_in_blocks(Scheduler& scheduler, const Sweep& sweep, Report& report) {
   const GpuMachine& machine = scheduler.target().gpu;
   std::vector<std::string> ids;
+  const auto room = static_cast<double>(std::min(kLargestSharedCopies, machine.shared_bytes_per_block / 2));
   double bytes = 0;
   for (const Site& site : LoopView(scheduler, sweep.last()).sites()) {
     const Statement& statement = *site.statement;
     const double more = likely_cells(scheduler, statement.array) * bytes_of(statement.value->type);
-    if (!statement.is_atomic || bytes + more > static_cast<double>(std::min(
-                                                   kLargestSharedCopies, machine.shared_bytes_per_block / 2)))
-      continue;
+    if (!statement.is_atomic || bytes + more > room) continue;
     const std::vector<Expr>& shape = scheduler.program().shape_of(statement.array);
+    for (const Expr& length : shape) scheduler.wish_known(length);
     if (!constant_size(shape)) continue;
     ids.push_back(statement.id);
     bytes += more;

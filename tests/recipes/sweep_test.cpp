@@ -114,6 +114,14 @@ TEST(SweepRecipes, LeaveASparseScatterToOneOfFewThreads) {
   EXPECT_TRUE(many.is_right_at({mnl(1001, 1, 7)}));
 }
 
+TEST(SweepRecipes, AskForTheNumberOfFewBins) {
+  const auto wishes = [](int64_t bins) {
+    return Planned(sweep_text("histogram"), {"sim:sm_90a", 1, {}, mnl(1 << 20, 1, bins)}).plan.sizes_to_fix;
+  };
+  EXPECT_EQ(wishes(256), std::set<std::string>{"l"});
+  EXPECT_TRUE(wishes(1 << 20).empty());
+}
+
 TEST(SweepRecipes, StoreNoWindowsOfAConvolution) {
   const Module module =
       Planned(sweep_text("convolution"), {"sim:sm_90a", 1, mnl(28, 28, 128, 64, 128)}).lowered();
