@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 
 import torch
 from common import KERNELS, ROOT, make_parser, parse_arguments
-from harness import Case, Problem, Race, Tensor, add_schedule_option, relative_error
+from harness import Case, Problem, Race, Tensor, Work, add_schedule_option, relative_error
 from irregular import convolutions, scattered
 from torch.nn import functional
 
@@ -48,7 +48,7 @@ def set_up(kernel: str, shapes: Shapes, device: str) -> Problem:
     reference = definition(**{name: array.double() for name, array in inputs.items()})
     y = torch.empty(reference.shape, device=device)
     necessary = sum(array.nbytes for array in (*inputs.values(), y))
-    peers = {"PyTorch": functools.partial(definition, **inputs)}
+    peers: dict[str, Work] = {"PyTorch": functools.partial(definition, **inputs)}
     yardsticks = {}
     if device == "cuda":
         source, target = (torch.zeros(necessary // 8, device=device) for _ in range(2))

@@ -43,8 +43,10 @@ static_assert(sizeof(hipDeviceProp_t) < 16 << 10 && offsetof(hipDeviceProp_t, gc
 
 TW_HIP_CONSTANTS(CHECK_CONSTANT)
 // What CudaLikeDriver takes to be the same as CUDA's.
-static_assert(cuda::kErrorOutOfMemory == hipErrorOutOfMemory && cuda::kStreamNonBlocking == hipStreamNonBlocking);
+static_assert(cuda::kErrorOutOfMemory == hipErrorOutOfMemory &&
+              cuda::kStreamNonBlocking == hipStreamNonBlocking);
 static_assert(cuda::kCaptureThreadLocal == hipStreamCaptureModeThreadLocal &&
-              cuda::kCaptureRelaxed == hipStreamCaptureModeRelaxed && cuda::kNotCapturing == hipStreamCaptureStatusNone);
+              cuda::kCaptureRelaxed == hipStreamCaptureModeRelaxed &&
+              cuda::kNotCapturing == hipStreamCaptureStatusNone);
 
 }  // namespace tw::hip

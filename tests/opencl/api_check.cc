@@ -7,7 +7,8 @@
 
 namespace tw::opencl {
 
-static_assert(sizeof(Region) == sizeof(cl_buffer_region) && offsetof(Region, size) == offsetof(cl_buffer_region, size));
+static_assert(sizeof(Region) == sizeof(cl_buffer_region) &&
+              offsetof(Region, size) == offsetof(cl_buffer_region, size));
 
 #define CHECK_ERROR(name, value) static_assert(name == value);
 TW_OPENCL_ERRORS(CHECK_ERROR)

@@ -42,8 +42,8 @@ TW_CUDA_CONSTANTS(CHECK_CONSTANT)
 // cuda.h redefines a name as a macro when a newer version of the function exists. We keep the first
 // cuEventElapsedTime, which every driver still has, since drivers before 12.8 lack the second.
 #define EXPANDED(symbol) std::string_view(#symbol)
-#define CHECK_FUNCTION(name, symbol, ...)                                               \
-  CHECK_TYPE(name, symbol, __VA_ARGS__) \
+#define CHECK_FUNCTION(name, symbol, ...) \
+  CHECK_TYPE(name, symbol, __VA_ARGS__)   \
   static_assert(EXPANDED(symbol) == #symbol || std::string_view(#symbol) == "cuEventElapsedTime", #symbol);
 TW_CUDA_DRIVER_FUNCTIONS(CHECK_FUNCTION)
 TW_CUDA_OPTIONAL_FUNCTIONS(CHECK_FUNCTION)
