@@ -24,13 +24,14 @@ constexpr int64_t kMostCellsOfARound = 32;
 
 class Merger {
  public:
-  Merger(Context& context, const Site& site)
+  Merger(Context& context, const Site& site, std::set<std::string>& names, std::set<std::string>& ids)
       : context_(context),
         program_(context.program),
         reduction_(*site.statement),
         depth_(reduction_depth(site)),
-        names_(names_in(program_)),
-        ids_(statement_ids(program_)),
+        place_(place_of(program_, {reduction_.id, depth_})),
+        names_(names),
+        ids_(ids),
         own_(load(new_name(reduction_.id + "_own"), reduction_.value->type, {})),
         can_shuffle_(can_shuffle(site)) {
     for (const Loop* loop : thread_loops(slice(site.loops, depth_))) {
@@ -62,16 +63,14 @@ class Merger {
     statement.subscripts.clear();
     statement.term_conditions = concat(std::move(statement.conditions), statement.term_conditions);
     statement.conditions.clear();
-    for (auto node = merge_.rbegin(); node != merge_.rend(); ++node) place().insert_after(std::move(*node));
+    for (auto node = merge_.rbegin(); node != merge_.rend(); ++node) place_.insert_after(std::move(*node));
   }
 
  private:
-  [[nodiscard]] Place place() const { return place_of(program_, {reduction_.id, depth_}); }
-
   std::string new_name(const std::string& wanted) { return *names_.insert(fresh_name(wanted, names_)).first; }
 
   void add_local(const std::string& name, Temporary temporary) {
-    add_temporary(program_, name, std::move(temporary), place().parent);
+    add_temporary(program_, name, std::move(temporary), place_.parent);
   }
 
   void add(const Nest& loops, Statement statement) {
@@ -148,8 +147,9 @@ class Merger {
   Program& program_;
   const Statement reduction_;
   const size_t depth_;
-  std::set<std::string> names_;
-  std::set<std::string> ids_;
+  const Place place_;  // of the outermost reduced loop
+  std::set<std::string>& names_;
+  std::set<std::string>& ids_;
   const Expr own_;
   const bool can_shuffle_;
   std::vector<Loop> digits_;  // the bound loops that it reduces over
@@ -159,12 +159,15 @@ class Merger {
 }  // namespace
 
 void merge_threads(Context& context) {
-  std::vector<std::string> ids;
+  std::vector<std::string> merged;
   for (const Site& site : sites_in(context.program.body)) {
     if (can_merge_threads(site) && !thread_loops(slice(site.loops, reduction_depth(site))).empty())
-      ids.push_back(site.statement->id);
+      merged.push_back(site.statement->id);
   }
-  for (const std::string& id : ids) Merger(context, site_of(context.program, id)).run();
+  if (merged.empty()) return;
+  std::set<std::string> names = names_in(context.program);
+  std::set<std::string> ids = statement_ids(context.program);
+  for (const std::string& id : merged) Merger(context, site_of(context.program, id), names, ids).run();
 }
 
 }  // namespace tw::lowering
