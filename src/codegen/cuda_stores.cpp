@@ -1,4 +1,6 @@
 // CudaPrinter: atomic and streaming stores.
+#include <fmt/core.h>
+
 #include "codegen/cuda_printer.h"
 
 namespace tw::codegen {

@@ -2,6 +2,8 @@
 //
 // A vector is made of *parts*, one for each register. A part is a lane, except that f16 and bf16 come in
 // pairs, low half first, as tensor cores take them: a bf16x2 is an `unsigned`, and a bf16x8 is four of those.
+#include <fmt/core.h>
+
 #include "codegen/cuda_printer.h"
 #include "ir/simplify.h"
 

@@ -1,4 +1,6 @@
 // GpuPrinter: the host code of a standalone file.
+#include <fmt/core.h>
+
 #include "codegen/gpu_printer.h"
 #include "support/algorithm.h"
 

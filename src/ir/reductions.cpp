@@ -32,6 +32,12 @@ size_t reduction_depth(const Site& site) {
   return std::ranges::find_if(site.loops, is_reduced) - site.loops.begin();
 }
 
+std::vector<Expr> bounds_of_cells(const Site& site) {
+  Nest loops = site.loops;
+  std::erase_if(loops, [&](const Loop* loop) { return contains(site.statement->reduced, loop->name); });
+  return bounds_of(loops);
+}
+
 Node initialiser_of(const Site& site) {
   const Statement& reduction = *site.statement;
   Nest loops = slice(site.loops, reduction_depth(site));

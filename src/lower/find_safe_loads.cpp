@@ -6,6 +6,7 @@
 #include "analysis/readable.h"
 #include "lower/passes.h"
 #include "support/algorithm.h"
+#include "support/error.h"
 
 namespace tw::lowering {
 
@@ -19,8 +20,12 @@ void find_safe_loads(Context& context) {
     std::vector<Expr> conditional = loads_in(statement.value);
     std::erase_if(conditional, [&](const Expr& cell) { return contains(certain, cell); });
     const auto exists = [&](const Expr& cell) {
-      return conditions_to_read(context.program, cell, {site, site.loops.size(), domain_of(site)}) ==
-             std::vector<Expr>{};
+      try {
+        return conditions_to_read(context.program, cell, {site, site.loops.size(), domain_of(site)}) ==
+               std::vector<Expr>{};
+      } catch (const Error&) {
+        return false;  // past the solver's limits, which an optimisation must not fail for
+      }
     };
     if (!conditional.empty() && std::ranges::all_of(conditional, exists))
       context.loads_safely.insert(statement.id);

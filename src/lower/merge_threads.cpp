@@ -33,6 +33,9 @@ class Merger {
         names_(names),
         ids_(ids),
         own_(load(new_name(reduction_.id + "_own"), reduction_.value->type, {})),
+        block_threads_(bound_threads(
+            **std::ranges::find_if(site.loops, [](const Loop* loop) { return is_shared_out(*loop); }))),
+        is_in_threads_(!thread_loops(slice(site.loops, 0, depth_)).empty()),
         can_shuffle_(can_shuffle(site)) {
     for (const Loop* loop : thread_loops(slice(site.loops, depth_))) {
       digits_.push_back({.name = loop->name,
@@ -52,6 +55,7 @@ class Merger {
       for (int64_t merged = merge_by_shuffles(digit); merged < extent;)
         merged *= merge_through_memory(digit, merged);
     }
+    if (!is_in_threads_ && digits_.front().marks.thread_count < block_threads_) tell_other_threads();
     add({}, {.array = reduction_.array,
              .subscripts = reduction_.subscripts,
              .value = own_,
@@ -87,9 +91,9 @@ class Merger {
     const auto differs_by_thread = [&](const Loop* loop) {
       return mentions(less(loop->begin, loop->end), thread_loops(outer));
     };
-    const Loop& kernel = **std::ranges::find_if(outer, [](const Loop* loop) { return is_shared_out(*loop); });
+
     return machine.has_shuffle && bytes_of(reduction_.value->type) >= 4 &&
-           bound_threads(kernel) % machine.warp_size == 0 && loads_in(bounds).empty() &&
+           block_threads_ % machine.warp_size == 0 && loads_in(bounds).empty() &&
            std::ranges::none_of(outer, differs_by_thread);
   }
 
@@ -143,6 +147,14 @@ class Merger {
     return joined;
   }
 
+  // Another nest of the block has more threads, which go on with the result too.
+  void tell_other_threads() {
+    const std::string cell = new_name(reduction_.id + "_result");
+    add_local(cell, {.type = own_->type, .memory = Memory::Shared});
+    add({}, {.array = cell, .value = own_});
+    add({}, {.array = own_->name, .value = load(cell, own_->type, {})});
+  }
+
   Context& context_;
   Program& program_;
   const Statement reduction_;
@@ -151,6 +163,8 @@ class Merger {
   std::set<std::string>& names_;
   std::set<std::string>& ids_;
   const Expr own_;
+  const int64_t block_threads_;
+  const bool is_in_threads_;  // bound loops around it leave out the threads that have no part in it
   const bool can_shuffle_;
   std::vector<Loop> digits_;  // the bound loops that it reduces over
   Body merge_;

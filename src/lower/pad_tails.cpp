@@ -12,6 +12,7 @@
 #include "analysis/footprint.h"
 #include "analysis/known_values.h"
 #include "analysis/unused_cells.h"
+#include "ir/reductions.h"
 #include "lower/clip_loops.h"
 #include "lower/kernels.h"
 #include "steps/edit.h"
@@ -134,8 +135,12 @@ class Padder {
       const ArrayArgument* argument = program_.argument(cell->name);
       return argument != nullptr && !argument->written;
     };
-    return loads_in(test).empty() || (slack_of(test) && std::ranges::all_of(loads_in(test), is_input) &&
-                                      missing_bounds(program_, test, bounds_of(site.loops)).empty());
+    return loads_in(test).empty() ||
+           (slack_of(test) && std::ranges::all_of(loads_in(test), is_input) &&
+            missing_bounds(
+                program_, test,
+                contains(site.statement->conditions, test) ? bounds_of_cells(site) : bounds_of(site.loops))
+                .empty());
   }
 
   [[nodiscard]] bool is_fill(const Site& site) const {

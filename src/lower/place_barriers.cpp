@@ -36,10 +36,14 @@ class Placer {
     for (const std::string& local : loop.locals) {
       if (ringed && runs_ahead(context_.program, local)) covered_.push_back(local);
     }
+    const size_t earlier_bounds = bound_sites_.size();
     Exposed body = place_in(loop.body, inner);
     if (ringed) {
       // Fills run from before the loop until its end, wherever the barriers in its body are.
-      body = {sites_in(loop.body, inner), sites_in(loop.body, inner), false, true};
+      const std::vector<Site> all =
+          concat(sites_in(loop.body, inner),
+                 {bound_sites_.begin() + static_cast<ptrdiff_t>(earlier_bounds), bound_sites_.end()});
+      body = {all, all, false, true};
     } else if (repeats(loop) &&
                collide(body.tail, body.head, outer.size(), loop.marks.persistent ? nullptr : &loop)) {
       if (loop.name == kLane)
@@ -74,7 +78,8 @@ class Placer {
     });
     const Expr bounds = less(loop.begin, loop.end);
     if (!loads_in(bounds).empty())
-      sites.push_back({outer, &bounds_.emplace_back(Statement{.value = bounds})});
+      sites.push_back(
+          bound_sites_.emplace_back(Site{outer, &bounds_.emplace_back(Statement{.value = bounds})}));
     return sites;
   }
 
@@ -197,6 +202,7 @@ class Placer {
 
   Context& context_;
   std::deque<Statement> bounds_;  // stand-ins that evaluate a loop's bounds, and write nothing
+  std::vector<Site> bound_sites_;
   std::vector<std::string> covered_;
 };
 

@@ -273,7 +273,9 @@ bool only_feeds_a_reduction(const Scheduler& scheduler, const std::string& id) {
   const size_t depth = reduction_depth(site);
   const LoopView pairs(scheduler, {id, depth - 1});
   const auto is_stored = [&](const Site& beside) {
-    return mentions(target_of(*beside.statement), pairs.loop().name);
+    const Expr cell = target_of(*beside.statement);
+    return mentions(cell, pairs.loop().name) &&
+           (beside.statement->reducer == Reducer::None || mentions(cell, site.loops[depth - 2]->name));
   };
   return LoopView(scheduler, {id, depth}).work() < kLeastTermsOfAnArray &&
          std::ranges::none_of(pairs.sites(), is_stored);

@@ -7,7 +7,6 @@
 #include <numeric>
 #include "analysis/footprint.h"
 
-#include "analysis/footprint.h"
 #include "recipes/plain.h"
 #include "support/algorithm.h"
 
@@ -17,6 +16,7 @@ namespace {
 constexpr int64_t kMostItems = 8;
 // An iteration with more statement instances has enough loads of its own.
 constexpr double kMostWorkOfAnItem = 32;
+
 // A stencil's thread takes a line of 8 points, or in three dimensions a square of up to 4 x 4.
 constexpr int64_t kStencilLine = 8;
 constexpr int64_t kStencilSquare = 4;

@@ -313,14 +313,16 @@ void schedule_rows_on_gpu(Scheduler& scheduler, const Sweep& sweep, Report& repo
     if (!found || found->loops.empty()) Scheduler::abandon("");
     return *found;
   };
+  if (!window_levels(sweep).empty()) Scheduler::abandon("");
   const bool is_across = goes_across(scheduler, sweep, find());
   const auto make = [&] {
     Sweep now = sweep;
-    if (!sweep.loops.empty()) find_accesses(scheduler, row, now);
+    find_accesses(scheduler, sweep.loops.empty() ? top : row, now);
     return GpuRows(scheduler, std::move(now), find(), is_across);
   };
   if (!sweep.loops.empty() && make().spills()) inline_local_arrays(scheduler, row);
   lengthen_row_loops(scheduler, find(), sweep.depth + sweep.loops.size());
+  if (find().length < kFewestThreads) Scheduler::abandon("");
   make().schedule(report);
 }
 

@@ -7,6 +7,29 @@
 
 namespace tw {
 
+namespace {
+
+// On a GPU, a local that is too large for registers exists once for each iteration of the loops around it.
+double likely_scratch_cells(const Scheduler& scheduler) {
+  constexpr double kMostPrivateCells = 512;
+  std::map<std::string, double> cells;
+  for (const auto& [name, temporary] : scheduler.program().temporaries)
+    cells[name] = likely_cells(scheduler, name);
+  for_each_loop(scheduler.program().body, [&](const Loop& owner, const Nest& outer) {
+    const Site site{concat(outer, {&owner})};
+    for (const std::string& local : owner.locals) {
+      if (!scheduler.target().is_gpu || cells.at(local) <= kMostPrivateCells) continue;
+      for (const Loop* loop : site.loops)
+        cells.at(local) *= static_cast<double>(scheduler.likely_extent(site, loop->name));
+    }
+  });
+  double total = 0;
+  for (const auto& [name, count] : cells) total += count;
+  return total;
+}
+
+}  // namespace
+
 bool may_regroup(const Statement& statement) {
   return statement.reducer != Reducer::Product || !is_float(statement.value->type);
 }
@@ -30,6 +53,16 @@ double likely_cells(const Scheduler& scheduler, const std::string& array) {
   for (const Expr& length : scheduler.program().shape_of(array))
     cells *= static_cast<double>(std::max<int64_t>(scheduler.likely(length).value_or(1), 1));
   return cells;
+}
+
+void without_large_temporaries(Scheduler& scheduler, const std::function<void()>& rewrite) {
+  constexpr double kHarmlessCells = 1 << 20;
+  const double before = likely_scratch_cells(scheduler);
+  rewrite();
+  double allowed = kHarmlessCells;
+  for (const ArrayArgument& array : scheduler.program().signature.arrays)
+    allowed += 4 * likely_cells(scheduler, array.name);
+  if (likely_scratch_cells(scheduler) - before > allowed) Scheduler::abandon("");
 }
 
 std::vector<std::string> cut_into_levels(Scheduler& scheduler, const std::string& statement,

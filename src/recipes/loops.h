@@ -67,6 +67,10 @@ std::vector<Path> loops_in(const Body& body, size_t depth);
 bool has_bounds_from(const Loop& loop, const Nest& loops);
 double likely_cells(const Scheduler& scheduler, const std::string& array);
 
+/// Runs `rewrite`, and abandons if that gives temporaries several times as many elements as the arguments
+/// have.
+void without_large_temporaries(Scheduler& scheduler, const std::function<void()>& rewrite);
+
 /// Cuts a loop into levels of the given names and lengths, outermost first, and gives their names. One of a
 /// single iteration is left out, and its name is empty.
 std::vector<std::string> cut_into_levels(Scheduler& scheduler, const std::string& statement,

@@ -17,13 +17,16 @@ double plain::resident_threads(const GpuMachine& machine) {
 bool plain::try_recipe(Scheduler& scheduler, const std::string& kind, Report& report,
                        const std::function<void()>& recipe) {
   Report before = report;
+  const int taken = scheduler.given_knobs_taken();
   const std::optional<std::string> abandoned = scheduler.attempt(recipe);
   if (!abandoned) {
     append_unique(report.kinds, kind);
     return true;
   }
   report = std::move(before);
-  if (!abandoned->empty()) scheduler.note(fmt::format("Not scheduled as {}, since {}.", kind, *abandoned));
+  if (abandoned->empty()) return false;
+  if (scheduler.given_knobs_taken() > taken) fail("the knobs do not suit {}: {}", kind, *abandoned);
+  scheduler.note(fmt::format("Not scheduled as {}, since {}.", kind, *abandoned));
   return false;
 }
 

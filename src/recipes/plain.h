@@ -42,7 +42,8 @@ int64_t block_threads(const GpuMachine& machine);
 /// How many threads the device holds at once.
 double resident_threads(const GpuMachine& machine);
 
-/// Runs a recipe that may abandon, and then notes why and leaves the report as it was.
+/// Runs a recipe that may abandon, and then notes why and leaves the report as it was. Throws an Error if the
+/// user's knobs may be why.
 bool try_recipe(Scheduler& scheduler, const std::string& kind, Report& report,
                 const std::function<void()>& recipe);
 

@@ -134,12 +134,12 @@ bool tile_sweeps(Scheduler& scheduler, const Path& at, Report& report) {
   const Sweep sweep = sweep_at(scheduler, at);
   if (try_recipe(scheduler, "a transpose", report, [&] { tile_transpose(scheduler, sweep, report); }))
     return true;
-  const bool has_loops = sweep.work_of_iteration > kMostUnrolledInstances;
-  if (!window_levels(sweep).empty() && !has_loops) {
+
+  if (!window_levels(sweep).empty()) {
     append_unique(report.kinds, std::string("a stencil"));
     scheduler.attempt([&] { block_stencil(scheduler, sweep, scheduler.target().cpu.l2_bytes); });
   } else {
-    append_unique(report.kinds, std::string(has_loops ? "rows" : "a map"));
+    append_unique(report.kinds, std::string(sweep.has_long_loops ? "rows" : "a map"));
     reuse_values(scheduler, sweep);
   }
   return false;

@@ -4,6 +4,7 @@
 
 #include "analysis/footprint.h"
 #include "ir/reductions.h"
+#include "recipes/fusion.h"
 #include "recipes/plain.h"
 #include "support/algorithm.h"
 
@@ -12,6 +13,8 @@ namespace {
 
 // A GPU runs a nest with no threads on one, so even short loops are worth a kernel of their own.
 constexpr double kLeastPartedWork = 1024;
+constexpr double kLeastWorkOfAPartedRow = 1 << 19;
+constexpr int64_t kShortReducedLoop = 128;
 // The terms in one piece of a reduction, if a CPU's thread or a GPU's block sums it; and if a GPU's thread
 // does.
 constexpr double kLeastPiece = 4096;
@@ -86,7 +89,7 @@ std::vector<Path> part(Scheduler& scheduler, const Path& at, Report& report) {
     return LoopView(scheduler, path).freedom() == Freedom::Ordered;
   };
   const auto in_vain = scheduler.attempt([&] {
-    parts = cut_all_obstacles(scheduler, at);
+    without_large_temporaries(scheduler, [&] { parts = cut_all_obstacles(scheduler, at); });
     if (parts.size() == 1 || std::ranges::all_of(parts, is_ordered)) Scheduler::abandon("");
   });
   if (in_vain) return {at};
@@ -180,18 +183,70 @@ bool move_recurrence_inward(Scheduler& scheduler, const Path& at) {
   });
 }
 
+// Rows that are too few for the machine, and long: each pass gets a nest of its own, to be cut into pieces.
+std::vector<Path> part_passes(Scheduler& scheduler, const Sweep& rows, Report& report) {
+  const Target& target = scheduler.target();
+  const LoopView row(scheduler, rows.last());
+  const Path top{row.sites().back().statement->id, rows.depth};
+  if (row.children().size() < 2 || rows.work_of_iteration < kLeastWorkOfAPartedRow ||
+      2 * rows.iterations() > (target.is_gpu ? target.gpu.multiprocessors : target.threads)) {
+    return {rows.path(0)};
+  }
+  std::vector<Path> parts{rows.path(0)};
+  scheduler.attempt([&] {
+    const Path last{top.statement, rows.last().depth};
+    inline_local_arrays(scheduler, last);
+    std::vector<std::string> ends;
+    for (const Node& child : LoopView(scheduler, last).loop().body)
+      ends.push_back(sites_in(child).back().statement->id);
+    ends.pop_back();
+    parts = loops_after(scheduler, top, [&] {
+      for (const std::string& end : ends)
+        scheduler.add("fission {} after {}", scheduler.reference(end, rows.loops.front().loop), end);
+    });
+    append_unique(report.parted, rows.loops.front().loop);
+  });
+  return parts;
+}
+
+std::vector<Path> find_threads(Scheduler& scheduler, const Path& at, Report& report);
+
+std::vector<Path> find_threads_in_all(Scheduler& scheduler, const std::vector<Path>& parts, Report& report) {
+  std::vector<Path> all;
+  for (const Path& path : parts) append(all, find_threads(scheduler, path, report));
+  return all;
+}
+
+// `sweep` may have no loops. One cut may not be enough, if the outer reduced loop is short.
+std::vector<Path> find_threads_inside(Scheduler& scheduler, const Sweep& sweep, const Path& at,
+                                      const Path& inside, Report& report) {
+  const bool is_short = LoopView(scheduler, inside).extent() < kShortReducedLoop;
+  bool goes_on = false;
+  std::vector<Path> parts = loops_after(scheduler, at, [&] {
+    if (LoopView(scheduler, inside).freedom() != Freedom::Ordered) {
+      goes_on = cut_into_pieces(scheduler, sweep, inside, report) && is_short;
+    } else if (scheduler.target().is_gpu &&
+               4 * sweep.iterations() < resident_threads(scheduler.target().gpu)) {
+      goes_on = free_scatter(scheduler, inside, report);
+    }
+  });
+  if (!goes_on) return parts;
+  const Path first = parts.front();
+  parts.erase(parts.begin());
+  return concat(find_threads(scheduler, first, report), parts);
+}
+
 std::vector<Path> find_threads(Scheduler& scheduler, const Path& at, Report& report) {
   const Freedom freedom = LoopView(scheduler, at).freedom();
-  if (freedom == Freedom::Reduced)
-    return loops_after(scheduler, at, [&] { cut_into_pieces(scheduler, {}, at, report); });
+  if (freedom == Freedom::Reduced) return find_threads_inside(scheduler, {}, at, at, report);
   if (freedom == Freedom::Independent) {
-    return loops_after(scheduler, at, [&] {
-      if (const Sweep written = sweep_at(scheduler, at); written.loops.size() > 1)
-        follow_memory(scheduler, written);
-      const Sweep sweep = sweep_at(scheduler, at);
-      const std::vector<Path> inside = LoopView(scheduler, sweep.last()).children();
-      if (inside.size() == 1) cut_into_pieces(scheduler, sweep, inside.front(), report);
-    });
+    if (const Sweep written = sweep_at(scheduler, at); written.loops.size() > 1)
+      follow_memory(scheduler, written);
+    const Sweep sweep = sweep_at(scheduler, at);
+    const std::vector<Path> inside = LoopView(scheduler, sweep.last()).children();
+    if (inside.size() == 1) return find_threads_inside(scheduler, sweep, at, inside.front(), report);
+    const std::vector<Path> passes = part_passes(scheduler, sweep, report);
+    return passes.size() == 1 ? passes : find_threads_in_all(scheduler, passes, report);
   }
   const std::vector<Path> parts = part(scheduler, at, report);
   if (parts.size() == 1) {
@@ -203,9 +258,7 @@ std::vector<Path> find_threads(Scheduler& scheduler, const Path& at, Report& rep
     for (const Path& child : LoopView(scheduler, at).children()) find_threads(scheduler, child, report);
     return parts;
   }
-  std::vector<Path> all;
-  for (const Path& path : parts) append(all, find_threads(scheduler, path, report));
-  return all;
+  return find_threads_in_all(scheduler, parts, report);
 }
 
 void sum_in_scalars(Scheduler& scheduler, const Path& at) {

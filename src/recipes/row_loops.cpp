@@ -9,6 +9,7 @@ namespace {
 constexpr int64_t kLeastSharedLoop = 8;
 // A shorter loop would leave many of a group's threads idle.
 constexpr int64_t kLongEnough = 256;
+constexpr int64_t kShortestStuckLoop = 32;
 
 bool can_share(const LoopView& view) {
   const auto merges = [&](const Site& site) {
@@ -33,7 +34,10 @@ std::optional<RowLoops> find_in_pass(const Scheduler& scheduler, const Path& at)
     inner->is_nested = inner->is_nested || view.loop().body.size() > 1 || !constant_extent(view.loop());
   if (!can_share(view)) return inner;
   const RowLoops own{{at}, view.strides().other, view.extent()};
-  return inner && is_better(*inner, own) ? inner : own;
+  // A short loop that cannot be collapsed with this one would leave most threads idle, however dense it is.
+  const bool is_stuck =
+      inner && view.loop().body.size() > 1 && inner->length < std::min(own.length, kShortestStuckLoop);
+  return inner && !is_stuck && is_better(*inner, own) ? inner : own;
 }
 
 }  // namespace

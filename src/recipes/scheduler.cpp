@@ -113,6 +113,7 @@ std::optional<int64_t> Scheduler::given(const std::string& name, int64_t least) 
 }
 
 int64_t Scheduler::knob(const std::string& name, int64_t chosen, int64_t least) {
+  given_knobs_taken_ += overrides_.contains(name) ? 1 : 0;
   return plan_.knobs[name] = given(name, least).value_or(chosen);
 }
 

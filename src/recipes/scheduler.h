@@ -48,6 +48,8 @@ class Scheduler {
   /// The user's value for a knob, if there is one. Throws an Error if it is below `least`, or absurd.
   [[nodiscard]] std::optional<int64_t> given(const std::string& name, int64_t least = 1) const;
   [[nodiscard]] bool has_given_knobs() const { return !overrides_.empty(); }
+  /// How often a recipe has taken a value of the user's, abandoned or not.
+  [[nodiscard]] int given_knobs_taken() const { return given_knobs_taken_; }
   /// The user's value, else `chosen`; either way it is recorded in the plan.
   int64_t knob(const std::string& name, int64_t chosen, int64_t least = 1);
 
@@ -80,6 +82,7 @@ class Scheduler {
   NamesOutside is_used_outside_;
   Substitution likely_sizes_;
   std::string comment_;
+  int given_knobs_taken_ = 0;
 };
 
 }  // namespace tw

@@ -56,14 +56,16 @@ void find_accesses(const Scheduler& scheduler, const Path& last, Sweep& sweep) {
     for (const Expr& cell : loads_of(site)) add(sweep.reads, cell);
     add(sweep.writes, target_of(*site.statement));
     for (const Loop* inner : slice(site.loops, last.depth + 1)) {
-      if (constant_extent(*inner).value_or(INT64_MAX) <= kWidestWindow) sweep.short_loops.insert(inner->name);
+      const bool is_short = constant_extent(*inner).value_or(INT64_MAX) <= kWidestWindow;
+      if (is_short) sweep.short_loops.insert(inner->name);
+      sweep.has_long_loops = sweep.has_long_loops || !is_short;
     }
   }
 }
 
 std::vector<size_t> window_levels(const Sweep& sweep) {
   std::vector<size_t> levels;
-  for (size_t level = 0; level < sweep.loops.size(); ++level) {
+  for (size_t level = 0; level < sweep.loops.size() && !sweep.has_long_loops; ++level) {
     const std::string& loop = sweep.loops[level].loop;
     const auto has_neighbour = [&](const Expr& cell) {
       const Expr& first =

@@ -18,6 +18,7 @@ struct Sweep {
   /// The distinct accesses to arrays that outlive an iteration.
   std::vector<Expr> reads, writes;
   std::set<std::string> short_loops;  // inside, such as those over the taps of a filter
+  bool has_long_loops = false;        // inside
   bool is_slanted = false;            // the bounds of one loop use another
   double work_of_iteration = 0;
 
@@ -33,7 +34,8 @@ Sweep sweep_at(const Scheduler& scheduler, const Path& first);
 /// Sets the accesses and the work of the sweep that ends with the loop at `last`, as they are now.
 void find_accesses(const Scheduler& scheduler, const Path& last, Sweep& sweep);
 
-/// The levels of the loops along which one array is read at several offsets.
+/// The levels of the loops along which one array is read at several offsets. None if it has long loops
+/// inside.
 std::vector<size_t> window_levels(const Sweep& sweep);
 
 /// The most lanes with which all accesses along the loop, but for gathers, are likely to be aligned vectors

@@ -32,7 +32,8 @@ void collect_update(Scheduler& scheduler, const std::string& id) {
   const auto summed = std::ranges::stable_partition(sorted, selects).begin();
   if (sorted != loops && (scheduler.target().is_gpu || is_contraction(site, {summed, sorted.end()}))) {
     const auto refused = scheduler.attempt([&] {
-      scheduler.add("reorder {}", scheduler.references(id, sorted));
+      without_large_temporaries(scheduler,
+                                [&] { scheduler.add("reorder {}", scheduler.references(id, sorted)); });
       collect(*summed);
     });
     if (!refused) return;

@@ -1,6 +1,5 @@
-// reuse t in y as e:   for k: t = sum(k, exp(x[k] - m))          for k: e[k] = exp(x[k] - m);  t = sum(k,
-// e[k])
-//                      for c: y[c] = exp(x[c] - m) / t     to    for c: y[c] = e[c] / t
+// reuse t in y as e:   for k: t = sum(k, exp(x[k]))          for k: e[k] = exp(x[k]);  t = sum(k, e[k])
+//                      for c: y[c] = exp(x[c]) / t     to    for c: y[c] = e[c] / t
 //
 // The largest part that two passes over one range have in common is kept by the first for the second. Right
 // if the first always evaluates it, and nothing changes its inputs from the start of that pass to the end of

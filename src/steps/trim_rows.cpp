@@ -7,6 +7,7 @@
 // If every access to a tile is to row i1 and has the guard, its other rows are unused and may hold anything.
 #include "analysis/footprint.h"
 #include "analysis/readable.h"
+#include "ir/reductions.h"
 #include "steps/trim.h"
 #include "support/algorithm.h"
 
@@ -28,7 +29,7 @@ bool has_spare_rows(const Program& program, const Site& site, const Expr& guard)
   const Expr row = var(rows.front()->name);
   const auto axis = static_cast<size_t>(std::ranges::find(subscripts, row) - subscripts.begin());
   return axis < subscripts.size() &&
-         missing_bounds(program, target_of(*site.statement), bounds_of(site.loops)).empty() &&
+         missing_bounds(program, target_of(*site.statement), bounds_of_cells(site)).empty() &&
          std::ranges::all_of(accesses_to(array, sites_in(program.body)), [&](const Access& access) {
            return access.cell[axis] == row && contains(access.domain, guard);
          });
@@ -38,11 +39,12 @@ void drop_guard(Program& program, const Site& site, const Expr& guard) {
   Statement& statement = statement_of(program, site.statement->id);
   std::vector<Expr> conditions = statement.conditions;
   std::erase(conditions, guard);
-  std::vector<Expr> facts = bounds_of(site.loops);
+  std::vector<Expr> facts = bounds_of_cells(site);
   for (const Expr& condition : conditions) {
     if (!is_safe(program, site, condition, facts)) return;
     facts.push_back(condition);
   }
+  append(facts, bounds_of(site.loops));
   const Expr terms =
       conjunction(concat(statement.term_conditions, {equal(statement.value, statement.value)}));
   if (statement.reducer == Reducer::None) {

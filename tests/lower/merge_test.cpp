@@ -35,6 +35,14 @@ TEST(MergeThreads, IsRightForEveryKindOfReduction) {
   EXPECT_TRUE(is_right("total", "split i 8; split j 8; bind i1 j1", kWarps));
 }
 
+TEST(MergeThreads, TellsTheThreadsOfALargerNest) {
+  const std::string kernel =
+      "domain {[i,j,k]: 0<=i<m and 0<=j<LENGTH and 0<=k<128}\n<> s[i] = sum(j, x[i,j])\ny[i,k] = s[i]";
+  for (const char* length : {"5", "32", "64"})
+    EXPECT_TRUE(is_right(std::string(kernel).replace(kernel.find("LENGTH"), 6, length),
+                         "grid i; bind j; bind k", kWarps));
+}
+
 TEST(MergeThreads, ShufflesWithinAWarp) {
   const std::string schedule = "split j 256; grid i; bind j1";
   EXPECT_EQ(count_shuffles(schedule, "sim:sm_80"), 5);

@@ -65,7 +65,8 @@ TEST_F(PlainRecipe, SaysWhatItFound) {
 
 TEST_F(PlainRecipe, SumsInRegisters) {
   for (const char* target : {"sim:avx2", "sim:sm_90a"}) {
-    const Module module = Planned(kIjk + "y[i,j] = sum(k, x[k,i,j])", {target, 4}).lowered();
+    const Module module =
+        Planned(kIjk + "y[i,j] = sum(k, x[k,i,j])", {target, 4, {}, mnl(16, 256, 16)}).lowered();
     std::vector<Block> blocks{module.host};
     for (const Kernel& kernel : module.kernels) blocks.push_back(kernel.body);
     int stores = 0;

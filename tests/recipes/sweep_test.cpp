@@ -122,6 +122,45 @@ TEST(SweepRecipes, AskForTheNumberOfFewBins) {
   EXPECT_TRUE(wishes(1 << 20).empty());
 }
 
+TEST(SweepRecipes, FillTheDeviceWithAFewLongRows) {
+  const std::string transposed_filter =
+      "domain {[e,i,r]: 0<=e<m and 0<=i<n and 0<=r<3}\ny[e,2*i+r] += x[e,i]*w[r]";
+  for (const std::string& text :
+       {kSoftmax, sweep_text("layer_norm"), kIj + "s = sum((i,j), x[i,j])", transposed_filter}) {
+    const Sizes large = mnl(3, 1 << 24, 1);
+    const Module module = Planned(text, {"sim:sm_90a", 1, large}).lowered();
+    int64_t most_blocks = 0;
+    visit(module.host, [&](const Instruction& instruction) {
+      if (const auto* launch = instruction.as<Launch>())
+        most_blocks = std::max(most_blocks, launch->blocks->integer);
+    });
+    EXPECT_GE(most_blocks, 512) << text;
+    for (const char* target : {"sim:sm_90a", "sim:avx2"})
+      EXPECT_TRUE(Planned(text, {target, 8, {}, large}).is_right_at({mnl(2, 301, 1)}, true));
+  }
+}
+
+TEST(SweepRecipes, MakeNoArrayOfAllPairs) {
+  const std::string forces =
+      "domain {[i,j,d,e]: 0<=i,j<m and 0<=d,e<3}\nfor i, j\n<> r = sum(d, (x[i,d] - x[j,d])**2) + 1\n"
+      "f[i,e] += (x[j,e] - x[i,e])/r\nend";
+  const std::string reactions =
+      forces.substr(0, forces.rfind("\nend")) + " {id=a}\nf[j,e] -= (x[j,e] - x[i,e])/r {dep=a}\nend";
+  for (const std::string& text : {forces, reactions}) {
+    for (const char* target : {"sim:sm_90a", "sim:avx2"})
+      EXPECT_LT(as_integer(Planned(text, {target, 4, mnl(100000, 1, 1)}).lowered().workspace_bytes), 1 << 26);
+  }
+}
+
+TEST(SweepRecipes, SayWhyAKnobDoesNotSuit) {
+  try {
+    const Planned planned(sweep_text("chain"), {"sim:sm_90a", 1, {}, {}, {{"vector", 3}}});
+    FAIL() << planned.text();
+  } catch (const Error& error) {
+    EXPECT_TRUE(has_text(error.what(), "the knobs do not suit a map: `vectorize"));
+  }
+}
+
 TEST(SweepRecipes, StoreNoWindowsOfAConvolution) {
   const Module module =
       Planned(sweep_text("convolution"), {"sim:sm_90a", 1, mnl(28, 28, 128, 64, 128)}).lowered();

@@ -35,5 +35,24 @@ TEST(Sink, KeepsTheInitialValueOfAReductionOverNothing) {
       is_right("domain {[i,j,k]: 0<=i<m and 0<=j,k<n}\ny[i] = sum(j, sum(k, x[i,j,k]))", "sink y into k"));
 }
 
+TEST(Interplay, TrimKeepsTheGuardThatAnEmptySumNeedsForItsCondition) {
+  EXPECT_TRUE(is_right("domain {[i]: 0<=i<m}\ndomain {[k]: i<k<m}\ny[i] = sum(k, x[i,k]) if w[i] > 1 else 0",
+                       "split i 8; fission i1 after y_sum; split i0 8; trim i01 finite"));
+}
+
+TEST(Interplay, ARingIsNotRefilledWhileALoopStillReadsItsBoundsFromIt) {
+  EXPECT_TRUE(
+      is_right("domain {[t]: 0<=t<l}\ndomain {[i]: 0<=i<n}\ndomain {[k]: first<=k<last}\narg start, at: i32\n"
+               "arg u: [n,n]\ny[t] = 1\nfor i\n<> first = start[i] // 2\n<> last = at[i]\n"
+               "u[i,k] = u[i,k] + 1 {id=u}\nv[i,k] += 2 {inames=i:k}\nend\narg v: [n,n]",
+               "split t 4; bind t1; storage first shared; split i 2 lead=1; ring first 2"));
+}
+
+TEST(Interplay, VectorsDoNotFailWhereTheirLoadsAreTooIntricateToProve) {
+  EXPECT_TRUE(is_close("window_in_domain",
+                       "factor o; online top 3 optimistic; split i 4; trim j0; split shift.i0 4; reorder j0 "
+                       "i00; vectorize i00 2"));
+}
+
 }  // namespace
 }  // namespace tw
