@@ -12,6 +12,7 @@ namespace {
 // A window is taken to span this many planes.
 constexpr double kPlanesInHand = 4;
 constexpr int64_t kNarrowestStrip = 8;
+constexpr int64_t kFewestStrips = 3;
 // A larger result does not stay in the last cache for whoever reads it next.
 constexpr double kLeastStreamedBytes = 64 << 20;
 constexpr int64_t kLeastReusedCost = 12;  // that of one function
@@ -58,7 +59,7 @@ void block_stencil(Scheduler& scheduler, const Sweep& sweep, int64_t cache_bytes
   const auto fitting =
       static_cast<int64_t>(static_cast<double>(cache_bytes) / 2 / (kPlanesInHand * row_bytes));
   const int64_t strip = std::max(power_of_two_below(fitting), kNarrowestStrip);
-  if (2 * strip > sweep.loops[level].extent) Scheduler::abandon("");
+  if (kFewestStrips * strip > sweep.loops[level].extent) Scheduler::abandon("");
 
   std::vector<int64_t> lengths(sweep.loops.size(), 1);
   lengths[level] = scheduler.knob("strip", strip, 2);
