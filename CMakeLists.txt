@@ -26,6 +26,10 @@ find_path(ISL_INCLUDE_DIR isl/set.h REQUIRED)
 # Designated initialisers leave members at their defaults on purpose.
 set(TILEWRIGHT_WARNINGS -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${TILEWRIGHT_WERROR}>:-Werror>)
 
+# Parsing these is a third of the build. The lint does without, so each file still includes what it uses.
+set(TILEWRIGHT_COMMON_HEADERS <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory> <optional> <set>
+    <stdexcept> <string> <variant> <vector> <fmt/core.h>)
+
 # The prompts are built in, as pairs of a name and a raw string.
 file(GLOB_RECURSE prompts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/prompts prompts/*.txt)
 foreach(prompt IN LISTS prompts)
@@ -41,6 +45,7 @@ list(FILTER core_sources EXCLUDE REGEX "/src/(cli|tune/mpi)/")
 add_library(tilewright_core STATIC ${core_sources})
 target_include_directories(tilewright_core PUBLIC src PRIVATE ${ISL_INCLUDE_DIR})
 target_compile_options(tilewright_core PRIVATE ${TILEWRIGHT_WARNINGS})
+target_precompile_headers(tilewright_core PRIVATE ${TILEWRIGHT_COMMON_HEADERS})
 target_link_libraries(tilewright_core PUBLIC fmt::fmt Threads::Threads
                       PRIVATE ${ISL_LIBRARY} ${CMAKE_DL_LIBS} SQLite::SQLite3 nlohmann_json::nlohmann_json)
 

@@ -109,7 +109,13 @@ Chunks chunks_of(const Program& program, int64_t per_chunk, AttentionInput& inpu
 Precision compute(const Job& job, const Options& options, AttentionInput& input, OutputFile& output) {
   const int64_t per_chunk = batches_per_chunk(input);
   Job chunk{.program = program_for(input.sizes(), per_chunk, job.program.precision), .target = job.target};
-  const std::unique_ptr<Executable> executable = build(schedule_job(chunk, options));
+  const std::string& schedule = options.schedules.front();
+  chunk.schedules.emplace(schedule, choose_schedule(schedule));
+  const Variant variant = schedule_job(chunk, options);
+  if (std::ranges::any_of(variant.plan.program.signature.arrays,
+                          [](const ArrayArgument& array) { return array.view.has_value(); }))
+    fail("{} changes the layout of an argument, which the file's format fixes", schedule);
+  const std::unique_ptr<Executable> executable = build(variant);
   const Signature& signature = chunk.program.signature;
   const DeviceScope device(job.target);
   run_chunks(*executable, signature, bind_shapes(signature, {}), runs_on_device(job.target),

@@ -258,6 +258,7 @@ GpuTiles choose_gpu_tiles(Scheduler& scheduler, const ContractionNest& nest) {
 
   std::optional<std::pair<GpuTiles, std::vector<size_t>>> best;
   double least = INFINITY;
+  bool has_few_enough_threads = false;
   for (std::vector<size_t> picks(choices.size()); picks.front() < choices.front().values.size();) {
     GpuTiles tiles{.vector = model.vector(), .stages = 4};
     for (size_t i = 0; i < choices.size(); ++i) choices[i].set(tiles, choices[i].values[picks[i]]);
@@ -269,6 +270,8 @@ GpuTiles choose_gpu_tiles(Scheduler& scheduler, const ContractionNest& nest) {
       // Without asynchronous copies, a deeper ring only takes memory from other blocks.
       if (machine.dialect != Dialect::Cuda) tiles.stages = 2;
       tiles.stages = scheduler.given("stages").value_or(tiles.stages);
+      has_few_enough_threads =
+          has_few_enough_threads || tiles.warps() * machine.warp_size <= machine.threads_per_block;
       const double time = model.fits(tiles) ? handicap * model.time(tiles) : INFINITY;
       if (time < least) {
         least = time;
@@ -278,7 +281,11 @@ GpuTiles choose_gpu_tiles(Scheduler& scheduler, const ContractionNest& nest) {
     size_t digit = picks.size() - 1;
     for (; ++picks[digit] == choices[digit].values.size() && digit > 0; --digit) picks[digit] = 0;
   }
-  if (!best) Scheduler::abandon("no tile fits in shared memory");
+  if (!best) {
+    Scheduler::abandon(has_few_enough_threads
+                           ? "no tile fits in shared memory"
+                           : fmt::format("a block has at most {} threads", machine.threads_per_block));
+  }
   for (size_t i = 0; i < choices.size(); ++i)
     scheduler.knob(choices[i].knob, choices[i].values[best->second[i]], 0);
   scheduler.knob("stages", best->first.stages);

@@ -127,3 +127,9 @@ def test_mistakes_are_explained(tw, line, status, reason):
     assert reason in tw.error(f"attention {line}", status)
     assert files_in(tw) == ["in"]
     assert read_input(tw.directory / "in").shape == (1, 3, 2, 3)
+
+
+def test_refuses_a_schedule_that_changes_the_files_layout(tw):
+    (tw.directory / "s.sched").write_text("layout q column_major")
+    result = tw("attention in out --generate 2,3,4 --target cpu --schedule s.sched", status=1)
+    assert "changes the layout of an argument" in result.stderr
