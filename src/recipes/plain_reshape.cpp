@@ -195,7 +195,8 @@ std::vector<Path> part_passes(Scheduler& scheduler, const Sweep& rows, Report& r
   std::vector<Path> parts{rows.path(0)};
   scheduler.attempt([&] {
     const Path last{top.statement, rows.last().depth};
-    inline_local_arrays(scheduler, last);
+    // Loops further out are known by their first statement, which has to stay.
+    if (rows.depth == 0) inline_local_arrays(scheduler, last);
     std::vector<std::string> ends;
     for (const Node& child : LoopView(scheduler, last).loop().body)
       ends.push_back(sites_in(child).back().statement->id);

@@ -140,6 +140,15 @@ TEST(SweepRecipes, FillTheDeviceWithAFewLongRows) {
   }
 }
 
+TEST(SweepRecipes, PartThePassesOfLongRowsInsideATimeLoop) {
+  const std::string text =
+      kIj +
+      "domain {[t]: 0<=t<l}\ndomain {[k]: 0<=k<n}\nfor t, i\n<> w[j] = exp(x[t,i,j]) {id=w, dep=*}\n"
+      "<> total = sum(j, w[j])\nx[t+1,i,k] = w[k]/total\nend";
+  for (const char* target : {"sim:sm_90a", "sim:avx2"})
+    EXPECT_TRUE(Planned(text, {target, 8, {}, mnl(2, 1 << 22, 3)}).is_right_at({mnl(2, 37, 3)}, true));
+}
+
 TEST(SweepRecipes, MakeNoArrayOfAllPairs) {
   const std::string forces =
       "domain {[i,j,d,e]: 0<=i,j<m and 0<=d,e<3}\nfor i, j\n<> r = sum(d, (x[i,d] - x[j,d])**2) + 1\n"
