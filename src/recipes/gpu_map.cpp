@@ -5,8 +5,8 @@
 // A stencil's thread takes several points across the rows, and keeps their common neighbours in registers.
 // Neighbours along a row meet in L1.
 #include <numeric>
-#include "analysis/footprint.h"
 
+#include "analysis/footprint.h"
 #include "recipes/plain.h"
 #include "support/algorithm.h"
 
@@ -16,7 +16,6 @@ namespace {
 constexpr int64_t kMostItems = 8;
 // An iteration with more statement instances has enough loads of its own.
 constexpr double kMostWorkOfAnItem = 32;
-
 // A stencil's thread takes a line of 8 points, or in three dimensions a square of up to 4 x 4.
 constexpr int64_t kStencilLine = 8;
 constexpr int64_t kStencilSquare = 4;
@@ -84,7 +83,6 @@ class GpuMap {
       scheduler_.add("vectorize {}", loop);
       append_unique(report.vectors, sweep_.loops.back().loop);
     }
-
     unroll_terms({sweep_.statement, sweep_.depth + tiles.size() + in_block.size() - 1});
   }
 
