@@ -26,7 +26,7 @@ find_path(ISL_INCLUDE_DIR isl/set.h REQUIRED)
 # Designated initialisers leave members at their defaults on purpose.
 set(TILEWRIGHT_WARNINGS -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${TILEWRIGHT_WERROR}>:-Werror>)
 
-# Parsing these is a third of the build. The lint does without, so each file still includes what it uses.
+# Nearly every file needs these. The lint does without, so each file still includes what it uses.
 set(TILEWRIGHT_COMMON_HEADERS <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory> <optional> <set>
     <stdexcept> <string> <variant> <vector> <fmt/core.h>)
 
