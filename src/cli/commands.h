@@ -4,21 +4,12 @@
 #include <filesystem>
 
 #include "cli/attention_file.h"
+#include "cli/flags.h"
 #include "cli/tuning_options.h"
 #include "ir/program.h"
 #include "session/number.h"
-#include "support/error.h"
 
 namespace tw::cli {
-
-constexpr int kSuccess = 0;
-constexpr int kFailure = 1;  // a refusal, bad input or a wrong result
-constexpr int kWrongUsage = 2;
-
-class UsageError : public Error {
- public:
-  using Error::Error;
-};
 
 struct Options {
   std::filesystem::path kernel;
@@ -34,7 +25,10 @@ struct Options {
   std::filesystem::path input_file;
   std::optional<AttentionSizes> generated;
   std::optional<std::filesystem::path> output_file;
+  std::optional<std::filesystem::path> header_file;
+  std::optional<std::string> function_name;
   bool is_checked = false;
+  bool profiles = false;
   bool saves_f32 = false;
   bool shows_tree = false;
   bool shows_ir = false;
@@ -53,5 +47,11 @@ int steps_command(const Options& options);
 int prompts_command(const Options& options);
 int attention_command(const Options& options);
 int devices_command(const Options& options);
+
+/// These have options of their own, and declare them.
+void add_profiled_command(Command& program);  // hidden: it is what Nsight Compute starts
+void add_ui_command(Command& program);
+void add_queues_bench_commands(Command& queues);    // and `simulate`
+void add_queues_inspect_commands(Command& queues);  // and `plan`
 
 }  // namespace tw::cli

@@ -1,20 +1,13 @@
-// The command line: its grammar, and the exit status of each kind of failure.
-#include <CLI/CLI.hpp>
-
+// The command line: its commands, and the exit status of each kind of failure.
 #include "cli/job.h"
-#include "runtime/runner.h"
+#include "cli/kernel_flags.h"
 #include "support/text.h"
 
 namespace tw::cli {
 namespace {
 
-constexpr int kMostThreads = 4096;
 constexpr int kMostRounds = 10'000;
-
-/// The NAME=VALUE options, as they were typed.
-struct Assignments {
-  std::vector<std::string> numbers, inputs, outputs;
-};
+constexpr const char* kOwnInput = "An input to use instead of random data";
 
 std::string steps_footer() {
   std::string text = "Steps, for a --schedule file:\n";
@@ -22,237 +15,131 @@ std::string steps_footer() {
   return text + "\nExit status: 0 success; 1 a refusal, bad input or a wrong result; 2 a wrong command line.";
 }
 
-/// Takes one value each time it appears, so that it never swallows the kernel's name.
-CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vector<std::string>& values,
-                            const std::string& value_name, const std::string& help) {
-  return command.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
-}
-
-void add_precision(CLI::App& command, Options& options) {
-  const auto read = [&](const std::string& name) {
-    try {
-      options.precision = parse_precision(name);
-    } catch (const Error& error) {
-      throw UsageError(error.what());
-    }
-  };
-  command
-      .add_option_function<std::string>("--precision", read,
-                                        "Lets f32 products use tensor cores: split is close to f32, and tf32 "
-                                        "keeps 11 bits of each operand")
-      ->type_name("default|split|tf32");
-}
-
-/// Those that say how a kernel is built, and --json.
-void add_common_options(CLI::App& command, Options& options) {
-  add_repeatable(command, "--schedule", options.schedules, "auto|recipe[:KNOB=N,...]|none|FILE",
-                 command.get_name() == "bench"
-                     ? "The steps to apply (default: auto); give several to compare them"
-                     : "The steps to apply (default: auto)");
-  add_precision(command, options);
-  command
-      .add_option(
-          "--target", options.target,
-          "cpu, cuda, hip, opencl, sim or interp, with an optional machine as in cpu:avx2 or cuda:sm_80 "
-          "(default: the GPU if there is one)")
-      ->type_name("TARGET");
-  if (command.get_name() != "plan" && command.get_name() != "emit" && command.get_name() != "steps") {
-    command
-        .add_option("--runner", options.runner,
-                    "Runs a CPU's code through this command, such as 'ssh board' (default for another "
-                    "architecture: qemu-user)")
-        ->type_name("COMMAND");
-  }
-  command
-      .add_option("--threads", options.threads,
-                  "CPU threads (default: OMP_NUM_THREADS, else the usable cores)")
-      ->check(CLI::Range(1, kMostThreads).description(""))
-      ->type_name("N");
-  command.add_flag("--json", options.json, "Report as JSON");
-}
-
-CLI::App& add_kernel_command(CLI::App& app, const std::string& name, const std::string& help,
-                             Options& options, Assignments& assignments) {
-  CLI::App& command = *app.add_subcommand(name, help);
-  command
-      .add_option_function<std::string>(
-          "kernel", [&](const std::string& path) { options.kernel = path; }, "The kernel file")
-      ->type_name("K.tw")
-      ->required();
-  add_repeatable(command, "-D", assignments.numbers, "NAME=VALUE", "A size or a scalar");
-  add_common_options(command, options);
+Command add_kernel_command(Command& program, const std::string& name, const std::string& help,
+                           Options& options, int (*run)(const Options&)) {
+  Command command = program.subcommand(name, help);
+  command.text("kernel", "K.tw", options.kernel, "The kernel file").required();
+  add_numbers_flag(command, options);
+  add_build_flags(command, options);
+  add_json_flag(command, options);
+  command.runs([&options, run] {
+    settle_kernel_flags(options, run == bench_command);
+    return run(options);
+  });
   return command;
 }
 
-void add_attention_command(CLI::App& app, Options& options) {
-  CLI::App& command =
-      *app.add_subcommand("attention", "Compute softmax(QK^T/sqrt(d))V for each batch of a binary file");
-  command
-      .add_option_function<std::string>(
-          "input", [&](const std::string& path) { options.input_file = path; },
-          "B, N and d as int32, then each batch's Q, K and V as N*d float32; all little-endian")
-      ->type_name("INPUT")
-      ->required();
-  command
-      .add_option_function<std::string>(
-          "output", [&](const std::string& path) { options.output_file = path; }, "Gets B*N*d float32")
-      ->type_name("OUTPUT");
-  const auto read_sizes = [&](const std::string& text) {
-    options.generated = parse_attention_sizes(text);
-    if (!options.generated) {
-      throw UsageError(fmt::format("--generate takes B,N,d, each from 0 to 2147483647, not `{}`", text));
-    }
-  };
-  command
-      .add_option_function<std::string>("--generate", read_sizes,
-                                        "First write a random INPUT; OUTPUT is then optional")
-      ->type_name("B,N,d");
-  add_common_options(command, options);
+void add_compiling_commands(Command& program, Options& options) {
+  Command run = add_kernel_command(program, "run", "Run a kernel on .npy files", options, run_command);
+  add_runner_flag(run, options);
+  add_inputs_flag(run, options, "An input, or the first contents of an output");
+  add_outputs_flag(run, options);
+  run.toggle("--save-f32", options.saves_f32,
+             "Save f16 and bf16 outputs as f32 (the default if an f32 input was rounded to one of them)");
+
+  add_kernel_command(program, "plan", "Print the automatic schedule, as a .sched file", options, plan_command)
+      .toggle("--tree", options.shows_tree, "Also show the scheduled loop tree");
+
+  Command emit =
+      add_kernel_command(program, "emit", "Print standalone C, CUDA, HIP or OpenCL", options, emit_command);
+  emit.text("-o,--output", "FILE", options.output_file, "Write to this file instead");
+  emit.text("--header", "FILE", options.header_file, "Also write a header that declares the function");
+  emit.text("--name", "IDENTIFIER", options.function_name, "Of the function (default: the kernel's)");
+  emit.toggle("--ir", options.shows_ir, "Print the thread-level IR instead of source");
+
+  Command bench =
+      add_kernel_command(program, "bench", "Check on random data, time, and compare with the vendor library",
+                         options, bench_command);
+  bench.flag("--schedule").describe("The steps to apply (default: auto); give several to compare them");
+  add_runner_flag(bench, options);
+  add_inputs_flag(bench, options, kOwnInput);
+  bench.count("--rounds", options.rounds, 1, kMostRounds,
+              "Samples of each rival (default: 5 to 21, by their length)");
+  bench.toggle("--profile", options.profiles, "Add Nsight Compute's counters");
+
+  for (Command* command : {&run, &emit, &bench}) {
+    command->toggle("--checked", options.is_checked,
+                    "Test the subscripts that come from data before the kernel runs, and report a bad one");
+  }
 }
 
-void add_tuning_commands(CLI::App& app, Options& options, Assignments& assignments) {
-  const auto set_output = [&](const std::string& path) { options.output_file = path; };
-  CLI::App& tune = add_kernel_command(app, "tune", "Search for a faster schedule, and keep every trial",
-                                      options, assignments);
-  tune.get_option("--schedule")
-      ->description("Where to start (default: recipe; none for a model or random search)");
-  add_repeatable(tune, "--in", assignments.inputs, "NAME=FILE", "An input to use instead of random data");
-  tune.add_option_function<std::string>("-o,--output", set_output, "Also write the winner here")
-      ->type_name("FILE");
+void add_tuning_commands(Command& program, Options& options) {
+  Command tune = add_kernel_command(program, "tune", "Search for a faster schedule, and keep every trial",
+                                    options, tune_command);
+  tune.flag("--schedule").describe("Where to start (default: recipe; none for a model or random search)");
+  add_runner_flag(tune, options);
+  add_inputs_flag(tune, options, kOwnInput);
+  tune.text("-o,--output", "FILE", options.output_file, "Also write the winner here");
   add_tune_options(tune, options.tune);
+  tune.runs([&options, tune] {
+    settle_kernel_flags(options);
+    if (!tune.was_given("--schedule")) options.schedules.clear();  // the strategy decides
+    settle_strategy(tune, options.tune);
+    return tune_command(options);
+  });
 
-  CLI::App& steps = add_kernel_command(app, "steps", "List the steps that are legal after a schedule",
-                                       options, assignments);
-  steps.add_option("--at", options.steps.at, "Only those that name this loop, statement or array")
-      ->type_name("NAME");
-  steps.add_flag("--refused", options.steps.shows_refused, "Also those that are refused, with the reasons");
+  Command steps = add_kernel_command(program, "steps", "List the steps that are legal after a schedule",
+                                     options, steps_command);
+  steps.text("--at", "NAME", options.steps.at, "Only those that name this loop, statement or array");
+  steps.toggle("--refused", options.steps.shows_refused, "Also those that are refused, with the reasons");
 
-  app.add_subcommand("prompts", "Write the prompts for a language model, to edit them")
-      ->add_option_function<std::string>("folder", set_output, "Files that are there already are kept")
-      ->type_name("FOLDER")
-      ->required();
-  app.add_subcommand("worker")->group("");  // `tune` starts it
+  Command prompts = program.subcommand("prompts", "Write the prompts for a language model, to edit them");
+  prompts.text("folder", "FOLDER", options.output_file, "Files that are there already are kept").required();
+  prompts.runs([&] { return prompts_command(options); });
+
+  program.subcommand("worker", "").runs([&] { return worker_command(options); });  // `tune` starts it
 }
 
-void add_commands(CLI::App& app, Options& options, Assignments& assignments) {
-  CLI::App& run = add_kernel_command(app, "run", "Run a kernel on .npy files", options, assignments);
-  add_repeatable(run, "--in", assignments.inputs, "NAME=FILE",
-                 "An input, or the first contents of an output");
-  add_repeatable(run, "--out", assignments.outputs, "NAME=FILE", "Where to save an output");
-  run.add_flag("--save-f32", options.saves_f32,
-               "Save f16 and bf16 outputs as f32 (the default if an f32 input was rounded to one of them)");
-
-  CLI::App& plan =
-      add_kernel_command(app, "plan", "Print the automatic schedule, as a .sched file", options, assignments);
-  plan.add_flag("--tree", options.shows_tree, "Also show the scheduled loop tree");
-
-  CLI::App& emit =
-      add_kernel_command(app, "emit", "Print standalone C, CUDA, HIP or OpenCL", options, assignments);
-  emit.add_option_function<std::string>(
-          "-o,--output", [&](const std::string& path) { options.output_file = path; },
-          "Write to this file instead")
-      ->type_name("FILE");
-  emit.add_flag("--ir", options.shows_ir, "Print the thread-level IR instead of source");
-
-  CLI::App& bench = add_kernel_command(
-      app, "bench", "Check on random data, time, and compare with the vendor library", options, assignments);
-  add_repeatable(bench, "--in", assignments.inputs, "NAME=FILE", "An input to use instead of random data");
-  bench.add_option("--rounds", options.rounds, "Samples of each rival (default: 5 to 21, by their length)")
-      ->check(CLI::Range(1, kMostRounds).description(""))
-      ->type_name("N");
-
-  for (CLI::App* command : {&run, &emit, &bench}) {
-    command->add_flag("--checked", options.is_checked,
-                      "Test the subscripts that come from data before the kernel runs, and report a bad one");
-  }
-
-  add_tuning_commands(app, options, assignments);
-  add_attention_command(app, options);
-
-  app.add_subcommand("devices", "Show what this machine can run, and how to get the rest")
-      ->add_flag("--json", options.json, "Report as JSON");
+void add_attention_command(Command& program, Options& options) {
+  Command command =
+      program.subcommand("attention", "Compute softmax(QK^T/sqrt(d))V for each batch of a binary file");
+  command
+      .text("input", "INPUT", options.input_file,
+            "B, N and d as int32, then each batch's Q, K and V as N*d float32; all little-endian")
+      .required();
+  command.text("output", "OUTPUT", options.output_file, "Gets B*N*d float32");
+  command.option(
+      "--generate", "B,N,d", "First write a random INPUT; OUTPUT is then optional",
+      [&](const std::string& text) {
+        options.generated = parse_attention_sizes(text);
+        if (options.generated) return;
+        throw UsageError(fmt::format("--generate takes B,N,d, each from 0 to 2147483647, not `{}`", text));
+      });
+  add_build_flags(command, options);
+  add_runner_flag(command, options);
+  add_json_flag(command, options);
+  command.runs([&] {
+    if (!options.output_file && !options.generated)
+      throw UsageError("attention needs an OUTPUT after its INPUT, or --generate B,N,d");
+    settle_kernel_flags(options);
+    return attention_command(options);
+  });
 }
 
-template <typename Value>
-std::map<std::string, Value> split_assignments(std::string_view option,
-                                               const std::vector<std::string>& words) {
-  std::map<std::string, Value> values;
-  for (const std::string& word : words) {
-    const size_t equals = word.find('=');
-    if (equals == std::string::npos || equals == 0 || equals + 1 == word.size()) {
-      throw UsageError(
-          fmt::format("{} takes NAME={}, not `{}`", option, option == "-D" ? "VALUE" : "FILE", word));
-    }
-    const std::string name = CLI::detail::trim_copy(word.substr(0, equals));
-    const std::string value = word.substr(equals + 1);
-    if (values.try_emplace(name, value).first->second != value) {
-      throw UsageError(fmt::format("{} gives `{}` twice", option, name));
-    }
-  }
-  return values;
-}
+void add_commands(Command& program, Options& options) {
+  add_compiling_commands(program, options);
+  add_tuning_commands(program, options);
+  add_ui_command(program);
+  add_profiled_command(program);
+  add_attention_command(program, options);
 
-/// Checks all that can be checked without opening a file.
-void complete(Options& options, const Assignments& assignments, const std::string& command) {
-  options.inputs = split_assignments<std::filesystem::path>("--in", assignments.inputs);
-  options.outputs = split_assignments<std::filesystem::path>("--out", assignments.outputs);
-  for (const auto& [name, text] : split_assignments<std::string>("-D", assignments.numbers)) {
-    const std::optional<Number> number = parse_number(text);
-    if (!number) throw UsageError(fmt::format("-D {}={}: the value is not a number", name, text));
-    if (options.inputs.contains(name)) throw UsageError(fmt::format("both -D and --in give `{}`", name));
-    options.numbers[name] = *number;
-  }
-  if (command == "attention" && !options.output_file && !options.generated) {
-    throw UsageError("attention needs an OUTPUT after its INPUT, or --generate B,N,d");
-  }
-  if (options.schedules.empty() && command != "tune") options.schedules = {"auto"};
-  if (options.schedules.size() > 1 && command != "bench")
-    throw UsageError("only bench takes several schedules");
-  try {
-    if (options.target) parse_target(*options.target);
-    if (options.runner) with_runner(parse_target(options.target.value_or("cpu")), *options.runner);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
-}
+  Command queues = program.subcommand("queues", "Explain why processes that share a GPU do not scale");
+  add_queues_bench_commands(queues);
+  add_queues_inspect_commands(queues);
 
-int dispatch(int argc, const char* const* argv) {
-  const std::map<std::string, int (*)(const Options&)> commands{
-      {"run", run_command},      {"plan", plan_command},           {"emit", emit_command},
-      {"bench", bench_command},  {"attention", attention_command}, {"devices", devices_command},
-      {"tune", tune_command},    {"steps", steps_command},         {"prompts", prompts_command},
-      {"worker", worker_command}};
-  CLI::App app("Tilewright: write the mathematics once; get a checked kernel at library speed.",
-               "tilewright");
-  app.set_version_flag("--version", "tilewright " TILEWRIGHT_VERSION);
-  app.require_subcommand(1);
-  Options options;
-  Assignments assignments;
-  add_commands(app, options, assignments);
-  app.footer(steps_footer);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    if (!app.get_subcommands().empty() || (argc > 1 && argv[1][0] == '-')) throw UsageError(error.what());
-    std::vector<std::string> names;
-    names.reserve(commands.size());
-    for (const auto& entry : commands) names.push_back(entry.first);
-    std::erase(names, "worker");
-    const std::string word = argc > 1 ? argv[1] : "";
-    throw UsageError(fmt::format("{}: the commands are {}.{}",
-                                 argc > 1 ? "unknown command `" + word + "`" : "no command",
-                                 listing(names, "and"), did_you_mean(word, names)));
-  }
-  const std::string command = app.get_subcommands().front()->get_name();
-  complete(options, assignments, command);
-  return commands.at(command)(options);
+  Command devices = program.subcommand("devices", "Show what this machine can run, and how to get the rest");
+  add_json_flag(devices, options);
+  devices.runs([&] { return devices_command(options); });
+
+  program.footer(steps_footer);
 }
 
 int report_failures(int argc, const char* const* argv) {
   try {
-    return dispatch(argc, argv);
+    Options options;
+    return run_command_line(argc, argv, TILEWRIGHT_VERSION,
+                            "Tilewright: write the mathematics once; get a checked kernel at library speed.",
+                            [&](Command& program) { add_commands(program, options); });
   } catch (const UsageError& error) {
     print_error(std::string(error.what()) + "\nRun `tilewright --help` for the usage.");
     return kWrongUsage;

@@ -1,12 +1,9 @@
 // The options of `tune` and `steps`.
 #pragma once
 
+#include "cli/flags.h"
 #include "tune/model_options.h"
 #include "tune/strategy.h"
-
-namespace CLI {
-class App;
-}
 
 namespace tw::cli {
 
@@ -29,7 +26,8 @@ struct StepsOptions {
   bool shows_refused = false;
 };
 
-/// Parsing then throws a UsageError for those that do not go together.
-void add_tune_options(CLI::App& command, TuneOptions& options);
+void add_tune_options(Command& command, TuneOptions& options);
+/// After parsing. Throws a UsageError if the strategy and the model do not go together.
+void settle_strategy(const Command& command, TuneOptions& options);
 
 }  // namespace tw::cli
