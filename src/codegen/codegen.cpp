@@ -7,6 +7,7 @@
 #include "codegen/cuda_printer.h"
 #include "codegen/hip_printer.h"
 #include "codegen/opencl_printer.h"
+#include "codegen/simt_printer.h"
 #include "ir/simplify.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -15,6 +16,10 @@ namespace tw {
 namespace {
 
 SourceCode gpu_source(const Module& module, const Target& target, bool with_launcher) {
+  if (module.is_simt) {
+    ensure(target.gpu.dialect == Dialect::Cuda, "a simt kernel is printed only as CUDA");
+    return codegen::SimtPrinter(module, target).print_file(/*with_launcher=*/false);
+  }
   switch (target.gpu.dialect) {
     case Dialect::Cuda: return codegen::CudaPrinter(module, target).print_file(with_launcher);
     case Dialect::Hip: return codegen::HipPrinter(module, target).print_file(with_launcher);

@@ -20,7 +20,8 @@ CudaPrinter::CudaPrinter(const Module& module, const Target& target) : GpuPrinte
 
 std::string_view CudaPrinter::helper_qualifier(bool is_integer_arithmetic) const {
   // The launcher computes with integers too.
-  return is_integer_arithmetic ? "static __host__ __device__ inline" : "static __device__ __forceinline__";
+  return is_integer_arithmetic && !module_.is_simt ? "static __host__ __device__ inline"
+                                                   : "static __device__ __forceinline__";
 }
 
 Code CudaPrinter::non_finite(double value, Type type) {

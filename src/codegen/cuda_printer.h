@@ -6,13 +6,13 @@
 
 namespace tw::codegen {
 
-class CudaPrinter final : public GpuPrinter {
+class CudaPrinter : public GpuPrinter {
  public:
   CudaPrinter(const Module& module, const Target& target);
 
   SourceCode print_file(bool with_launcher);
 
- private:
+ protected:
   // cuda_printer.cpp
 
   [[nodiscard]] std::string_view helper_qualifier(bool is_integer_arithmetic) const override;

@@ -31,6 +31,20 @@ bool is_global(Space space) {
   return space != Space::Private && space != Space::Shared;
 }
 
+Expr offset_as_written(const Buffer& buffer, const std::vector<Expr>& subscripts) {
+  Expr offset;
+  for (size_t axis = 0; axis < subscripts.size(); ++axis) {
+    Expr term = subscripts[axis];
+    if (buffer.strides.empty()) {
+      if (offset) offset = offset * buffer.shape[axis];
+    } else if (!is_integer(buffer.strides[axis], 1)) {
+      term = term * buffer.strides[axis];
+    }
+    offset = offset ? offset + term : term;
+  }
+  return offset ? offset : integer(0);
+}
+
 std::vector<Expr> advanced(std::vector<Expr> subscripts, int elements) {
   subscripts.back() = simplify(subscripts.back() + elements);
   return subscripts;
@@ -46,11 +60,12 @@ Lines GpuPrinter::declaration(const std::string& buffer) {
   const Buffer& declared = module_.buffers.at(buffer);
   const std::string& name = names_[buffer];
   const std::string type = storage_name(declared.type);
-  const std::string bounds = array_bounds(declared);
-  if (declared.space == Space::Private) return {{fmt::format("{} {}{};", type, name, bounds)}};
+  if (declared.space == Space::Private)
+    return {{fmt::format("{} {}{};", type, name, array_bounds(declared))}};
   ensure(declared.space == Space::Shared, "a kernel declares private and shared buffers");
   const auto pointer = [&](const std::string& declarator) {
     if (declared.shape.size() <= 1) return pointer_type(Space::Shared, type) + declarator;
+    const std::string bounds = array_bounds(declared);
     return fmt::format("{}{} (*{}){}", syntax_.shared_space, type, declarator,
                        bounds.substr(bounds.find(']') + 1));
   };
@@ -61,8 +76,11 @@ Lines GpuPrinter::declaration(const std::string& buffer) {
 
 Code GpuPrinter::element(const std::string& buffer, const std::vector<Expr>& subscripts) {
   std::string text = names_[buffer];
-  if (is_global(space_of(buffer)))
-    return {fmt::format("{}[{}]", text, global_offset(buffer, subscripts).text)};
+  if (is_global(space_of(buffer))) {
+    const Code offset = module_.is_simt ? print(offset_as_written(module_.buffers.at(buffer), subscripts))
+                                        : global_offset(buffer, subscripts);
+    return {fmt::format("{}[{}]", text, offset.text)};
+  }
   if (space_of(buffer) == Space::Shared && subscripts.empty()) return {text + "[0]"};
   for (const Expr& index : subscripts) text += fmt::format("[{}]", print(index).text);
   return {text};

@@ -129,7 +129,8 @@ std::vector<std::string> GpuPrinter::kernel_parameters(const Kernel& kernel) {
     add_named(global_pointer_type(signature.arrays[i].name), signature.arrays[i].name);
   for (const size_t i : passed.scalars)
     add_named(scalar_parameter_type(signature.scalars[i].type), signature.scalars[i].name);
-  for (const size_t i : passed.sizes) add_named("int", signature.sizes[i].name);
+  for (const size_t i : passed.sizes)
+    add_named(module_.is_simt ? type_name(Type::I64) : "int", signature.sizes[i].name);
   const bool uses_workspace = std::ranges::any_of(module_.buffers, [&](const auto& entry) {
     return entry.second.space == Space::Workspace && uses_.has(entry.first);
   });
@@ -156,9 +157,9 @@ Lines GpuPrinter::print_kernel(const Kernel& kernel) {
   used_places_.clear();
   kernel_ = &kernel;
   traffic_ = traffic_of(module_, kernel);
-  // Whatever such a kernel reads may have been stored behind its fence.
+  // Whatever a kernel that starts early reads may have been stored behind its fence.
   for (const auto& [name, buffer] : module_.buffers) {
-    if (kernel.starts_early) traffic_.passed.insert(name);
+    if (kernel.starts_early || module_.is_simt) traffic_.passed.insert(name);
   }
   const Lines body = print(kernel.body);
   const Lines opening = kernel_opening(kernel);

@@ -2,7 +2,7 @@
 //
 // Index is `int`, which halves the registers and instructions of addressing. Only what can outgrow it is
 // computed in 64 bits: offsets into global memory, and everything on the host. Vectors exist to move data,
-// not to compute.
+// not to compute. A simt kernel's Index has 64 bits throughout.
 #pragma once
 
 #include "codegen/printer.h"
@@ -28,7 +28,7 @@ bool mentions_word(const Lines& code, std::string_view word);
 class GpuPrinter : public Printer {
  protected:
   GpuPrinter(const Module& module, const Target& target, const GpuSyntax& syntax)
-      : Printer(module, target, Type::I32), syntax_(syntax) {}
+      : Printer(module, target, module.is_simt ? Type::I64 : Type::I32), syntax_(syntax) {}
 
   /// What a kernel names at its top, if it uses it.
   enum class Place : uint8_t { SharedMemory, Thread, Warp, Block, Blocks };

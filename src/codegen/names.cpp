@@ -26,6 +26,11 @@ constexpr const char* kVocabulary = R"(
   threadIdx blockIdx blockDim gridDim warpSize INFINITY NAN NULL fabs fabsf fmin fminf fmax fmaxf
   atomicAdd atomicMin atomicMax uint2 uint4 linux unix i386 errno stdin stdout stderr math_errhandling)";
 
+// What only simt kernels mention, each also with an `f` after it.
+constexpr const char* kSimtVocabulary = R"(
+  asinh acosh atanh cbrt expm1 log1p logb tgamma lgamma trunc rint hypot copysign fmod remainder nextafter ldexp
+  printf)";
+
 // Declared by the headers or built into the compilers, each also with an `f` or `l` after it.
 constexpr const char* kMathLibrary = R"(
   abs acosh asinh atanh cabs carg cbrt cexp cimag clog conj copysign cospi cpow creal csqrt cyl_bessel_i0
@@ -126,13 +131,19 @@ std::string legal(std::string name, Dialect dialect) {
   return is_reserved(name) || (dialect == Dialect::OpenCl && is_opencl_word(name)) ? name + "_" : name;
 }
 
+bool is_simt_word(const std::string& name) {
+  static const std::set<std::string> words = words_of(kSimtVocabulary);
+  return words.contains(name) || words.contains(std::string(without_precision_suffix(name)));
+}
+
 std::set<std::string> names_in(const Module& module) {
   std::set<std::string> names;
   for (const Size& size : module.signature.sizes) names.insert(size.name);
   for (const ScalarArgument& scalar : module.signature.scalars) names.insert(scalar.name);
   for (const auto& [name, buffer] : module.buffers) names.insert(name);
   const auto collect = [&](const Instruction& instruction) {
-    if (const auto* let = instruction.as<Let>()) names.insert(let->name);
+    if (const Expr defined = variable_defined_by(instruction)) names.insert(defined->name);
+    if (const auto* scope = instruction.as<simt::Scope>()) names.insert(scope->label);
     if (const auto* loop = instruction.as<For>()) names.insert(loop->name);
   };
   visit(module.host, collect);
@@ -148,12 +159,15 @@ std::set<std::string> names_in(const Module& module) {
 
 Names::Names(const Module& module, Dialect dialect) {
   const std::set<std::string> names = names_in(module);
+  const auto local = [&](const std::string& name) {
+    return module.is_simt && is_simt_word(name) ? name + "_" : legal(name, dialect);
+  };
   // Those that can stay go first, so that no renamed one displaces them.
   for (const std::string& name : names) {
-    if (legal(name, dialect) == name) printed_[name] = take(name);
+    if (local(name) == name) printed_[name] = take(name);
   }
   for (const std::string& name : names) {
-    if (!has(name)) printed_[name] = take(legal(name, dialect));
+    if (!has(name)) printed_[name] = take(local(name));
   }
   // A parameter may share the function's name, since the function never calls itself.
   function_ = legal(module.signature.name, dialect);

@@ -23,6 +23,7 @@ std::set<std::string> names_used_by(const Module& module, const Kernel& kernel) 
     const auto buffer = module.buffers.find(name);
     if (buffer == module.buffers.end()) continue;
     std::ranges::for_each(buffer->second.shape, add_names);
+    std::ranges::for_each(buffer->second.strides, add_names);
     if (buffer->second.offset) add_names(buffer->second.offset);
   }
   return names;
@@ -63,6 +64,7 @@ Traffic traffic_of(const Module& module, const Kernel& kernel) {
       traffic.written.insert(store->buffer);
       if (store->atomic) read.insert(store->buffer);
     }
+    if (const auto* atomic = instruction.as<simt::Atomic>()) traffic.written.insert(atomic->cell->name);
     if (instruction.as<Barrier>() != nullptr || instruction.as<SignalWait>() != nullptr) synchronizes = true;
   });
   std::erase_if(traffic.written, [&](const std::string& name) {

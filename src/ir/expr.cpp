@@ -11,10 +11,14 @@ namespace tw {
 namespace {
 
 // In the order of the enumeration.
-constexpr std::array<std::string_view, 26> kFunctionNames{
-    "abs", "sqrt", "rsqrt", "exp",  "exp2", "log",   "log2",         "log10",       "sin",
-    "cos", "tan",  "asin",  "acos", "atan", "atan2", "sinh",         "cosh",        "tanh",
-    "erf", "erfc", "floor", "ceil", "pow",  "fma",   "exp2_flushed", "quick_divide"};
+constexpr std::array<std::string_view, 46> kFunctionNames{
+    "abs",   "sqrt",      "rsqrt",         "exp",          "exp2",         "log",       "log2",
+    "log10", "sin",       "cos",           "tan",          "asin",         "acos",      "atan",
+    "atan2", "sinh",      "cosh",          "tanh",         "erf",          "erfc",      "floor",
+    "ceil",  "pow",       "fma",           "exp2_flushed", "quick_divide", "asinh",     "acosh",
+    "atanh", "cbrt",      "expm1",         "log1p",        "logb",         "tgamma",    "lgamma",
+    "trunc", "rint",      "hypot",         "copysign",     "fmod",         "remainder", "nextafter",
+    "ldexp", "pop_count", "leading_zeros", "reverse_bits"};
 
 std::strong_ordering compare(const Expr& a, const Expr& b) {
   if (a.operator->() == b.operator->()) return std::strong_ordering::equal;
@@ -50,6 +54,7 @@ std::optional<Function> function_named(std::string_view name) {
 
 int arity_of(Function function) {
   if (function == Function::Fma) return 3;
+  if (function >= Function::Hypot && function <= Function::Ldexp) return 2;
   return function == Function::Atan2 || function == Function::Pow || function == Function::QuickDivide ? 2
                                                                                                        : 1;
 }

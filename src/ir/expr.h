@@ -66,6 +66,10 @@ enum class Op : uint8_t {
   Elected,    // true in one of them, always the same
   AnyThread,  // whether the operand is true in any of them
   Shuffle,    // the first operand, of 4 or 8 bytes, in the thread whose number is this one's XOR the second
+
+  // These occur only in the kernels of simt.h.
+  Coordinate,   // number `integer` % 3 of the simt::Quantity `integer` / 3
+  Reinterpret,  // the operand's bits as another type of the same size, 4 or 8 bytes
 };
 
 /// Operands and result have one type. Abs and Pow also take integers (a negative power of an integer
@@ -99,6 +103,28 @@ enum class Function : uint8_t {
   // Only steps and lowering write these, on f32.
   Exp2Flushed,  // Exp2, but a result below the normal numbers may be 0
   QuickDivide,  // within 2 ulp, and exact for a divisor of 1
+
+  // These occur only in the kernels of simt.h, and mean what they do in C.
+  Asinh,
+  Acosh,
+  Atanh,
+  Cbrt,
+  Expm1,
+  Log1p,
+  Logb,
+  Tgamma,
+  Lgamma,
+  Trunc,
+  Rint,
+  Hypot,
+  Copysign,
+  Fmod,
+  Remainder,
+  Nextafter,
+  Ldexp,     // the exponent is a float too: a whole number that fits an int
+  PopCount,  // these three take u32 or u64
+  LeadingZeros,
+  ReverseBits,
 };
 
 std::string_view name_of(Function function);

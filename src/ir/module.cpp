@@ -49,6 +49,16 @@ void for_each_expression(AnyInstruction& instruction, const Visitor& visitor) {
     each(product->a);
     each(product->b);
     all(product->upper, product->lower, product->accumulates);
+  } else if (auto* variable = instruction.template as<simt::Variable>()) {
+    all(variable->value);
+  } else if (auto* assign = instruction.template as<simt::Assign>()) {
+    all(assign->value);
+  } else if (auto* atomic = instruction.template as<simt::Atomic>()) {
+    all(atomic->cell, atomic->value, atomic->expected);
+  } else if (auto* collective = instruction.template as<simt::Collective>()) {
+    all(collective->mask, collective->value, collective->lane);
+  } else if (auto* message = instruction.template as<simt::Message>()) {
+    each(message->values);
   }
 }
 
@@ -58,6 +68,7 @@ void visit(const Block& block, const std::function<void(const Instruction&)>& vi
   for (const Instruction& instruction : block) {
     visitor(instruction);
     if (const auto* loop = instruction.as<For>()) visit(loop->body, visitor);
+    if (const auto* scope = instruction.as<simt::Scope>()) visit(scope->body, visitor);
     if (const auto* branch = instruction.as<If>()) {
       visit(branch->then, visitor);
       visit(branch->otherwise, visitor);
@@ -73,6 +84,25 @@ std::vector<Expr> expressions_of(const Instruction& instruction) {
   std::vector<Expr> exprs;
   for_each_expression(instruction, [&](const Expr& expr) { exprs.push_back(expr); });
   return exprs;
+}
+
+Expr variable_defined_by(const Instruction& instruction) {
+  if (const auto* let = instruction.as<Let>()) return var(let->name, let->value->type, let->value->lanes);
+  if (const auto* variable = instruction.as<simt::Variable>())
+    return var(variable->name, variable->value->type);
+  if (const auto* atomic = instruction.as<simt::Atomic>()) return var(atomic->name, atomic->cell->type);
+  const auto* collective = instruction.as<simt::Collective>();
+  return collective != nullptr && !collective->name.empty() ? var(collective->name, collective->type())
+                                                            : Expr();
+}
+
+bool synchronises_grid(const Kernel& kernel) {
+  bool found = false;
+  visit(kernel.body, [&](const Instruction& instruction) {
+    const auto* collective = instruction.as<simt::Collective>();
+    found = found || (collective != nullptr && collective->kind == simt::Collective::Kind::SyncGrid);
+  });
+  return found;
 }
 
 }  // namespace tw

@@ -6,6 +6,7 @@
 
 #include "ir/gpu_instructions.h"
 #include "ir/signature.h"
+#include "ir/simt.h"
 #include "support/source.h"
 
 namespace tw {
@@ -27,14 +28,13 @@ struct Buffer {
   /// Private: it is kept as vectors of this many lanes. On a CPU every access is a whole, aligned one. On a
   /// GPU they are pairs of f16 or bf16 in one register, and single elements may be used too.
   int lanes = 1;
+  /// Of an Argument of a simt kernel that is not row-major: in elements, over sizes, and of any sign.
+  std::vector<Expr> strides;
 };
 
 constexpr int64_t kBufferAlignment = 128;
 /// Of a block's shared memory as a whole, and of the swizzled buffers in it.
 constexpr int64_t kSharedAlignment = 1024;
-
-struct Instruction;
-using Block = std::vector<Instruction>;
 
 /// Names a value for the rest of the enclosing Block. No name shadows another, except that a Kernel or
 /// sibling Blocks may each define the same one.
@@ -97,7 +97,9 @@ struct Launch {
 struct Instruction {
   using Content = std::variant<Let, Declare, Store, For, If, Barrier, AsyncCopy, AsyncCommit, AsyncWait,
                                Touch, Launch, Fence, SignalInit, SignalArrive, SignalHold, SignalWait,
-                               TensorLoad, TensorStore, MatrixLoad, MatrixMultiply, SetRegisters>;
+                               TensorLoad, TensorStore, MatrixLoad, MatrixMultiply, SetRegisters,
+                               simt::Variable, simt::Assign, simt::Scope, simt::Jump, simt::Origin,
+                               simt::Atomic, simt::Collective, simt::MemoryFence, simt::Message>;
   Content content;
 
   template <std::convertible_to<Content> Kind>
@@ -138,6 +140,7 @@ struct Module {
   Expr worker_bytes;     // both are multiples of kBufferAlignment
   int argument_alignment = 1;  // in bytes: what the code assumes of array arguments, beyond their type's own
   int warp_size = kWarpThreads;  // the threads that evaluate a Shuffle together
+  bool is_simt = false;          // see simt.h
 };
 
 /// Calls `visitor` on every instruction, parents first.
@@ -146,6 +149,11 @@ void visit(const Block& block, const std::function<void(const Instruction&)>& vi
 void change_expressions(Instruction& instruction, const std::function<Expr(const Expr&)>& change);
 /// The expressions that `instruction` itself holds.
 std::vector<Expr> expressions_of(const Instruction& instruction);
+
+/// The variable that `instruction` names for the rest of its Block, if any.
+Expr variable_defined_by(const Instruction& instruction);
+/// Whether all blocks of the kernel have to run at once, since they wait for one another.
+bool synchronises_grid(const Kernel& kernel);
 
 std::string to_string(const Module& module);
 

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "ir/program.h"
+#include "ir/simt.h"
 #include "support/algorithm.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -111,6 +112,8 @@ std::string print(const Expr& expr, int context) {
     case Op::Elected: return "elected";
     case Op::AnyThread: return function("any_thread");
     case Op::Shuffle: return function("shuffle");
+    case Op::Coordinate: return simt::name_of_coordinate(expr);
+    case Op::Reinterpret: return function(fmt::format("bits_as_{}", name_of(expr->type)));
     case Op::Broadcast: return function(fmt::format("x{}", expr->lanes));
     case Op::Pack: return function("pack");
     case Op::Lane: return fmt::format("lane({}, {})", to_string(expr[0]), expr->integer);

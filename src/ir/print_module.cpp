@@ -84,6 +84,46 @@ std::string describe(const SetRegisters& budget) {
   return fmt::format("{} registers to {}", budget.grows ? "raise" : "lower", budget.count);
 }
 
+std::string describe(const simt::Variable& variable) {
+  return fmt::format("var {} = {}", variable.name, to_string(variable.value));
+}
+
+std::string describe(const simt::Assign& assign) {
+  return fmt::format("{} = {}", assign.name, to_string(assign.value));
+}
+
+std::string describe(const simt::Jump& jump) {
+  return (jump.restarts ? "restart " : "leave ") + jump.label;
+}
+
+std::string describe(const simt::Origin& origin) {
+  return fmt::format("# {}:{}", origin.file, origin.line);
+}
+
+std::string describe_call(const std::string& result, std::string_view function, std::vector<Expr> operands) {
+  std::erase_if(operands, [](const Expr& operand) { return !operand; });
+  return fmt::format("{}{}{}", result.empty() ? "" : "let " + result + " = ", function, print_list(operands));
+}
+
+std::string describe(const simt::Atomic& atomic) {
+  return describe_call(atomic.name, fmt::format("atomic_{}", name_of(atomic.kind)),
+                       {atomic.cell, atomic.expected, atomic.value});
+}
+
+std::string describe(const simt::Collective& collective) {
+  return describe_call(collective.name, name_of(collective.kind),
+                       {collective.mask, collective.value, collective.lane});
+}
+
+std::string describe(const simt::MemoryFence& fence) {
+  return std::array{"block fence", "device fence", "system fence"}.at(static_cast<size_t>(fence.reach));
+}
+
+std::string describe(const simt::Message& message) {
+  return fmt::format("{} \"{}\" {}", message.kind == simt::Message::Kind::Print ? "print" : "fault",
+                     join(message.pieces, "{}"), print_list(message.values));
+}
+
 std::string describe(const TensorMap& map) {
   std::vector<std::string> dimensions;
   dimensions.reserve(map.dimensions.size());
@@ -97,8 +137,9 @@ std::string describe(const TensorMap& map) {
 
 std::string print_buffer(const std::string& name, const Buffer& buffer) {
   constexpr std::array<std::string_view, 5> kSpaces{"argument", "workspace", "worker", "shared", "private"};
-  return fmt::format("{} {}: {}{}{}", kSpaces.at(static_cast<size_t>(buffer.space)), name,
+  return fmt::format("{} {}: {}{}{}{}", kSpaces.at(static_cast<size_t>(buffer.space)), name,
                      to_string(std::string(name_of(buffer.type)), buffer.shape),
+                     buffer.strides.empty() ? "" : to_string(" with strides ", buffer.strides),
                      buffer.offset ? " at " + to_string(buffer.offset) : "",
                      buffer.lanes > 1 ? fmt::format(" in vectors of {}", buffer.lanes) : "");
 }
@@ -136,6 +177,9 @@ std::string print_block(const Module& module, const Block& block, const std::str
       [&](const Touch& touch) { return "touch " + to_string(touch.buffer, touch.subscripts) + "\n"; },
       [&](const Launch& launch) {
         return fmt::format("launch {} on {} blocks\n", launch.kernel, to_string(launch.blocks));
+      },
+      [&](const simt::Scope& scope) {
+        return fmt::format("{} {}\n{}", scope.repeats ? "loop" : "scope", scope.label, nested(scope.body));
       },
       [](const auto& other) { return describe(other) + "\n"; },
   };

@@ -160,6 +160,25 @@ Value integer_power(Value base, Value exponent, Value /*unused*/) {
   return make<T>(result);
 }
 
+template <typename T>
+T reversed_bits(T number) {
+  T reversed = 0;
+  for (size_t bit = 0; bit < 8 * sizeof(T); ++bit, number >>= 1) reversed = reversed << 1 | (number & 1);
+  return reversed;
+}
+
+Operation reinterpretation(Type from, Type to) {
+  return with_type(from, [to]<typename From>(From) {
+    return with_type(to, []<typename To>(To) -> Operation {
+      if constexpr (sizeof(From) == sizeof(To) && sizeof(To) >= 4) {
+        return [](Value a, Value, Value) { return make<To>(std::bit_cast<To>(get<From>(a))); };
+      } else {
+        bug("only 4 or 8 bytes are reinterpreted, as as many");
+      }
+    });
+  });
+}
+
 // An Operation that computes `formula` from the operands a, b and c, seen as `Operand`, and gives a T.
 #define TW_OPERATION(Operand, formula)                    \
   [](Value first, Value second, Value third) {            \
@@ -223,6 +242,11 @@ Operation integer_operation(Op op, Function function) {
       if (function == Function::Pow) return integer_power<T>;
       if (function == Function::Abs)
         return TW_OPERATION(uint64_t, std::is_signed_v<T> && (a >> 63) != 0 ? -a : a);
+      if constexpr (std::is_unsigned_v<T>) {
+        if (function == Function::PopCount) return TW_OPERATION(T, std::popcount(a));
+        if (function == Function::LeadingZeros) return TW_OPERATION(T, std::countl_zero(a));
+        if (function == Function::ReverseBits) return TW_OPERATION(T, reversed_bits(a));
+      }
       return nullptr;
     default: return comparison<T>(op);
   }
@@ -257,6 +281,26 @@ Operation float_function(Function function) {
     case Function::Fma: return TW_OPERATION(T, std::fma(a, b, c));
     case Function::Exp2Flushed: return TW_OPERATION(T, a < -126 ? 0 : std::exp2(a));
     case Function::QuickDivide: return TW_OPERATION(T, a / b);
+    case Function::Asinh: return TW_OPERATION(T, std::asinh(a));
+    case Function::Acosh: return TW_OPERATION(T, std::acosh(a));
+    case Function::Atanh: return TW_OPERATION(T, std::atanh(a));
+    case Function::Cbrt: return TW_OPERATION(T, std::cbrt(a));
+    case Function::Expm1: return TW_OPERATION(T, std::expm1(a));
+    case Function::Log1p: return TW_OPERATION(T, std::log1p(a));
+    case Function::Logb: return TW_OPERATION(T, std::logb(a));
+    case Function::Tgamma: return TW_OPERATION(T, std::tgamma(a));
+    case Function::Lgamma: return TW_OPERATION(T, std::lgamma(a));
+    case Function::Trunc: return TW_OPERATION(T, std::trunc(a));
+    case Function::Rint: return TW_OPERATION(T, std::rint(a));
+    case Function::Hypot: return TW_OPERATION(T, std::hypot(a, b));
+    case Function::Copysign: return TW_OPERATION(T, std::copysign(a, b));
+    case Function::Fmod: return TW_OPERATION(T, std::fmod(a, b));
+    case Function::Remainder: return TW_OPERATION(T, std::remainder(a, b));
+    case Function::Nextafter: return TW_OPERATION(T, std::nextafter(a, b));
+    case Function::Ldexp: return TW_OPERATION(T, std::ldexp(a, static_cast<int>(b)));
+    case Function::PopCount:
+    case Function::LeadingZeros:
+    case Function::ReverseBits: break;
   }
   return nullptr;
 }
@@ -323,6 +367,7 @@ Operation operation_of(const Expr& expr) {
   ensure(!expr->operands.empty(), "an operation needs operands");
   const Type type = expr->operands.front()->type;
   if (expr->op == Op::Cast) return conversion(type, expr->type);
+  if (expr->op == Op::Reinterpret) return reinterpretation(type, expr->type);
   if (expr->op == Op::Select) return [](Value a, Value b, Value c) { return a.integer != 0 ? b : c; };
   const Operation operation = with_type(type, [&]<typename T>(T) -> Operation {
     if constexpr (std::is_same_v<T, bool>) {

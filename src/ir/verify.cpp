@@ -16,6 +16,9 @@ struct ArrayInfo {
 struct Scope {
   std::map<std::string, Expr> variables;
   std::map<std::string, ArrayInfo> arrays;
+  std::set<std::string> assignable;
+  std::set<std::string> labels;
+  std::string innermost_loop;  // of the simt::Scopes
 
   explicit Scope(const Signature& signature) {
     for (const Size& size : signature.sizes) {
@@ -107,8 +110,20 @@ void verify_body(const Program& program, const Body& body, Nest& outer, Scope& s
 void verify_block(const Module& module, const Block& block, Scope scope) {
   for (const Instruction& instruction : block) {
     for (const Expr& expr : expressions_of(instruction)) scope.check(expr);
-    if (const auto* let = instruction.as<Let>()) {
-      scope.define(var(let->name, let->value->type, let->value->lanes));
+    if (const Expr defined = variable_defined_by(instruction)) {
+      scope.define(defined);
+      if (instruction.as<simt::Variable>() != nullptr) scope.assignable.insert(defined->name);
+    } else if (const auto* assign = instruction.as<simt::Assign>()) {
+      ensure(scope.assignable.contains(assign->name), assign->name + " is no Variable in scope");
+      scope.check(var(assign->name, assign->value->type));
+    } else if (const auto* labelled = instruction.as<simt::Scope>()) {
+      Scope inner = scope;
+      inner.labels.insert(labelled->label);
+      if (labelled->repeats) inner.innermost_loop = labelled->label;
+      verify_block(module, labelled->body, std::move(inner));
+    } else if (const auto* jump = instruction.as<simt::Jump>()) {
+      ensure(jump->restarts ? jump->label == scope.innermost_loop : scope.labels.contains(jump->label),
+             "no jump reaches " + jump->label + " from here");
     } else if (const auto* declare = instruction.as<Declare>()) {
       const Buffer& buffer = module.buffers.at(declare->buffer);
       if (buffer.space != Space::Workspace) scope.declare(declare->buffer, buffer.type, buffer.shape);

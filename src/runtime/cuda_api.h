@@ -41,6 +41,7 @@ struct LaunchShape {
 // Our name, NVIDIA's, the value.
 #define TW_CUDA_CONSTANTS(X)                                                                      \
   X(kErrorOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                               \
+  X(kErrorNotReady, CUDA_ERROR_NOT_READY, 600)                                                    \
   X(kThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                               \
   X(kWarpSize, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 10)                                                 \
   X(kMultiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                               \
@@ -52,6 +53,11 @@ struct LaunchShape {
   X(kSingleToDoubleRatio, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 87)          \
   X(kSharedBytesPerBlock, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)              \
   X(kDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                      \
+  X(kFunctionThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                                 \
+  X(kFunctionRegisters, CU_FUNC_ATTRIBUTE_NUM_REGS, 4)                                            \
+  X(kPointerDevice, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                                       \
+  X(kAttachGlobally, CU_MEM_ATTACH_GLOBAL, 1)                                                     \
+  X(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING, 2)                                              \
   X(kMapOf8Bits, CU_TENSOR_MAP_DATA_TYPE_UINT8, 0)                                                \
   X(kMapOf16Bits, CU_TENSOR_MAP_DATA_TYPE_UINT16, 1)                                              \
   X(kMapOf32Bits, CU_TENSOR_MAP_DATA_TYPE_UINT32, 2)                                              \
@@ -88,6 +94,7 @@ struct LaunchShape {
   X(context_device, cuCtxGetDevice, int(int*))                                                    \
   X(allocate, cuMemAlloc_v2, int(DeviceAddress*, size_t))                                         \
   X(release, cuMemFree_v2, int(DeviceAddress))                                                    \
+  X(pointer_attribute, cuPointerGetAttribute, int(void*, int, DeviceAddress))                     \
   X(allocate_pinned, cuMemHostAlloc, int(void**, size_t, unsigned))                               \
   X(release_pinned, cuMemFreeHost, int(void*))                                                    \
   X(copy_to_device, cuMemcpyHtoDAsync_v2, int(DeviceAddress, const void*, size_t, Handle))        \
@@ -115,10 +122,23 @@ struct LaunchShape {
   X(destroy_graph_instance, cuGraphExecDestroy, int(Handle))                                      \
   X(launch_graph, cuGraphLaunch, int(Handle, Handle))
 
-// The same for those that only some kernels need. They are null if the driver lacks them.
+// The same for those that only some kernels and callers need. They are null if the driver lacks them.
 #define TW_CUDA_OPTIONAL_FUNCTIONS(X)                                                             \
   X(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, int(int*, Handle, int, size_t)) \
   X(resident_clusters, cuOccupancyMaxActiveClusters, int(int*, Handle, const LaunchShape*))       \
+  X(function_attribute, cuFuncGetAttribute, int(int*, int, Handle))                               \
+  X(memory_info, cuMemGetInfo_v2, int(size_t*, size_t*))                                          \
+  X(allocate_managed, cuMemAllocManaged, int(DeviceAddress*, size_t, unsigned))                   \
+  X(pin, cuMemHostRegister_v2, int(void*, size_t, unsigned))                                      \
+  X(unpin, cuMemHostUnregister, int(void*))                                                       \
+  X(copy, cuMemcpyAsync, int(DeviceAddress, DeviceAddress, size_t, Handle))                       \
+  X(wait_for_context, cuCtxSynchronize, int())                                                    \
+  X(query_stream, cuStreamQuery, int(Handle))                                                     \
+  X(query_event, cuEventQuery, int(Handle))                                                       \
+  X(order_after_event, cuStreamWaitEvent, int(Handle, Handle, unsigned))                          \
+  X(launch_together, cuLaunchCooperativeKernel, int(Handle, unsigned, unsigned, unsigned,         \
+                                                    unsigned, unsigned, unsigned, unsigned,       \
+                                                    Handle, void**))                              \
   X(launch_shaped, cuLaunchKernelEx, int(const LaunchShape*, Handle, void**, void**))             \
   X(encode_map, cuTensorMapEncodeTiled, int(EncodedMap*, int, uint32_t, void*, const uint64_t*,   \
                                             const uint64_t*, const uint32_t*, const uint32_t*,    \

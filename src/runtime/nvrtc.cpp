@@ -64,6 +64,7 @@ Cubin compile_module(const Module& module, Target target, const std::string& arc
   const bool to_ptx = architecture.starts_with("compute_");
   target.gpu.name = architecture;
   std::vector<std::string> options = compiler_options(target);
+  if (module.is_simt) std::ranges::replace(options, std::string("--fmad=false"), std::string("--fmad=true"));
   if (!to_ptx) options.emplace_back("--ptxas-options=-v");
   // On a hit in NVRTC's own cache, ptxas would not run and so not report.
   if (installation.major >= 13) options.emplace_back("--no-cache");

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "sim/simt_steps.h"
 #include "support/algorithm.h"
 #include "support/error.h"
 
@@ -24,6 +25,13 @@ std::string describe(const std::string& statement, Position origin) {
   return "statement " + statement + (origin.line != 0 ? fmt::format(" (line {})", origin.line) : "");
 }
 
+/// Whether the Value of a cast is that of its operand.
+bool keeps_value(const Expr& conversion) {
+  const Type from = conversion[0]->type;
+  if (is_float(from)) return conversion->type == Type::F64;
+  return conversion->type == Type::I64 || conversion->type == Type::Index;
+}
+
 /// Returns the item's place.
 template <typename Item>
 int add_to(std::vector<Item>& items, Item item) {
@@ -33,7 +41,9 @@ int add_to(std::vector<Item>& items, Item item) {
 
 class Assembler {
  public:
-  explicit Assembler(const Module& module) : module_(module) {}
+  Assembler(const Module& module, const std::optional<simt::Geometry>& geometry) : module_(module) {
+    result_.geometry = geometry;
+  }
 
   Bytecode run() && {
     for (const Size& size : module_.signature.sizes) scope_.variables[size.name] = fresh(1);
@@ -51,14 +61,66 @@ class Assembler {
     for (const Instruction& instruction : block) {
       const Register first_free = scope_.next_register;
       std::visit([&](const auto& content) { add(content); }, instruction.content);
-      if (instruction.as<Let>() == nullptr) scope_.next_register = first_free;
+      if (!variable_defined_by(instruction)) scope_.next_register = first_free;
     }
     scope_ = outer;
   }
 
   void add(const Let& let) {
     owner_ = "the value of " + let.name;
-    scope_.variables[let.name] = compute(let.value);
+    // Where there are Variables, a name cannot simply share the register of its value.
+    scope_.variables[let.name] = module_.is_simt ? held(let.value) : compute(let.value);
+  }
+
+  void add(const simt::Variable& variable) { scope_.variables[variable.name] = held(variable.value); }
+
+  void add(const simt::Assign& assign) { move(variable(assign.name).front(), assign.value); }
+
+  void add(const simt::Scope& scope) {
+    const int start = static_cast<int>(routine_->code.size());
+    add(scope.body);
+    if (scope.repeats) emit({Kind::Restart, start});
+    for (const int jump : jumps_[scope.label]) {
+      if (routine_->code[jump].kind == Kind::Jump) {
+        land(jump);
+      } else {
+        routine_->code[jump].item = start;
+      }
+    }
+  }
+
+  void add(const simt::Jump& jump) {
+    jumps_[jump.label].push_back(emit({jump.restarts ? Kind::Restart : Kind::Jump}));
+  }
+
+  void add(const simt::Origin& origin) {
+    place_ = fmt::format("{}, line {} (`{}`)", origin.file, origin.line, origin.text);
+    routine_->places[static_cast<int>(routine_->code.size())] = place_;
+  }
+
+  void add(const simt::Atomic& atomic) {
+    Site target = site(atomic.cell->name, atomic.cell->operands, {}, compute(atomic.value));
+    target.update = operation_of(atomic);
+    scope_.variables[atomic.name] = produce(
+        {.kind = Kind::Atomic, .item = keep(std::move(target)), .a = scalar_or_zero(atomic.expected)});
+  }
+
+  void add(const simt::Collective& collective) {
+    using enum simt::Collective::Kind;
+    scope_.variables[collective.name] =
+        produce({.kind = collective.kind == SyncGrid     ? Kind::ClusterBarrier
+                         : collective.kind == CountBlock ? Kind::CountingBarrier
+                                                         : Kind::Masked,
+                 .item = static_cast<int>(collective.kind),
+                 .a = scalar_or_zero(collective.value),
+                 .b = scalar_or_zero(collective.lane),
+                 .c = scalar_or_zero(collective.mask)});
+  }
+
+  void add(const simt::MemoryFence& /*fence*/) { emit({Kind::MemoryFence}); }
+
+  void add(const simt::Message& message) {
+    emit({Kind::Message, add_to(result_.messages, {&message, scalars(message.values)})});
   }
 
   void add(const Declare& declare) {
@@ -99,8 +161,13 @@ class Assembler {
 
   void add(const If& branch) {
     owner_ = "a condition";
-    choose(
-        scalar(branch.condition), [&] { add(branch.then); }, [&] { add(branch.otherwise); });
+    const Register condition = scalar(branch.condition);
+    if (!branch.otherwise.empty())
+      return choose(
+          condition, [&] { add(branch.then); }, [&] { add(branch.otherwise); });
+    const int skip = emit({.kind = Kind::JumpUnless, .a = condition});
+    add(branch.then);
+    land(skip);
   }
 
   void add(const Barrier& barrier) {
@@ -242,10 +309,46 @@ class Assembler {
     ensure(routine_ == &result_.host, "launches and shared loops do not nest");
     scope.declared.clear();
     routine_ = &routine;
-    add_within(std::move(scope), body);
+    std::swap(scope, scope_);
+    if (result_.geometry) find_coordinates(*result_.geometry);
+    add(body);
+    std::swap(scope, scope_);
     emit({Kind::Exit});
     routine_ = &result_.host;
     return add_to(result_.routines, std::move(routine));
+  }
+
+  void find_coordinates(const simt::Geometry& geometry) {
+    for (const auto& [number, extents] :
+         {std::pair(thread_index(), geometry.threads), {block_index(), geometry.blocks}}) {
+      append(coordinates_,
+             scalars({floor_mod(number, extents[0]), floor_mod(floor_div(number, extents[0]), extents[1]),
+                      floor_div(number, extents[0] * extents[1])}));
+    }
+    for (const simt::Extents& extents : {geometry.threads, geometry.blocks}) {
+      for (const int64_t extent : extents) coordinates_.push_back(constant({extent}));
+    }
+  }
+
+  /// In a register of its own.
+  Lanes held(const Expr& value) {
+    Lanes lanes = fresh(1);
+    move(lanes.front(), value);
+    return lanes;
+  }
+
+  void move(Register target, const Expr& value) {
+    const Register first_free = scope_.next_register;
+    const Register source = scalar(value);
+    scope_.next_register = first_free;
+    Code* const last = source >= first_free ? &routine_->code.back() : nullptr;
+    if (last != nullptr && last->kind == Kind::Apply) {
+      last->result = target;
+    } else if (last != nullptr && last->kind == Kind::Load) {
+      result_.sites[last->item].lanes = {target};
+    } else {
+      emit({.kind = Kind::Move, .result = target, .a = source});
+    }
   }
 
   void add_within(Scope scope, const Block& block) {
@@ -262,6 +365,8 @@ class Assembler {
       case Op::ThreadIndex: return {kernel_routine().thread_index};
       case Op::BlockIndex: return {kernel_routine().block_index};
       case Op::BlockCount: return {kernel_routine().block_count};
+      case Op::Coordinate: return {coordinates_.at(expr->integer)};
+      case Op::Cast: return keeps_value(expr) ? compute(expr[0]) : apply(expr);
       case Op::WarpIndex: return compute(floor_div(thread_index(), module_.warp_size));
       case Op::Address: return produce({Kind::Address, cell(expr[0], Space::Shared)});
       case Op::Elected: return produce({Kind::Elect});
@@ -339,6 +444,8 @@ class Assembler {
     return compute(expr).front();
   }
 
+  Register scalar_or_zero(const Expr& expr) { return expr ? scalar(expr) : constant({}); }
+
   Lanes scalars(const std::vector<Expr>& exprs) {
     Lanes registers;
     for (const Expr& expr : exprs) registers.push_back(scalar(expr));
@@ -347,7 +454,9 @@ class Assembler {
 
   Site site(const std::string& buffer, const std::vector<Expr>& subscripts, const Expr& lane_count,
             Lanes lanes) {
-    Site result{buffer_number(buffer), scalars(subscripts), std::move(lanes), {}, owner_, scope_.loops};
+    Site result{
+        buffer_number(buffer), scalars(subscripts), std::move(lanes), {}, module_.is_simt ? place_ : owner_,
+        scope_.loops};
     ensure(subscripts.size() == module_.buffers.at(buffer).shape.size(), "wrong rank for " + buffer);
     if (lane_count) result.lane_count = scalar(lane_count);
     return result;
@@ -438,12 +547,17 @@ class Assembler {
   std::map<int64_t, Register> constants_;
   std::string owner_;
   int barriers_ = 0;
+
+  // Of a simt kernel.
+  std::string place_;
+  Lanes coordinates_;
+  std::map<std::string, std::vector<int>> jumps_;  // by label
 };
 
 }  // namespace
 
-Bytecode assemble(const Module& module) {
-  return Assembler(module).run();
+Bytecode assemble(const Module& module, const std::optional<simt::Geometry>& geometry) {
+  return Assembler(module, geometry).run();
 }
 
 }  // namespace tw::sim

@@ -47,18 +47,24 @@ struct Code {
     SignalHold,    // at site `item`
     TensorLoad,    // tensor copy `item`
     TensorStore,
+    Atomic,  // result = what site `item` held before its update, which may expect a
+    MemoryFence,
+    Message,  // number `item`
+    Restart,  // to `item`; now and then the thread stops here, so that one that spins lets others run
 
     // A thread stops at each of the rest, since they involve others.
-    SignalWait,  // at site `item`, with parity a
-    Barrier,     // of a block: number `item` of its kernel, from 1
+    SignalWait,       // at site `item`, with parity a
+    Barrier,          // of a block: number `item` of its kernel, from 1
+    CountingBarrier,  // the same, and result = the number of threads where a holds
     ClusterBarrier,
     WarpBarrier,
     NamedBarrier,  // number a, of `item` threads; waits if b
     Elect,         // result = whether this is the chosen thread
     Vote,          // result = whether a holds in any thread
     Shuffle,       // result = a in the thread whose number is this one's XOR b
-    MatrixLoad,    // fragment load `item`
-    WarpProduct,   // product `item`
+    Masked,       // result = the simt::Collective::Kind `item` of the value a, with lane b, among the lanes c
+    MatrixLoad,   // fragment load `item`
+    WarpProduct,  // product `item`
     GroupProduct,
     ProductCommit,
     ProductWait,   // until at most a groups are pending
@@ -131,6 +137,8 @@ struct Routine {
   Register thread_index = 0;
   Register block_count = 0;
   std::vector<Code> code;
+  std::map<int, std::string>
+      places;  // in a simt kernel's source, each with the first code that stems from it
 
   [[nodiscard]] int threads() const { return kernel != nullptr ? kernel->threads : 1; }
   [[nodiscard]] int cluster() const { return kernel != nullptr ? kernel->cluster : 1; }
@@ -143,6 +151,8 @@ struct Bytecode {
   std::vector<TensorCopy> tensor_copies;
   std::vector<FragmentLoad> fragment_loads;
   std::vector<Product> products;
+  std::vector<std::pair<const simt::Message*, std::vector<Register>>> messages;
+  std::optional<simt::Geometry> geometry;
   std::vector<Value> constants;  // for the registers -1, -2 and so on
   int register_count = 0;
   /// Private buffers that a shared loop writes but does not declare, so that its iterations share them.
@@ -152,6 +162,6 @@ struct Bytecode {
 };
 
 /// The result refers to `module`.
-Bytecode assemble(const Module& module);
+Bytecode assemble(const Module& module, const std::optional<simt::Geometry>& geometry = {});
 
 }  // namespace tw::sim

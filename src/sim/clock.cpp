@@ -28,6 +28,7 @@ void raise_to(std::vector<Time>& times, Agent agent, Time time) {
 void View::include(const View& other) {
   raise_to(seen, other.seen);
   raise_to(fenced, other.fenced);
+  horizon = std::max(horizon, other.horizon);
 }
 
 void View::include(Agent agent, Time time) {
@@ -36,6 +37,7 @@ void View::include(Agent agent, Time time) {
 
 void Observer::adopt(const SharedView& next) {
   view = next;
+  horizon = std::max(horizon, next->horizon);
   seen = next->seen.data();
   seen_count = next->seen.size();
 }
@@ -57,7 +59,8 @@ void Clock::start_cluster(int threads) {
 }
 
 void Clock::reset(Observer& observer) const {
-  observer.fenced_at = 0;
+  observer.fenced_at = observer.horizon = 0;
+  observer.has_memory_fence = false;
   observer.adopt(nothing_);
 }
 
@@ -79,6 +82,7 @@ void Clock::release(const Observer& observer, Gathering& gathering) {
     gathering.last_included = observer.view;
   }
   gathering.view.include(observer.id, tick());
+  gathering.view.horizon = std::max(gathering.view.horizon, observer.horizon);
   if (observer.fenced_at != 0) raise_to(gathering.view.fenced, observer.id, observer.fenced_at);
 }
 

@@ -40,6 +40,7 @@ struct Event {
 struct View {
   std::vector<Time> seen;
   std::vector<Time> fenced;  // seen by some thread before a proxy fence that has itself been seen
+  Time horizon = 0;
 
   void include(const View& other);
   void include(Agent agent, Time time);
@@ -51,6 +52,9 @@ using SharedView = std::shared_ptr<const View>;
 struct Observer {
   Agent id = 0;
   Time fenced_at = 0;  // its last proxy fence
+  /// It has seen all accesses before this time, of any block: it has taken a lock, or the like.
+  Time horizon = 0;
+  bool has_memory_fence = false;  // so that its atomics pass on what has happened
   SharedView view;
   const Time* seen = nullptr;  // view->seen, for the test that every access makes
   size_t seen_count = 0;
@@ -89,6 +93,7 @@ class Clock {
   /// Whether `event` happens before what `observer` does now. Where each block has its own memory, the events
   /// of other clusters are only left-overs.
   [[nodiscard]] bool precedes(const Event& event, const Observer& observer, bool memory_is_per_block) const {
+    if (event.time < observer.horizon) return true;
     if (event.time < cluster_start_) return memory_is_per_block || event.time < launch_start_;
     return event.agent == observer.id ||
            (event.agent < observer.seen_count && event.time < observer.seen[event.agent]);

@@ -4,6 +4,7 @@
 
 #include "sim/copies.h"
 #include "sim/matrices.h"
+#include "sim/simt_steps.h"
 
 namespace tw::sim {
 namespace {
@@ -26,6 +27,12 @@ void vote(Team warp, const Code& code) {
   const bool any =
       std::ranges::any_of(warp, [&](const Thread& thread) { return thread.integer(code.a) != 0; });
   for (Thread& thread : warp) thread.registers[code.result] = {any};
+}
+
+void count_votes(Team block, const Code& code) {
+  const int64_t votes =
+      std::ranges::count_if(block, [&](const Thread& thread) { return thread.integer(code.a) != 0; });
+  for (Thread& thread : block) thread.registers[code.result] = {votes};
 }
 
 void wait_for_products(Clock& clock, Team warp, int64_t pending_groups) {
@@ -82,9 +89,13 @@ void Meetings::attend(Thread& thread) {
       if (at_cluster_barrier_ > 0 && at_cluster_barrier_ + exited_ == std::ssize(threads_))
         pass_cluster_barrier();
       break;
+    case Kind::Restart: paused_.push_back(&thread); break;
+    case Kind::Masked: unsettled_warps_.insert(thread.id - thread.index % warp_threads_); break;
     case Kind::Barrier:
+    case Kind::CountingBarrier:
       if (const Team block = gather(thread, block_threads_, in_block_); !block.empty()) {
         monitor_.pass_block_barrier();
+        if (code.kind == Kind::CountingBarrier) count_votes(block, code);
         synchronise(block);
         wake(block);
       }
@@ -97,6 +108,19 @@ void Meetings::attend(Thread& thread) {
     default:
       if (const Team warp = gather(thread, warp_threads_, in_warp_); !warp.empty()) run_warp(warp, code);
   }
+}
+
+void Meetings::settle() {
+  std::erase_if(unsettled_warps_, [&](int first) {
+    const Team warp =
+        threads_.subspan(first, std::min(warp_threads_, block_threads_ - threads_[first].index));
+    settle_warp(monitor_, warp, ready_);
+    return std::ranges::none_of(warp, [](const Thread& thread) {
+      return thread.stop != nullptr && thread.stop->kind == Kind::Masked;
+    });
+  });
+  for (Thread* thread : paused_) wake({thread, 1});
+  paused_.clear();
 }
 
 Team Meetings::gather(const Thread& thread, int size, std::vector<int>& counts) {

@@ -17,6 +17,8 @@ class Meetings {
   void reset();
   /// The thread has stopped at a collective instruction or at its exit.
   void attend(Thread& thread);
+  /// Once no thread is ready: lets those go on that only paused, or whose Masked collective is complete.
+  void settle();
   /// "waits at barrier 1".
   [[nodiscard]] std::string describe_wait(const Thread& thread) const;
 
@@ -58,6 +60,8 @@ class Meetings {
   std::vector<int> in_block_;
   int at_cluster_barrier_ = 0;
   int exited_ = 0;
+  std::set<int> unsettled_warps_;  // by their first threads
+  std::vector<Thread*> paused_;
 };
 
 }  // namespace tw::sim

@@ -1,6 +1,8 @@
 #include "sim/memory.h"
 
 #include <bit>
+#include <numeric>
+#include <utility>
 
 #include "ir/simplify.h"
 #include "support/algorithm.h"
@@ -22,6 +24,22 @@ int64_t bytes_in(const Region& region) {
   int64_t bytes = region.element_bytes;
   for (const int64_t length : region.shape) bytes *= length;
   return bytes;
+}
+
+std::vector<int64_t> row_major_strides(const Region& region) {
+  std::vector<int64_t> strides(region.shape.size());
+  int64_t stride = region.bytes == 0 ? 0 : region.element_bytes;
+  for (size_t axis = strides.size(); axis-- > 0; stride *= region.shape[axis]) strides[axis] = stride;
+  return strides;
+}
+
+/// The bytes of its elements, counted from the one with subscripts 0.
+Span reach_of(const Region& region) {
+  if (region.bytes == 0) return {};
+  Span reach{0, region.element_bytes};
+  for (size_t axis = 0; axis < region.shape.size(); ++axis)
+    (region.strides[axis] < 0 ? reach.begin : reach.end) += (region.shape[axis] - 1) * region.strides[axis];
+  return reach;
 }
 
 template <typename Item>
@@ -54,11 +72,17 @@ std::string Region::element(const std::vector<int64_t>& subscripts) const {
 
 std::string Region::element_at(int64_t address) const {
   if (memory->is_per_block) address %= memory->block_stride;
-  int64_t rest = (address - offset) / element_bytes;
+  int64_t rest = address - offset - reach_of(*this).begin;
+  if (thread_stride != 0) rest %= thread_stride;
+  std::vector<size_t> axes(shape.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::stable_sort(axes, std::greater(), [&](size_t axis) { return std::abs(strides[axis]); });
   std::vector<int64_t> subscripts(shape.size());
-  for (size_t axis = shape.size(); axis-- > 0;) {
-    subscripts[axis] = rest % shape[axis];
-    rest /= shape[axis];
+  for (const size_t axis : axes) {
+    if (strides[axis] == 0) continue;
+    const int64_t steps = std::min(rest / std::abs(strides[axis]), shape[axis] - 1);
+    rest -= steps * std::abs(strides[axis]);
+    subscripts[axis] = strides[axis] > 0 ? steps : shape[axis] - 1 - steps;
   }
   return element(subscripts);
 }
@@ -91,6 +115,9 @@ Memories::Memories(const Module& module, const Arguments& arguments, const Bytec
     Region& region = regions_.emplace_back(Region{name, &buffer, bytes_of(buffer.type)});
     for (const Expr& length : buffer.shape) region.shape.push_back(amount(length));
     region.bytes = bytes_in(region);
+    if (buffer.strides.empty()) region.strides = row_major_strides(region);
+    for (const Expr& stride : buffer.strides)
+      region.strides.push_back(evaluate(stride) * region.element_bytes);
     region.offset = amount(buffer.offset);
     ensure(region.offset % region.element_bytes == 0, "the offset of " + name + " splits an element");
     switch (buffer.space) {
@@ -107,8 +134,12 @@ Memories::Memories(const Module& module, const Arguments& arguments, const Bytec
         break;
     }
   }
+  if (module.is_simt) join_arguments();
+  for (Memory& memory : memories_) {
+    if (memory.is_callers && memory.is_watched) watch_races(memory);
+  }
   static const Buffer kBytes{.type = Type::U8, .space = Space::Shared};
-  regions_.push_back({"shared memory", &kBytes, 1, {shared_bytes}, shared_bytes, shared_});
+  regions_.push_back({"shared memory", &kBytes, 1, {shared_bytes}, shared_bytes, shared_, 0, 0, {1}});
 }
 
 int64_t Memories::evaluate(const Expr& expr) const {
@@ -135,9 +166,34 @@ Memory* Memories::borrow(const Region& region, const Module& module, const Argum
              .size = region.bytes,
              .alignment = std::max(module.argument_alignment, region.element_bytes),
              .is_callers = true,
+             .is_watched = argument->written,
              .cell_shift = std::countr_zero(static_cast<unsigned>(region.element_bytes))});
-  if (argument->written) watch_races(memory);
   return &memory;
+}
+
+void Memories::join_arguments() {
+  std::vector<Region*> arguments;
+  for (Region& region : regions_) {
+    if (!region.memory->is_callers) continue;
+    const Span reach = reach_of(region);
+    region.offset = -reach.begin;
+    region.memory->data += reach.begin;
+    region.memory->size = reach.end - reach.begin;
+    arguments.push_back(&region);
+  }
+  const auto start_of = [](const Region* region) { return reinterpret_cast<intptr_t>(region->memory->data); };
+  std::ranges::sort(arguments, {}, start_of);
+  for (size_t i = 1; i < arguments.size(); ++i) {
+    Memory& joint = *arguments[i - 1]->memory;
+    Memory& own = *arguments[i]->memory;
+    const int64_t distance = start_of(arguments[i]) - start_of(arguments[i - 1]);
+    if (distance >= joint.size) continue;
+    joint.size = std::max(joint.size, distance + own.size);
+    joint.cell_shift = std::min(joint.cell_shift, own.cell_shift);
+    joint.is_watched = std::exchange(own.is_watched, false) || joint.is_watched;
+    arguments[i]->offset += distance;
+    arguments[i]->memory = &joint;
+  }
 }
 
 }  // namespace tw::sim

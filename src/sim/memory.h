@@ -66,6 +66,7 @@ struct Memory {
   std::vector<std::vector<PieceRead>> piece_reads;
   /// Atomic stores, kept as `reads` are. Empty until the memory meets one.
   std::vector<std::array<Event, 2>> updates;
+  Time released = 0;  // just after the last atomic store that followed a memory fence
   std::vector<Loan> loans;
 };
 
@@ -77,7 +78,8 @@ struct Region {
   int64_t bytes = 0;
   Memory* memory = nullptr;
   int64_t offset = 0;
-  int64_t thread_stride = 0;  // a Private buffer has a copy for each thread of a cluster
+  int64_t thread_stride = 0;     // a Private buffer has a copy for each thread of a cluster
+  std::vector<int64_t> strides;  // in bytes
 
   /// "a[1,2]".
   [[nodiscard]] std::string element(const std::vector<int64_t>& subscripts) const;
@@ -101,6 +103,8 @@ class Memories {
  private:
   Memory* allocate(std::string name, int64_t size, int cell_bytes);
   Memory* borrow(const Region& region, const Module& module, const Arguments& arguments);
+  /// Gives arguments that overlap one memory, so that races between them show.
+  void join_arguments();
 
   std::map<std::string, int64_t> sizes_;
   std::deque<Memory> memories_;  // a deque, since the regions point into it

@@ -130,11 +130,12 @@ Span Monitor::store(Thread& thread, int site) {
   return span;
 }
 
-void Monitor::update(Thread& thread, int site) {
+Value Monitor::update(Thread& thread, int site, Value expected) {
   const Span span = locate(thread, site, kUpdates);
-  if (span.begin == span.end) return;
+  if (span.begin == span.end) return {};
   const Region& region = region_of(site);
   Memory& memory = *region.memory;
+  thread.horizon = std::max(thread.horizon, memory.released);
   if (memory.is_watched) {
     check_last_writes(thread, site, span, false);
     check_reads(thread, site, span);
@@ -151,7 +152,10 @@ void Monitor::update(Thread& thread, int site) {
   const Type type = region.buffer->type;
   std::byte* const cell = memory.data + span.begin;
   const Value operand = thread.registers[sites_[site].lanes.front()];
-  store_element(type, cell, 0, sites_[site].update(load_element(type, cell), operand, {}));
+  const Value old = load_element(type, cell);
+  store_element(type, cell, 0, sites_[site].update(old, operand, expected));
+  if (thread.has_memory_fence) memory.released = clock_.tick();
+  return old;
 }
 
 Span Monitor::locate(const Thread& thread, int site, const char* verb) const {
@@ -187,17 +191,18 @@ Span Monitor::locate_cell(const Thread& thread, int site, int64_t bytes, int64_t
 
 int64_t Monitor::offset_of(const Thread& thread, int site, int64_t lanes, const char* verb) const {
   const Region& region = region_of(site);
-  int64_t index = 0;
+  int64_t offset = 0;
   int64_t room = 1;  // from the first lane to the end of its row
   const int64_t* length = region.shape.data();
+  const int64_t* stride = region.strides.data();
   for (const Register source : sites_[site].subscripts) {
     const int64_t subscript = thread.registers[source].integer;
     if (subscript < 0 || subscript >= *length) report_out_of_bounds(thread, site, verb);
-    room = *length - subscript;
-    index = index * *length++ + subscript;
+    room = *length++ - subscript;
+    offset += subscript * *stride++;
   }
   if (lanes > room) report_out_of_bounds(thread, site, verb);
-  return index * region.element_bytes;
+  return offset;
 }
 
 Span Monitor::place(const Thread& thread, int site, int64_t offset, int64_t bytes, const char* verb) const {

@@ -4,7 +4,8 @@
 // present access. Asynchronous instructions move their data at once, but stamp it with an agent that threads
 // come to see only by waiting, so that any access which could tell is a race.
 //
-// Atomic stores race with plain reads and writes, and not with one another. They order nothing.
+// Atomic stores race with plain reads and writes, and not with one another. They order nothing, unless
+// one follows a memory fence: then whoever later updates that memory counts as having seen all before it.
 //
 // Uninitialised reads. Each thread counts the lives of each buffer for itself, and a write stamps its cells
 // with the writer's count. A Declare therefore erases nothing: neither what a faster thread has stored in the
@@ -35,7 +36,8 @@ class Monitor {
   void declare(Thread& thread, int buffer);
   Span load(Thread& thread, int site);
   Span store(Thread& thread, int site);
-  void update(Thread& thread, int site);
+  /// Returns the cell's old value.
+  Value update(Thread& thread, int site, Value expected = {});
 
   // For instructions that work out their own addresses.
 
@@ -68,6 +70,8 @@ class Monitor {
   /// "thread 2 of block 0".
   [[nodiscard]] std::string describe_actor(const Event& event) const;
   [[nodiscard]] std::string describe_actor(const Thread& thread) const;
+  /// Where a code of the running simt kernel comes from.
+  [[nodiscard]] const std::string& place_of(const Code& code) const;
   /// "thread 2 of block 0 reads s[0] in statement use at k=1".
   [[nodiscard]] std::string describe(const Thread& thread, int site, const char* verb,
                                      const std::string& element) const;

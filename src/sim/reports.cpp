@@ -10,9 +10,16 @@ namespace {
 using Kind = SimulationFault::Kind;
 
 // In the order of the enumeration.
-constexpr std::array<std::string_view, 8> kTitles{
-    "Race",     "Out-of-bounds access", "Uninitialised read", "Misaligned access",
-    "Deadlock", "Missing fence",        "Early exit",         "Illegal operand"};
+constexpr std::array<std::string_view, 10> kTitles{
+    "Race",          "Out-of-bounds access", "Uninitialised read", "Misaligned access", "Deadlock",
+    "Missing fence", "Early exit",           "Illegal operand",    "Divergent barrier", "Exception"};
+
+/// A number for a line of threads or blocks, and otherwise "(x, y, z)".
+std::string coordinates_of(int64_t number, const simt::Extents& extents) {
+  if (extents[1] == 1 && extents[2] == 1) return std::to_string(number);
+  return fmt::format("({}, {}, {})", number % extents[0], number / extents[0] % extents[1],
+                     number / extents[0] / extents[1]);
+}
 
 }  // namespace
 
@@ -34,7 +41,15 @@ std::string Monitor::describe_actor(const Event& event) const {
   const int64_t earlier_blocks = clock_.clusters_before(event) * routine_->cluster() + event.thread / threads;
   const int64_t block = first_block_ + earlier_blocks * block_step_;
   if (routine_->kernel == nullptr) return fmt::format("iteration {}={}", routine_->name, block);
-  return fmt::format("thread {} of block {}", event.thread % threads, block);
+  const simt::Geometry geometry = bytecode_.geometry.value_or(simt::Geometry{});
+  return fmt::format("thread {} of block {}", coordinates_of(event.thread % threads, geometry.threads),
+                     coordinates_of(block, geometry.blocks));
+}
+
+const std::string& Monitor::place_of(const Code& code) const {
+  const auto next = routine_->places.upper_bound(static_cast<int>(&code - routine_->code.data()));
+  ensure(next != routine_->places.begin(), "an Origin comes before each instruction that may fail");
+  return std::prev(next)->second;
 }
 
 std::string Monitor::describe_actor(const Thread& thread) const {
@@ -100,8 +115,9 @@ const char* Monitor::why_unordered(const Thread& thread, const Event& other) con
                                     : "That is a TMA store, and no wait for it lies between them.";
     case Path::Product: return "That is a wgmma, and no wait for it lies between them.";
   }
-  return other.thread / routine_->threads() == thread.rank ? "No barrier separates them."
-                                                           : "No cluster barrier or signal separates them.";
+  if (other.thread / routine_->threads() == thread.rank) return "No barrier separates them.";
+  return bytecode_.geometry ? "No barrier of the grid separates them."
+                            : "No cluster barrier or signal separates them.";
 }
 
 void Monitor::report_race(const Thread& thread, int site, const char* verb, int64_t address,
@@ -144,7 +160,8 @@ void Monitor::suspect_uninitialised(const Thread& thread, int site, int64_t addr
   const Memory& memory = *region.memory;
   if (!suspect_) {
     std::string message = describe(thread, site, "reads", region.element_at(address)) +
-                          ", but nothing has been stored there in this life of the buffer.";
+                          ", but nothing has been stored there" +
+                          (bytecode_.geometry ? "." : " in this life of the buffer.");
     const Event write = memory.writes.empty() ? Event{} : memory.writes[address >> memory.cell_shift];
     if (write.time > (memory.is_per_block ? clock_.cluster_start() - 1 : 0) &&
         &region_of(write.site) != &region) {

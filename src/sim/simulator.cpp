@@ -3,6 +3,8 @@
 
 #include "sim/copies.h"
 #include "sim/meetings.h"
+#include "sim/simt.h"
+#include "sim/simt_steps.h"
 #include "sim/tma.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -20,12 +22,15 @@ constexpr int kMostClusterBlocks = 16;
 constexpr int64_t kPersistentClusters = 2;
 /// A shared address has the block's rank from this bit on.
 constexpr int kRankShift = 24;
+constexpr int kRestartsBetweenPauses = 1 << 16;
 
 /// The threads of one launch, which serve each of its clusters in turn. The host is a launch of its own.
 class Processor {
  public:
-  Processor(Monitor& monitor, const Routine& routine, const std::vector<Value>& storage)
+  Processor(Monitor& monitor, const Routine& routine, const std::vector<Value>& storage,
+            const SimtLaunch& caller)
       : monitor_(monitor),
+        caller_(caller),
         routine_(routine),
         threads_(static_cast<size_t>(routine.threads()) * routine.cluster()),
         signals_(monitor, ready_),
@@ -45,6 +50,7 @@ class Processor {
   Thread& first_thread() { return threads_.front(); }
 
   void run_cluster(int64_t first_block, int64_t block_count, const Thread& host) {
+    caller_.poll();
     monitor_.start_cluster(threads_, host);
     signals_.clear();
     meetings_.reset();
@@ -60,6 +66,7 @@ class Processor {
       ready_.pop_front();
       thread.stop = &resume(thread);
       if (thread.stop->kind != Kind::SignalWait) meetings_.attend(thread);
+      if (ready_.empty()) meetings_.settle();
     }
     for (const Thread& thread : threads_) {
       if (thread.stop->kind != Kind::Exit) report_deadlock(first_block);
@@ -91,6 +98,12 @@ class Processor {
           registers[code.a].integer += registers[code.c].integer;
           if (registers[code.a].integer < registers[code.b].integer) next = start + code.item;
           break;
+        case Kind::Restart:
+          next = start + code.item;
+          if (++restarts_ % kRestartsBetweenPauses != 0) break;
+          caller_.poll();
+          thread.next_code = code.item;
+          return code;
         case Kind::Load: monitor_.load(thread, code.item); break;
         case Kind::Store: monitor_.store(thread, code.item); break;
         case Kind::Update: monitor_.update(thread, code.item); break;
@@ -122,6 +135,11 @@ class Processor {
       case Kind::SignalHold: signals_.hold(thread, code.item); break;
       case Kind::TensorLoad: tma_.load(thread, monitor_.bytecode().tensor_copies[code.item]); break;
       case Kind::TensorStore: tma_.store(thread, monitor_.bytecode().tensor_copies[code.item]); break;
+      case Kind::Atomic:
+        thread.registers[code.result] = monitor_.update(thread, code.item, thread.registers[code.a]);
+        break;
+      case Kind::MemoryFence: thread.has_memory_fence = true; break;
+      case Kind::Message: caller_.print(deliver(monitor_, thread, code)); break;
       default: return false;
     }
     return true;
@@ -171,6 +189,7 @@ class Processor {
 
   /// Names the first thread of each block that is in each state.
   [[noreturn]] void report_deadlock(int64_t first_block) {
+    if (monitor_.bytecode().geometry) report_divergence(monitor_, threads_, routine_.threads());
     std::vector<std::string> blocks;
     for (int rank = 0; rank < routine_.cluster(); ++rank) {
       std::set<std::pair<const Code*, std::string>> states;
@@ -189,22 +208,26 @@ class Processor {
   }
 
   Monitor& monitor_;
+  const SimtLaunch& caller_;
   const Routine& routine_;
   std::vector<Thread> threads_;
   std::deque<Thread*> ready_;
   Signals signals_;
   Tma tma_;
   Meetings meetings_;
+  uint32_t restarts_ = 0;
 };
 
-void launch(Monitor& monitor, const Routine& routine, const Thread& host, const Code& spawn) {
+void launch(Monitor& monitor, const Routine& routine, const Thread& host, const Code& spawn,
+            const SimtLaunch& caller) {
   const int64_t begin = host.integer(spawn.a);
   const int64_t step = host.integer(spawn.c);
   int64_t end = host.integer(spawn.b);
   if (begin >= end) return;
   const int cluster = routine.cluster();
   ensure(routine.threads() >= 1 && routine.threads() <= kMostBlockThreads, "no block has so many threads");
-  ensure(cluster >= 1 && cluster <= kMostClusterBlocks, "no cluster has so many blocks");
+  ensure(cluster >= 1 && (cluster <= kMostClusterBlocks || monitor.bytecode().geometry),
+         "no cluster has so many blocks");
   monitor.start_launch(routine, begin, step);
   if (end % cluster != 0) {
     monitor.raise(Fault::Illegal,
@@ -212,7 +235,7 @@ void launch(Monitor& monitor, const Routine& routine, const Thread& host, const 
   }
   if (routine.kernel != nullptr && routine.kernel->persistent)
     end = std::min(end, kPersistentClusters * cluster);
-  Processor processor(monitor, routine, host.storage);
+  Processor processor(monitor, routine, host.storage, caller);
   for (int64_t block = begin; block < end; block += step * cluster) processor.run_cluster(block, end, host);
   monitor.end_launch();
 }
@@ -229,17 +252,22 @@ std::vector<Value> first_storage(const Bytecode& bytecode, const Signature& sign
   return storage;
 }
 
-void run(const Module& module, const Arguments& arguments) {
-  const Bytecode bytecode = assemble(module);
+void run(const Module& module, const Arguments& arguments, const SimtLaunch& caller) {
+  const Signature& signature = module.signature;
+  ensure(arguments.sizes.size() == signature.sizes.size() &&
+             arguments.scalars.size() == signature.scalars.size() &&
+             arguments.arrays.size() == signature.arrays.size(),
+         "the arguments do not match the signature");
+  const Bytecode bytecode = assemble(module, module.is_simt ? std::optional(caller.geometry) : std::nullopt);
   Monitor monitor(module, bytecode, arguments);
-  Processor processor(monitor, bytecode.host, first_storage(bytecode, module.signature, arguments));
+  Processor processor(monitor, bytecode.host, first_storage(bytecode, signature, arguments), caller);
   Thread& host = processor.first_thread();
   monitor.declare_all(host);
   for (;;) {
     const Code& stop = processor.resume(host);
     if (stop.kind == Kind::Exit) return;
     ensure(stop.kind == Kind::Spawn, "only a kernel has barriers");
-    launch(monitor, bytecode.routines[stop.item], host, stop);
+    launch(monitor, bytecode.routines[stop.item], host, stop, caller);
   }
 }
 
@@ -247,12 +275,28 @@ void run(const Module& module, const Arguments& arguments) {
 }  // namespace sim
 
 void simulate(const Module& module, const Arguments& arguments) {
-  const Signature& signature = module.signature;
-  ensure(arguments.sizes.size() == signature.sizes.size() &&
-             arguments.scalars.size() == signature.scalars.size() &&
-             arguments.arrays.size() == signature.arrays.size(),
-         "the arguments do not match the signature");
-  sim::run(module, arguments);
+  ensure(!module.is_simt, "a simt kernel needs a geometry");
+  sim::run(module, arguments, {});
+}
+
+// A grid whose blocks wait for one another runs as one cluster.
+void simulate(Module module, const Arguments& arguments, const SimtLaunch& launch) {
+  const auto volume = [](const simt::Extents& extents) { return extents[0] * extents[1] * extents[2]; };
+  const int64_t blocks = volume(launch.geometry.blocks);
+  Kernel& kernel = module.kernels.at(0);
+  kernel.threads = static_cast<int>(volume(launch.geometry.threads));
+  kernel.shared_bytes += launch.geometry.dynamic_shared_bytes;
+  if (synchronises_grid(kernel)) {
+    if (blocks > (sim::kNobody - 1) / kernel.threads) {
+      fail(
+          "{} has a barrier for the whole grid, with which the simulator runs at most {} threads. This "
+          "launch has {} blocks of {}",
+          kernel.name, sim::kNobody - 1, blocks, kernel.threads);
+    }
+    kernel.cluster = static_cast<int>(blocks);
+  }
+  module.host = {Launch{kernel.name, integer(blocks)}};
+  sim::run(module, arguments, launch);
 }
 
 }  // namespace tw

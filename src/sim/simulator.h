@@ -17,6 +17,9 @@ class SimulationFault : public Error {
     MissingFence,
     EarlyExit,  // a block may end while something still uses its shared memory
     Illegal,    // an operand or a tensor map breaks a rule of the hardware
+    // These two come only from the kernels of sim/simt.h.
+    Divergence,  // their Deadlock
+    Exception,
   };
 
   SimulationFault(Kind fault_kind, const std::string& message) : Error(message), kind(fault_kind) {}

@@ -137,6 +137,11 @@ CUresult cuMemFree(CUdeviceptr address) {
   free((char*)address - 256);
   return 0;
 }
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  REQUIRE(attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CUDA_ERROR_INVALID_VALUE);
+  *(int*)value = 0;
+  return 0;
+}
 CUresult cuMemHostAlloc(void** memory, size_t bytes, unsigned flags) {
   REQUIRE_CONTEXT;
   REQUIRE(bytes > 0, CUDA_ERROR_INVALID_VALUE);
