@@ -67,6 +67,7 @@ Code Printer::print(const Expr& expr) {
     }
     case Op::Cast: return print_cast(expr);
     case Op::Call: return print_call(expr);
+    case Op::Clock: return print_clock();
     case Op::FloorDiv:
     case Op::Mod: return print_division(expr);
     case Op::Not: return prefix("!", print(expr[0]));

@@ -123,6 +123,7 @@ class Printer {
   Code print_real(double value, Type type);
   Code print_cast(const Expr& expr);
   Code print_call(const Expr& expr);
+  Code print_clock();
   Code print_division(const Expr& expr);
   Code print_helper_call(const Expr& expr);
   Code print_unsigned(const Expr& expr);

@@ -61,6 +61,7 @@ enum class Op : uint8_t {
   BlockCount,   // of the grid
   WarpIndex,    // ThreadIndex / 32, in a form that the compiler knows to be the same throughout a warp
   Address,      // of a shared cell, given as a Load that is not made: a U32, in the block's shared window
+  Clock,        // the machine's steady clock, an I64; each evaluation reads it anew
 
   // All threads of a warp evaluate these together.
   Elected,    // true in one of them, always the same

@@ -109,6 +109,7 @@ std::string print(const Expr& expr, int context) {
     case Op::BlockCount: return "blocks";
     case Op::WarpIndex: return "warp";
     case Op::Address: return function("address");
+    case Op::Clock: return "clock";
     case Op::Elected: return "elected";
     case Op::AnyThread: return function("any_thread");
     case Op::Shuffle: return function("shuffle");

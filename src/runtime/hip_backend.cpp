@@ -6,6 +6,7 @@
 #include "runtime/cuda_like_driver.h"
 #include "runtime/hip_api.h"
 #include "runtime/hip_compiler.h"
+#include "runtime/sharing_api.h"
 #include "support/files.h"
 
 namespace tw {
@@ -226,6 +227,10 @@ class HipBackend final : public CudaLikeDriver<HipApi> {
 };
 
 }  // namespace
+
+const DynamicLibrary& hip::runtime_library() {
+  return runtime().library.value();
+}
 
 GpuDriver& hip_backend() {
   static auto* const backend = new HipBackend;  // never destroyed, as above
