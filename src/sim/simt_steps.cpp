@@ -1,5 +1,6 @@
 #include "sim/simt_steps.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "sim/simt.h"
