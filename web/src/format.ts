@@ -8,7 +8,7 @@ function digits(value: number): string {
 /** In the largest of the units that leaves at least 1. Each is `base` times the one before. */
 function scaled(value: number, base: number, units: string[]): string {
   let unit = 0;
-  for (; unit + 1 < units.length && Number(value.toPrecision(3)) >= base; unit++) value /= base;
+  for (; unit + 1 < units.length && Math.round(value) >= base; unit++) value /= base;
   const number = unit === 0 && Number.isInteger(value) ? String(value) : digits(value);
   return `${number} ${units[unit] ?? ""}`.trimEnd();
 }

@@ -1,0 +1,10 @@
+import type { Refusal } from "../api";
+
+/** Text in which the compiler has put steps between backquotes. */
+export function Prose({ text }: { text: string }) {
+  return <>{text.split(/`([^`]*)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>;
+}
+
+export function Refused({ refusal: { reason, remedy } }: { refusal: Refusal }) {
+  return <Prose text={`${/[.?!]$/.test(reason) ? reason : `${reason}.`} ${remedy}`} />;
+}

@@ -1,0 +1,79 @@
+import { useState } from "preact/hooks";
+import type { Bench, Variant } from "../api";
+import { send } from "../client";
+import { Loaded } from "../controls/States";
+import { AccessTable, ProfileView, Roofline, StatisticsView } from "../insight";
+import { reportFailure } from "../state/notices";
+import { useAccesses, useRemote } from "../state/remote";
+import { view } from "../state/selection";
+import { secondsOf, titleOf } from "../state/study";
+import { Summary } from "./Summary";
+import "./details.css";
+
+function Counters({ variant: { id }, bench }: { variant: Variant; bench: Bench }) {
+  const [isRunning, setRunning] = useState(false);
+  const profile = view.value?.id === id ? view.value.profile : null;
+  if (!profile && !bench.can_profile) return null;
+  const run = async () => {
+    setRunning(true);
+    try {
+      const measured = await send("POST api/variants/:id/profile", { id, body: {} });
+      if (view.value?.id === id) view.value = { ...view.value, profile: measured };
+    } finally {
+      setRunning(false);
+    }
+  };
+  return (
+    <section class="counters">
+      {profile ? <ProfileView profile={profile} /> : <h3>Hardware counters</h3>}
+      {bench.can_profile && (
+        <button type="button" disabled={isRunning} onClick={() => reportFailure(run())}>
+          {isRunning ? "Profiling…" : "Profile with Nsight Compute"}
+        </button>
+      )}
+    </section>
+  );
+}
+
+function Accesses({ variant }: { variant: Variant }) {
+  const accesses = useAccesses(variant.id);
+  return (
+    <Loaded remote={accesses} waiting="Simulating…">
+      {(patterns) => <AccessTable patterns={patterns} />}
+    </Loaded>
+  );
+}
+
+export function Details({ variant, bench }: { variant: Variant; bench: Bench }) {
+  const { id } = variant;
+  const [showsAccesses, setShowsAccesses] = useState(false);
+  const statistics = useRemote(
+    `statistics ${id}`,
+    (signal) => send("GET api/variants/:id/statistics", { id, signal }),
+    250,
+  );
+  return (
+    <div class="side-content scrolls">
+      <Summary variant={variant} bench={bench} />
+      <Loaded remote={statistics} waiting="Counting operations and bytes…">
+        {(figures) => (
+          <>
+            <h3>Roofline</h3>
+            <Roofline
+              points={[{ id, label: titleOf(variant), statistics: figures, seconds: secondsOf(variant) }]}
+            />
+            <StatisticsView statistics={figures} />
+            <details
+              open={showsAccesses}
+              onToggle={({ currentTarget }) => setShowsAccesses(currentTarget.open)}
+            >
+              <summary>Every access</summary>
+              {showsAccesses && <Accesses variant={variant} />}
+            </details>
+          </>
+        )}
+      </Loaded>
+      <Counters key={id} variant={variant} bench={bench} />
+    </div>
+  );
+}
