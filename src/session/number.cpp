@@ -69,7 +69,7 @@ Type weak_type(const Number& number, Type default_type, const std::vector<Type>&
 ScalarValue convert_number(const std::string& name, const Number& number, Type type) {
   const double approximation = std::visit([](auto value) { return static_cast<double>(value); }, number);
   if (is_float(type)) {
-    const double rounded = constant(approximation, type)->real;
+    const double rounded = type == Type::F64 ? approximation : static_cast<float>(approximation);
     if (std::isinf(rounded) && !std::isinf(approximation))
       fail("{} = {} is out of the range of {}", name, approximation, name_of(type));
     return rounded;
