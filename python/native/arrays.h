@@ -1,58 +1,42 @@
-// Python's arrays and numbers as a kernel's arguments.
-//
-// Memory is borrowed through DLPack. What that leaves out (streams, allocation, copies) is asked of the
-// array's Library, in tilewright/_libraries.py.
+// One of Python's arrays as a kernel's argument: used where it is if it has the layout, and else through a
+// copy.
 #pragma once
 
-#include <nanobind/ndarray.h>
-
-#include "builds.h"
+#include "library.h"
+#include "session/call.h"
 
 namespace tw::python {
 
-namespace nb = nanobind;
-
-/// Keeps the memory alive.
-struct Tensor {
-  nb::ndarray<nb::ro> memory;
-  Type type = Type::F32;
-
-  [[nodiscard]] Device device() const;
-  [[nodiscard]] ArrayView view() const;
-};
-
 struct ArrayOperand {
   nb::object array;  // null if the call leaves it out
-  nb::object library;
-  Tensor tensor;  // aligned, and dense and row-major unless the argument has a layout
-
-  // If `array` is not laid out so, `tensor` is that of a copy.
+  const Library* library = nullptr;
+  Tensor tensor;  // of `copy`, if there is one
   nb::object copy;
-  std::optional<Tensor> original;  // unless DLPack cannot describe it
+  std::optional<Tensor> original;  // of `array` if there is a copy, unless it cannot be described
+  bool is_made = false;
+
+  /// Lets go of every Python object.
+  void clear();
 };
 
-/// `stream` is the call's, and `is_foreign` says that it came from another library than the array did.
-void borrow(ArrayOperand& operand, const ArrayArgument& argument, nb::handle stream, bool is_foreign);
+/// Fills in the library and the tensor. `consumer` is the call's stream.
+void read_array(ArrayOperand& operand, const ArrayArgument& argument, StreamHandle consumer);
 
-/// A zero-filled array of `library`, with the layout of the argument at `place` in the Signature.
-nb::object make_zeros(nb::handle library, const Signature& signature, size_t place, const Binding& binding,
-                      Device device);
+/// Whether the array has to be copied before the argument's layout can even be compared with its own.
+inline bool needs_dense_copy(const ArrayOperand& operand, const ArrayArgument& argument) {
+  return !(argument.view ? operand.tensor.is_aligned() : operand.tensor.is_dense());
+}
+void use_dense_copy(ArrayOperand& operand, const ArrayArgument& argument, StreamHandle stream);
 
-/// Lets a copy in `zeros` stand for an array that lacks its argument's layout.
-void borrow_copy(ArrayOperand& operand, const ArrayArgument& argument, const nb::object& zeros,
-                 nb::handle stream, bool is_foreign);
+/// An array of `library`, with the layout of the argument at `place` in the Signature.
+nb::object make_array(const Library& library, const Signature& signature, size_t place,
+                      const Binding& binding, Device device, bool is_zeroed);
+
+/// Lets `copy`, from `make_array`, stand for an array that lacks its argument's layout.
+void use_copy(ArrayOperand& operand, const ArrayArgument& argument, nb::object copy, StreamHandle stream);
+void copy_back(const ArrayOperand& operand, StreamHandle stream);
 
 /// Throws if a written array shares a byte with itself or another, where copies or layouts would hide it.
 void check_strided_overlaps(const Signature& signature, const std::vector<ArrayOperand>& operands);
-
-/// Zero-filled memory of our own, as an object that speaks DLPack.
-nb::object allocate(const Shape& shape, Type type, Device device);
-
-struct NumberOperand {
-  Number value;
-  std::optional<Type> type;  // Python's own numbers have none
-};
-
-NumberOperand read_number(const std::string& name, nb::handle value);
 
 }  // namespace tw::python

@@ -5,9 +5,9 @@
 // are short sizes that a recipe asks to know, such as attention's head size.
 #pragma once
 
-#include <compare>
 #include <mutex>
 
+#include "device.h"
 #include "frontend/frontend.h"
 #include "session/call.h"
 #include "session/variant.h"
@@ -16,23 +16,26 @@ namespace tw::python {
 
 using Types = std::map<std::string, Type>;
 
-struct Device {
-  static constexpr int kHost = -1;
-
-  int ordinal = kHost;  // or the number of a CUDA device
-
-  [[nodiscard]] bool is_cuda() const { return ordinal != kHost; }
-  [[nodiscard]] std::string name() const;
-  bool operator==(const Device&) const = default;
+struct NumberOperand {
+  Number value;
+  std::optional<Type> type;  // Python's own numbers have none
 };
 
-/// What `compile` decides.
+/// Shared by all that is derived from one kernel.
+struct KernelText {
+  explicit KernelText(Source text) : source(std::move(text)), parsed(parse_kernel(source)) {}
+
+  Source source;
+  ParsedKernel parsed;
+};
+
+/// What `specialize`, steps and `compile` decide.
 struct Choices {
   std::optional<std::string> target;  // otherwise that of the arrays' device
   std::optional<int> threads;
   ScheduleChoice schedule;
   Precision precision = Precision::Default;
-  SizeValues sizes;
+  std::map<std::string, NumberOperand> numbers;  // sizes to build in, and defaults of scalars
   bool is_checked = false;
   bool follows_sizes = true;  // whether calls of another magnitude may get another schedule
 };
@@ -47,30 +50,39 @@ class Build {
 
  private:
   Device device_;
+  void* context_ = nullptr;  // of the device
   std::unique_ptr<Executable> executable_;
 };
 
 /// Any thread may call it. What it returns lives as long as it does.
 class Builds {
  public:
-  Builds(Source source, Choices choices);
+  Builds(std::shared_ptr<const KernelText> text, Choices choices);
 
-  [[nodiscard]] const Source& source() const { return source_; }
+  [[nodiscard]] const std::shared_ptr<const KernelText>& text() const { return text_; }
   [[nodiscard]] const Choices& choices() const { return choices_; }
-  /// The kernel before any data is seen.
-  [[nodiscard]] const ParsedKernel& parsed() const { return parsed_; }
+  /// The kernel before any data is seen, with the chosen interface and sizes.
+  [[nodiscard]] const Program& program() const { return program_; }
 
-  const Program& program_for(const Types& types);
+  struct Typed {
+    Program program;
+    std::vector<bool> is_overwritten;  // for each array, whether it needs no zeros
+  };
+  const Typed& with_types(const Types& types);
+  /// For no data in particular. It needs no device.
+  [[nodiscard]] Variant variant() const;
   Build& build_for(const Types& types, Device device, const SizeValues& sizes);
   size_t count();
 
  private:
-  Source source_;
+  [[nodiscard]] Program as_chosen(Program program) const;
+
+  std::shared_ptr<const KernelText> text_;
   Choices choices_;
-  ParsedKernel parsed_;
+  Program program_;
 
   std::mutex mutex_;
-  std::map<Types, Program> programs_;
+  std::map<Types, Typed> programs_;
   std::map<const Program*, std::set<std::string>> sizes_to_fix_;
   // By the program, the device and the sizes that are built in.
   std::map<std::tuple<const Program*, int, SizeValues, SizeHints>, Build*> by_hints_;

@@ -6,24 +6,62 @@
 array([0., 2., 4.])
 """
 
+import importlib
 import os
 import sys
+from typing import TYPE_CHECKING, Any
 
 from tilewright import _native
-from tilewright._kernel import CompiledKernel, Kernel, KernelWarning, load, make_kernel, parse
-from tilewright._native import Error, SimulationFault
+from tilewright._callable import KernelWarning
+from tilewright._kernel import CompiledKernel, Kernel, Variant, load, make_kernel, parse
+from tilewright._native import Error, Refusal, SimulationFault
+
+if TYPE_CHECKING:
+    from tilewright._loopy import from_loopy
+    from tilewright._measuring import Benchmark, Tuning
+    from tilewright._workbench import Workbench, ui
 
 __all__ = [
+    "Benchmark",
     "CompiledKernel",
     "Error",
     "Kernel",
     "KernelWarning",
+    "Refusal",
     "SimulationFault",
+    "Tuning",
+    "Variant",
+    "Workbench",
+    "from_loopy",
     "load",
     "make_kernel",
     "parse",
+    "ui",
 ]
 __version__ = _native.version
+
+# These are imported on first use, since what they need takes longer to load than all the rest.
+_LAZY_MODULES = {
+    "Benchmark": "_measuring",
+    "Tuning": "_measuring",
+    "Workbench": "_workbench",
+    "from_loopy": "_loopy",
+    "ui": "_workbench",
+}
+
+
+def _load(name: str) -> Any:
+    if name not in _LAZY_MODULES:
+        raise AttributeError(f"module 'tilewright' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"tilewright.{_LAZY_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:  # or a checker would accept any name
+    __getattr__ = _load
 
 # NVIDIA's wheels, which bring NVRTC, may be wherever this interpreter finds packages.
 for _directory in sys.path:

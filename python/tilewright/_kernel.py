@@ -1,83 +1,89 @@
-"""Kernels: reading, compiling and calling them."""
+"""Kernels and their variants: reading, scheduling and compiling them."""
 
+import functools
 import os
 import warnings
-from collections import namedtuple
-from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from tilewright import _native
-from tilewright._libraries import LIBRARIES
+from tilewright._callable import CallableKernel, Choices, KernelWarning, Schedule
+from tilewright._steps import Steps
+
+if TYPE_CHECKING:
+    from tilewright._measuring import Tuning
 
 
-class KernelWarning(UserWarning):
-    """The kernel's text is valid, but may not mean what its author thinks."""
-
-
-class _CallableKernel:
-    def __init__(self, native: _native.Callable, defaults: dict[str, Any]) -> None:
-        self._native = native
-        self._defaults = defaults
-        self._by_precision: dict[str, _native.Callable] = {}
-        self._results: Any = namedtuple("Results", native.outputs, rename=True)  # type: ignore[misc]
-
-    def __call__(self, /, **arguments: Any) -> Any:
-        """Runs the kernel on arrays, scalars and sizes, all given by name.
-
-        Sizes that the shapes settle may be left out, and so may outputs, which are then made.
-        `precision="split"` or `"tf32"` is as for `Kernel.compile`.
-        Returns the array that the kernel writes, or a named tuple if it writes several.
-        """
-        native = self._native
-        if isinstance(arguments.get("precision"), str):  # anything else is the kernel's own argument
-            native = self._with_precision(arguments.pop("precision"))
-        if self._defaults:
-            arguments = self._defaults | arguments
-        results = native.call(arguments, LIBRARIES)
-        return results[0] if len(results) == 1 else self._results(*results)
-
-    def _with_precision(self, precision: str) -> _native.Callable:
-        if precision not in self._by_precision:
-            self._by_precision.setdefault(precision, self._native.with_precision(precision))
-        return self._by_precision[precision]
-
-    @property
-    def inputs(self) -> tuple[str, ...]:
-        """The names of the arrays that the kernel reads."""
-        return tuple(self._native.inputs)
-
-    @property
-    def outputs(self) -> tuple[str, ...]:
-        """The names of the arrays that the kernel writes, in the order in which a call returns them."""
-        return tuple(self._native.outputs)
-
-    @property
-    def scalars(self) -> tuple[str, ...]:
-        """The names of the single numbers that the kernel takes, other than sizes."""
-        return tuple(self._native.scalars)
-
-    @property
-    def sizes(self) -> tuple[str, ...]:
-        """The names of the integers that bounds and shapes depend on."""
-        return tuple(self._native.sizes)
-
-    @property
-    def build_count(self) -> int:
-        """How many builds this object holds. A call that raises it had to compile or load one."""
-        return sum(native.build_count() for native in (self._native, *self._by_precision.values()))
-
-    def __repr__(self) -> str:
-        takes = ", ".join(self.inputs + self.scalars)
-        return f"<{type(self).__name__} {self._native.name}({takes}) -> {', '.join(self.outputs)}>"
-
-
-class CompiledKernel(_CallableKernel):
+class CompiledKernel(CallableKernel):
     """A kernel with its target, schedule and sizes chosen. `Kernel.compile` makes one."""
 
 
-class Kernel(_CallableKernel):
-    """What to compute. A call runs where its arrays live, with an automatic schedule."""
+class Kernel(Steps):
+    """What to compute. A call runs where its arrays live, with an automatic schedule.
+
+    It never changes: each step is a method that returns a new `Variant`.
+    """
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        """The steps so far, each as a line of a .sched file."""
+        return self._choices.steps or ()
+
+    @property
+    def tree(self) -> str:
+        """The loops and statements after those steps, under the names that the next step can use."""
+        return self._draft.tree
+
+    def apply(self, steps: str | Iterable[str]) -> "Variant":
+        """Adds the steps of a .sched file's text, or of a list of lines.
+
+        Raises:
+            Refusal: A step is not legal.
+        """
+        draft = self._draft.then("\n".join(_each(steps)))
+        variant = Variant(self._choices._replace(steps=tuple(draft.steps)), self._native)
+        variant._draft = draft
+        return variant
+
+    def specialize(
+        self,
+        numbers: Mapping[str, float] | None = None,
+        /,
+        *,
+        types: Mapping[str, Any] | None = None,
+        target: str | None = None,
+        precision: str | None = None,
+        threads: int | None = None,
+        **more_numbers: float,
+    ) -> Self:
+        """Makes some of `compile`'s choices now, without building. Later steps may rely on them.
+
+        Args:
+            numbers: As for `compile`, and likewise `target`, `precision` and `threads`.
+            types: Of arguments that declare none, as "bf16" or as a dtype of NumPy or PyTorch.
+        """
+        choices = self._with(numbers, more_numbers, target, None, precision, threads)
+        if types:
+            choices = choices._replace(text=self._text_with_types(types))
+        kernel = type(self)(choices, None if types else self._native)
+        kernel._draft = _native.Draft.of(kernel._native)  # proves the steps again
+        return kernel
+
+    def plan(
+        self,
+        numbers: Mapping[str, float] | None = None,
+        /,
+        *,
+        target: str | None = None,
+        schedule: Schedule | None = None,
+        precision: str | None = None,
+        threads: int | None = None,
+        **more_numbers: float,
+    ) -> "Variant":
+        """The automatic schedule as a variant, to read or to build on. It takes `compile`'s arguments."""
+        choices = self._with(numbers, more_numbers, target, schedule, precision, threads)
+        steps = CallableKernel(choices, self._native)._native.plan()
+        return Variant(choices._replace(steps=tuple(steps)), self._native)
 
     def compile(
         self,
@@ -85,8 +91,8 @@ class Kernel(_CallableKernel):
         /,
         *,
         target: str | None = None,
-        schedule: str | os.PathLike[str] = "auto",
-        precision: str | float = "default",
+        schedule: Schedule | None = None,
+        precision: str | float | None = None,
         threads: int | None = None,
         checked: bool | float = False,
         **more_numbers: float,
@@ -96,28 +102,82 @@ class Kernel(_CallableKernel):
         Args:
             numbers: Sizes and scalars, for names that cannot be keywords. A scalar becomes a default.
             target: As the command line's --target. Without it, calls run where their arrays live.
-            schedule: "auto", "recipe", "none" or the path of a .sched file.
+            schedule: "auto" (the default), "recipe", "none" or a .sched file's path. Not for a variant.
             precision: "split" or "tf32" lets f32 products use tensor cores, as --precision does.
             threads: How many CPU threads to use. The default is OMP_NUM_THREADS, or else the usable cores.
             checked: Whether a call first tests the subscripts that come from data, as --checked does.
         """
-        given = {**(numbers or {}), **more_numbers}
-        if not isinstance(precision, str):  # a size or scalar of that name
-            given["precision"], precision = precision, "default"
+        if precision is not None and not isinstance(precision, str):  # a size or scalar of that name
+            more_numbers["precision"], precision = precision, None
         if not isinstance(checked, bool) and "checked" in self.sizes + self.scalars:
-            given["checked"], checked = checked, False
-        native = self._native.compile(target, threads, os.fspath(schedule), precision, bool(checked), given)
-        return CompiledKernel(native, {name: given[name] for name in self.scalars if name in given})
+            more_numbers["checked"], checked = checked, False
+        choices = self._with(numbers, more_numbers, target, schedule, precision, threads)
+        compiled = CompiledKernel(choices._replace(checked=bool(checked), compiled=True), self._native)
+        compiled._native.build_ahead()
+        return compiled
+
+    def tune(
+        self,
+        arguments: Mapping[str, Any] | None = None,
+        /,
+        *,
+        budget: float | str = 60,
+        target: str | None = None,
+        precision: str | None = None,
+        threads: int | None = None,
+        study: str | os.PathLike[str] | None = None,
+        remember: bool = True,
+        options: Sequence[str] = (),
+        **more_arguments: Any,
+    ) -> "Variant":
+        """Searches for a faster schedule, as `tilewright tune` does. A variant's steps are the start.
+
+        Returns the winner, specialised to these sizes and types. Its `tuning` has the measurements.
+
+        Args:
+            arguments: As for `bench`, and likewise `target`, `precision` and `threads`.
+            budget: Seconds, or text such as "5m". After an interrupt, the same call goes on from there.
+            study: The file that keeps every trial. The default is one for each kernel, in the cache.
+            remember: Whether `compile` at these sizes takes the winner from now on.
+            options: Any other flags of the command, such as ["--trials", "50"].
+        """
+        from tilewright import _measuring
+
+        flags = [f"--budget={budget}" + ("" if isinstance(budget, str) else "s"), *_each(options)]
+        flags += [] if study is None else [f"--study={os.path.abspath(study)}"]
+        flags += [] if remember else ["--no-remember"]
+        kernel = CallableKernel(self._with(None, {}, target, None, precision, threads), self._native)
+        choices, tuning = _measuring.tune(kernel, {**(arguments or {}), **more_arguments}, flags)
+        winner = Variant(choices)
+        winner.tuning = tuning
+        return winner
+
+    @functools.cached_property
+    def _draft(self) -> _native.Draft:
+        return _native.Draft.of(self._native)
+
+
+class Variant(Kernel):
+    """A kernel and a schedule. It is called, compiled and measured as a kernel is, with just these steps."""
+
+    tuning: "Tuning | None" = None
+    """What was measured, if `tune` returned this variant."""
+
+    @property
+    def schedule(self) -> str:
+        """The steps as a .sched file."""
+        return "".join(f"{step}\n" for step in self.steps)
 
 
 def load(path: str | os.PathLike[str]) -> Kernel:
     """Reads a .tw file."""
-    return _parse(os.fspath(path), Path(path).read_text(encoding="utf-8", errors="replace"))
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return read_kernel(os.fspath(path), file.read())
 
 
 def parse(text: str, *, name: str = "kernel") -> Kernel:
     """Reads the text of a .tw file. `name` stands for the file in messages."""
-    return _parse(name, text)
+    return read_kernel(name, text)
 
 
 def make_kernel(
@@ -133,15 +193,16 @@ def make_kernel(
         for keyword, parts in (("domain", domain), ("assume", assumptions))
         for part in _each(parts)
     ]
-    return _parse(name, "\n".join([*lines, *_each(instructions)]))
+    return read_kernel(name, "\n".join([*lines, *_each(instructions)]))
+
+
+def read_kernel(name: str, text: str) -> Kernel:
+    """Warnings point at the caller's caller."""
+    kernel = Kernel(Choices(name.encode(errors="replace").decode(), text))
+    for message in kernel._native.warnings:
+        warnings.warn(message, KernelWarning, stacklevel=3)
+    return kernel
 
 
 def _each(parts: str | Iterable[str]) -> Iterable[str]:
     return [parts] if isinstance(parts, str) else parts
-
-
-def _parse(name: str, text: str) -> Kernel:
-    native = _native.Callable.parse((name.encode(errors="replace").decode(), text))
-    for message in native.warnings:
-        warnings.warn(message, KernelWarning, stacklevel=3)
-    return Kernel(native, {})

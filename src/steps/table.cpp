@@ -7,6 +7,7 @@
 #include "steps/interface.h"
 #include "steps/marks.h"
 #include "steps/precompute.h"
+#include "steps/refused_step.h"
 #include "steps/sections.h"
 #include "steps/step.h"
 #include "support/algorithm.h"
@@ -221,11 +222,6 @@ size_t apply_in_sections(Program& program, std::span<const Step> steps) {
   return count;
 }
 
-[[noreturn]] void throw_as_error(const Refusal& refusal, const Source* source) {
-  throw Error(source != nullptr ? source->describe(refusal.step.origin, "error", refusal.message())
-                                : refusal.message());
-}
-
 }  // namespace
 
 std::variant<Program, Refusal> try_schedule(Program program, const Schedule& schedule) {
@@ -246,7 +242,7 @@ std::variant<Program, Refusal> try_schedule(Program program, const Schedule& sch
 
 Program apply_schedule(Program program, const Schedule& schedule, const Source* source) {
   auto result = try_schedule(std::move(program), schedule);
-  if (const auto* refusal = std::get_if<Refusal>(&result)) throw_as_error(*refusal, source);
+  if (const auto* refusal = std::get_if<Refusal>(&result)) throw RefusedStep(*refusal, source);
   return std::get<Program>(std::move(result));
 }
 
@@ -261,7 +257,7 @@ Program with_interface_of(Program program, const Schedule& schedule, const Sourc
     auto result = try_schedule(std::move(program), {schedule[index]});
     if (auto* refusal = std::get_if<Refusal>(&result)) {
       refusal->number += static_cast<int>(index);
-      throw_as_error(*refusal, source);
+      throw RefusedStep(*refusal, source);
     }
     program = std::get<Program>(std::move(result));
   }

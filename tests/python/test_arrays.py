@@ -1,6 +1,7 @@
 """The kinds and layouts of array that a call takes, and those that it refuses."""
 
 import ctypes
+import weakref
 
 import ml_dtypes
 import numpy as np
@@ -170,3 +171,35 @@ def test_overlapping_arguments_are_refused(scale, x, y):
 def test_a_wrong_argument_is_named(scale, change, reason):
     with pytest.raises(tw.Error, match=reason):
         scale(**{"x": np.ones(2), "alpha": 1.0} | change)
+
+
+@pytest.mark.parametrize("view", [np.s_[::2, 1::3], np.s_[::-1, ::-1]], ids=str)
+def test_views_of_an_unknown_library_are_read_and_written(matmul, a, b, view):
+    whole, wanted = np.full((2, 40, 40), -1, np.float32)
+    wanted[view][:7, :11] = a[::-1] @ b
+    matmul(a=Foreign(a[::-1]), b=memoryview(unaligned(b)), c=Foreign(whole[view][:7, :11]))
+    assert_array_equal(whole, wanted)
+
+
+def test_an_unknown_library_gets_results_with_the_arguments_layout(matmul, a, b):
+    c = matmul.layout(["a", "c"], "column_major")(a=Foreign(a), b=b)
+    assert c.flags.f_contiguous
+    assert_array_equal(c, a @ b)
+
+
+def test_a_result_that_numpy_cannot_hold_is_an_array_too():
+    narrow = tw.make_kernel("{[i]: 0<=i<n}", ["arg y: bf16", "y[i] = x[i]"]).compile(target="interp")
+    y = narrow(x=Foreign(np.float32([1, 2])))
+    assert (y.shape, y.dtype) == ((2,), "bfloat16")
+    for given in (y, Foreign(y)):
+        assert_array_equal(narrow(x=given, y=np.zeros(2, ml_dtypes.bfloat16)), [1, 2])
+
+
+def test_a_call_keeps_no_array(scale):
+    x, y = np.ones((2, 4))
+    references = [weakref.ref(x), weakref.ref(y)]
+    scale(x=Foreign(x), y=y[::-1], alpha=1.0)
+    with pytest.raises(tw.Error):
+        scale(x=x, y=y, alpha="1")
+    del x, y
+    assert [reference() for reference in references] == [None, None]

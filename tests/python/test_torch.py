@@ -1,5 +1,6 @@
 """PyTorch's tensors. Needs PyTorch, and for the CUDA cases a GPU."""
 
+import runpy
 from pathlib import Path
 
 import pytest
@@ -76,3 +77,26 @@ def test_attention_agrees_with_pytorch():
     )
     error = torch.from_dlpack(kernel(q=q, k=k, v=v)).double() - wanted
     assert error.norm() < 4e-3 * wanted.norm()
+
+
+def test_tensors_without_plain_memory_are_named(scale):
+    for x in (
+        torch.ones(2).to_sparse(),
+        torch.ones(2, device="meta"),
+        torch.ones(2, dtype=torch.cfloat).conj().imag,
+    ):
+        with pytest.raises(tw.Error, match=r"^`x` (cannot be used as an array|is on neither)[^\n]*$"):
+            scale(x=x, alpha=1.0)
+
+
+def test_a_version_without_the_exchange_api(matmul, a, b, device):
+    class Older(torch.Tensor):
+        __dlpack_c_exchange_api__ = None
+
+    c = matmul(a=torch.tensor(a, device=device).as_subclass(Older), b=torch.tensor(b, device=device))
+    assert torch.equal(c.cpu(), torch.tensor(a @ b))
+
+
+def test_the_example_of_a_custom_operator(capsys):
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/python/torch_operator.py"), run_name="__main__")
+    assert capsys.readouterr().out.count(" right") == (3 if torch.cuda.is_available() else 1)

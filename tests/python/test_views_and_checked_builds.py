@@ -12,7 +12,7 @@ def strided():
 
 
 def test_arrays_with_the_layout_are_not_copied(strided, a, monkeypatch):
-    for method in ("dense_copy", "copy_back"):
+    for method in ("dense_copy", "assign"):
         monkeypatch.setattr(_libraries.Library, method, lambda *_: pytest.fail("an array was copied"))
     whole = np.full((20, 5), -1, np.float32, order="F")
     whole[:7] = a
