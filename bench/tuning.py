@@ -36,6 +36,7 @@ GPU_CASES = (
         "attention", ROOT / "examples/attention/causal.tw", {"B": 3, "H": 12, "N": 1400, "M": 1400, "D": 64}
     ),
 )
+ROUNDS = 61  # gains of a few percent need more than `bench` takes by itself
 LONGER_CASES = ("skinny", "convolution")
 HEADER = (
     "case",
@@ -75,8 +76,8 @@ def tune(arguments: argparse.Namespace, case: Case, budget: float) -> Run:
 
         winner = str(Path(cache, "winner.sched"))
         tuning = report_of("tune", f"--budget={budget}", "-o", winner)
-        rounds = [f"--rounds={arguments.rounds}"] if arguments.rounds else []
-        return Run(tuning, *report_of("bench", "--schedule=recipe", "--schedule", winner, *rounds)["results"])
+        rounds = f"--rounds={arguments.rounds or ROUNDS}"
+        return Run(tuning, *report_of("bench", "--schedule=recipe", "--schedule", winner, rounds)["results"])
 
 
 def describe(case: Case, run: Run) -> list[str]:

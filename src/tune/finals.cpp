@@ -14,7 +14,9 @@ constexpr double kShareOfSearch = 0.18;
 constexpr int kFewestRounds = 2;
 constexpr int kFewestSemifinalRounds = 4;
 constexpr int kAmpleRounds = 40;
-constexpr double kClearlyFaster = 1.003;
+// Where a CPU's arrays happen to lie favours one variant for as long as the worker lives.
+constexpr double kClearlyFasterOnCpu = 1.01;
+constexpr double kClearlyFasterOnGpu = 1.003;
 // One that is this much slower than the fastest cannot win by luck.
 constexpr double kOutOfReach = 1.25;
 constexpr double kPatience = 30;  // seconds past the deadline, after which the worker is taken to hang
@@ -120,9 +122,10 @@ class Finals {
     podium.winner = right.contains(field_.automatic) ? right.at(field_.automatic) : podium.recipe;
     if (podium.champion && right.contains(podium.champion->variant.id))
       podium.champion = right.at(podium.champion->variant.id);
+    const double margin = lab_.setting().threads == 0 ? kClearlyFasterOnGpu : kClearlyFasterOnCpu;
     for (const auto& [id, finalist] : right) {
-      const double ratio = cautious_ratio(finalist.timing.samples, podium.winner.timing.samples);
-      if (finalist.variant.source.empty() && ratio > kClearlyFaster) podium.winner = finalist;
+      const double ratio = assured_ratio(finalist.timing.samples, podium.winner.timing.samples);
+      if (finalist.variant.source.empty() && ratio > margin) podium.winner = finalist;
     }
     podium.peer = standings.peer;
     podium.was_retimed = true;

@@ -1,9 +1,8 @@
 // Picks the winner. The fastest of hundreds of short timings is partly just the luckiest, so:
 //
 //   1. The few fastest proposals are timed again, in turns. The best of them is the champion.
-//   2. The champion, `auto`, the recipe and the peer are timed afresh, in turns. All reported figures come
-//   from
-//      here, and `auto` stays the winner unless another is clearly faster.
+//   2. The champion, `auto`, the recipe and the peer are timed afresh, in turns. All reported figures
+//      come from here, and `auto` stays the winner unless another is clearly faster.
 #pragma once
 
 #include "measure/stopwatch.h"

@@ -1,11 +1,19 @@
 #include "tune/history.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "measure/stopwatch.h"
 
 namespace tw::tune {
 namespace {
+
+double ratio_at(double share, const std::vector<double>& ours, const std::vector<double>& theirs) {
+  std::vector<double> ratios(ours.size());
+  std::ranges::transform(theirs, ours, ratios.begin(), std::divides());
+  return quantile(ratios, share);
+}
 
 /// A win has to be convincing, or luck would pile up from one leader to the next. A loss gets the benefit of
 /// the doubt, since whatever disturbs a sample only ever lengthens it.
@@ -22,9 +30,13 @@ Schedule schedule_of(const store::Variant& variant) {
 }
 
 double cautious_ratio(const std::vector<double>& ours, const std::vector<double>& theirs) {
-  std::vector<double> ratios(ours.size());
-  std::ranges::transform(theirs, ours, ratios.begin(), std::divides());
-  return quantile(ratios, 1.0 / 3);
+  return ratio_at(1.0 / 3, ours, theirs);
+}
+
+double assured_ratio(const std::vector<double>& ours, const std::vector<double>& theirs) {
+  constexpr double kDeviations = 2.33;  // of the sign test
+  const double share = 0.5 - kDeviations / (2 * std::sqrt(static_cast<double>(ours.size())));
+  return ratio_at(std::clamp(share, 0.0, 1.0 / 3), ours, theirs);
 }
 
 History::History(store::Study& study, Id setting) {
@@ -54,9 +66,25 @@ void History::note(const store::Trial& trial) {
   const bool is_paired = rival != entries_.end() && std::isfinite(rival->second.score) &&
                          trial.rival_samples.size() == trial.samples.size();
   if (is_paired) {
-    entry.score = rival->second.score / credited_ratio(trial);
+    const double before = std::exchange(entry.score, rival->second.score / credited_ratio(trial));
+    entry.rival = trial.rival;
+    if (std::isfinite(before)) rescale_followers(trial.variant, entry.score / before);
   } else if (!std::isfinite(entry.score)) {  // otherwise others' scores hang on the one that it has
     entry.score = quantile(trial.samples, 0.5);
+  }
+}
+
+void History::rescale_followers(Id variant, double factor) {
+  // The variant's new rival may have hung on it, and is now the ground that it stands on.
+  std::set<Id> seen{variant, at(variant).rival.value_or(variant)};
+  for (std::vector<Id> pending{variant}; !pending.empty();) {
+    const Id leader = pending.back();
+    pending.pop_back();
+    for (auto& [id, entry] : entries_) {
+      if (entry.rival != leader || !seen.insert(id).second) continue;
+      entry.score *= factor;
+      pending.push_back(id);
+    }
   }
 }
 

@@ -1,7 +1,8 @@
 // What a study knows of one setting, in the form that proposers ask for.
 //
 // Seconds that were measured minutes apart do not compare well, but those of a trial and its rival do. So a
-// variant's score is its rival's score, times how much longer than the rival it took.
+// variant's score is its rival's score, times how much longer than the rival it took. When a variant
+// is timed again, the scores that hang on its own move with it.
 #pragma once
 
 #include <cmath>
@@ -20,6 +21,7 @@ struct Entry {
   std::string code;
   std::vector<double> samples;
   double score = INFINITY;  // like seconds; infinite unless it is right
+  std::optional<Id> rival;  // whose score its own hangs on
 };
 
 Schedule schedule_of(const store::Variant& variant);
@@ -27,6 +29,9 @@ Schedule schedule_of(const store::Variant& variant);
 /// How many times faster ours is than theirs, by a measure that a lucky round or two do not sway: two thirds
 /// of the rounds show at least this.
 double cautious_ratio(const std::vector<double>& ours, const std::vector<double>& theirs);
+
+/// The same, as a bound that chance passes once in a hundred times. With few rounds it is that of the worst.
+double assured_ratio(const std::vector<double>& ours, const std::vector<double>& theirs);
 
 class History {
  public:
@@ -46,6 +51,8 @@ class History {
       const std::function<bool(const store::Variant&)>& wanted) const;
 
  private:
+  void rescale_followers(Id variant, double factor);
+
   std::map<Id, Entry> entries_;
 };
 

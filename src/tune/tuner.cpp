@@ -3,6 +3,7 @@
 #include <climits>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "runtime/runner.h"
 #include "session/winners.h"
@@ -51,6 +52,10 @@ class Tuner {
   struct Flight {
     Proposal proposal;
     std::optional<Id> rival;
+  };
+  struct Rematch {
+    int64_t ticket = 0;
+    Id variant = 0;
   };
 
   [[nodiscard]] bool rewrites_source() const { return request_.model && request_.model->rewrites_source; }
@@ -127,14 +132,18 @@ class Tuner {
     return make_beam(ground, request_.problem, *request_.model, request_.strategy, *chat_);
   }
 
-  /// Nothing if it is stopped first.
-  std::optional<Result> measure(Id id, Order order) {
-    const store::Variant& variant = history_.at(id).variant;
+  [[nodiscard]] Order order_beside_recipe(const store::Variant& variant, Order order) const {
     order.candidate = {.schedule = variant.schedule, .source = variant.source};
     order.is_wanted = true;
     order.most_spilled_bytes.reset();
-    if (id != field_.recipe) order.rival = history_.at(field_.recipe).variant.schedule;
-    lab_.submit(order);
+    if (variant.id != field_.recipe) order.rival = history_.at(field_.recipe).variant.schedule;
+    return order;
+  }
+
+  /// Nothing if it is stopped first.
+  std::optional<Result> measure(Id id, const Order& order) {
+    confirmed_.insert(id);
+    lab_.submit(order_beside_recipe(history_.at(id).variant, order));
     std::vector<Result> results;
     for (; results.empty(); results = lab_.advance(kTick)) {
       watcher_.on_progress(progress());
@@ -192,6 +201,7 @@ class Tuner {
   void search() {
     report_.progress.stage = Stage::Searching;
     while (search_seconds_left() > 0) {
+      confirm_leader();
       hand_out_proposals();
       if (orders_in_hand() == 0) break;
       take_results(std::min(ranks_ != nullptr ? kTickAmongRanks : kTick, search_seconds_left()));
@@ -209,17 +219,29 @@ class Tuner {
     return lab_.orders_in_hand() + (ranks_ != nullptr ? ranks_->orders_in_hand() : 0);
   }
 
+  [[nodiscard]] const Entry& leader() const {
+    return *history_.ranking([](const store::Variant& variant) { return variant.source.empty(); }).front();
+  }
+
+  /// A variant leads partly by luck, and its successor would add its own to that. So each new leader is timed
+  /// again, beside the recipe.
+  void confirm_leader() {
+    const store::Variant& variant = leader().variant;
+    if (rematch_ || variant.id == field_.recipe || !confirmed_.insert(variant.id).second) return;
+    Order order = order_beside_recipe(variant, usual_order_);
+    order.ticket = ++tickets_;
+    rematch_ = {order.ticket, variant.id};
+    lab_.submit(order);
+  }
+
   void hand_out_proposals() {
-    while (report_.progress.trials() + orders_in_hand() < request_.most_trials.value_or(INT_MAX) &&
+    while (report_.progress.trials() + std::ssize(flights_) < request_.most_trials.value_or(INT_MAX) &&
            search_seconds_left() > 0) {
       const bool goes_abroad = ranks_ != nullptr && ranks_->has_room() && lab_.orders_in_hand() > 0;
       if (!goes_abroad && (lab_.orders_in_hand() >= lab_.capacity() || lab_.needs_quiet())) return;
       std::optional<Proposal> proposal = proposer_->propose(orders_in_hand() == 0);
       if (!proposal) return;
-      const store::Variant& rival =
-          history_.ranking([](const store::Variant& variant) { return variant.source.empty(); })
-              .front()
-              ->variant;
+      const store::Variant& rival = leader().variant;
       Order order = usual_order_;
       order.ticket = ++tickets_;
       order.candidate = proposal->candidate;
@@ -233,6 +255,10 @@ class Tuner {
     std::vector<Result> results = lab_.advance(seconds);
     if (ranks_ != nullptr) append(results, ranks_->collect(report_.warnings));
     for (const Result& result : results) {
+      if (rematch_ && rematch_->ticket == result.ticket) {
+        ledger_.add(std::exchange(rematch_, std::nullopt)->variant, result, field_.recipe);
+        continue;
+      }
       const Flight flight = flights_.extract(result.ticket).mapped();
       if (!ledger_.add(flight.proposal, proposer_->name(), result, flight.rival)) continue;
       ++report_.progress.outcomes[result.outcome];
@@ -325,6 +351,8 @@ class Tuner {
   double search_ends_ = 0;
   int64_t tickets_ = 0;
   std::map<int64_t, Flight> flights_;
+  std::optional<Rematch> rematch_;
+  std::set<Id> confirmed_;
   Report report_;
 };
 

@@ -101,6 +101,28 @@ TEST_F(Searches, ScoreByTheRivalSoThatNeitherDriftNorLuckMakesALeader) {
   EXPECT_DOUBLE_EQ(score("disturbed twice", {9, 2.5, 9}, {2, 2, 2}), 2.5);
 }
 
+TEST_F(Searches, TakeBackALuckyWinFromAllThatBuiltOnIt) {
+  const Id recipe = add_timed(store::Study::kRoot, "a", {.samples = {4}});
+  const Id lucky = add_timed(recipe, "b", {.samples = {4}, .rival_samples = {16}}, recipe);
+  const Id heir = add_timed(lucky, "c", {.samples = {3}, .rival_samples = {4}}, lucky);
+  ASSERT_DOUBLE_EQ(ledger.history().at(heir).score, 0.75);
+  ledger.add(lucky, {.samples = {4}, .rival_samples = {4}}, recipe);
+  EXPECT_DOUBLE_EQ(ledger.history().at(lucky).score, 4);
+  EXPECT_DOUBLE_EQ(ledger.history().at(heir).score, 3);
+  EXPECT_DOUBLE_EQ(History(study, ledger.setting()).at(heir).score, 3);
+}
+
+TEST(Finals, AskForMoreWinsThanChanceExplains) {
+  const auto ratio = [](size_t wins, size_t losses) {
+    const std::vector<double> ours = concat(std::vector<double>(wins, 1), std::vector<double>(losses, 4));
+    return assured_ratio(ours, std::vector<double>(ours.size(), 2));
+  };
+  EXPECT_LT(ratio(14, 6), 1);
+  EXPECT_GT(ratio(16, 4), 1);
+  EXPECT_LT(ratio(3, 1), 1);
+  EXPECT_GT(ratio(4, 0), 1);
+}
+
 std::vector<std::string> offered(const std::string& machine, const std::string& schedule, bool are_legal) {
   const Program tree = apply_schedule(program_of(matmul(512)), parse_schedule(Source("", schedule)));
   std::vector<std::string> steps;
