@@ -13,8 +13,11 @@ def query(tw, statement):
 
 
 def trials_of(tw, proposer, columns):
+    """Without the finals, and the rematch that a leader gets."""
+    earlier = "SELECT 1 FROM trials old WHERE old.variant = trials.variant AND old.id < trials.id"
+    rematch = f"rival IN (SELECT id FROM variants WHERE proposer = 'recipe') AND EXISTS ({earlier})"
     return query(
         tw,
         f"SELECT {columns} FROM trials JOIN variants ON variant = variants.id "
-        f"WHERE proposer = '{proposer}' AND NOT final ORDER BY trials.id",
+        f"WHERE proposer = '{proposer}' AND NOT final AND ({rematch}) IS NOT TRUE ORDER BY trials.id",
     )
