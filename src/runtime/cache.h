@@ -2,7 +2,7 @@
 //
 // A file ends with a digest of its key and content, so a damaged one is noticed and made again. Writes are
 // atomic, so processes need no lock: at worst two compile the same thing. A cache that cannot be used only
-// costs time.
+// costs time. Only its user can enter it, and when it is full, the entries that were used longest ago go.
 #pragma once
 
 #include <filesystem>
@@ -12,6 +12,10 @@
 #include <vector>
 
 namespace tw {
+
+/// The most that compiled kernels take together. Studies and tuning winners are not counted, and never
+/// removed.
+constexpr int64_t kCacheBytes = 512 << 20;
 
 /// $XDG_CACHE_HOME/tilewright, or else ~/.cache/tilewright, made if need be. Nothing if that fails, or if
 /// someone else could write there: what the cache holds gets run.
