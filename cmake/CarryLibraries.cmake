@@ -1,0 +1,121 @@
+# Makes a folder of programs and modules independent of this machine's libraries, but for the C and C++ runtimes:
+#
+#   cmake -DFOLDER=dist/tilewright [-DHEADERS=/usr/include/CLI/CLI.hpp;...] -P cmake/CarryLibraries.cmake
+#
+# What they need is copied to FOLDER/lib, and its licences to FOLDER/licences, with those of the libraries that
+# HEADERS belong to. The loader takes two libraries of one name to be the same, so each copy gets a name of its
+# own: libisl.so.23 becomes libisl-tilewright-1a2b3c4d.so.23. Then no other package in the process gets ours,
+# and we get no other's.
+cmake_policy(VERSION 3.22)
+
+set(RUNTIMES "^(ld-.*|lib(c|m|dl|rt|pthread|util|stdc\\+\\+|gcc_s|[at]san|ubsan))\\.so")
+
+function(run)
+  execute_process(COMMAND ${ARGV} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+function(find_binaries result)
+  set(binaries "")
+  file(GLOB_RECURSE files "${FOLDER}/*")
+  foreach(file IN LISTS files)
+    file(READ "${file}" magic LIMIT 4 HEX)
+    if(magic STREQUAL "7f454c46")
+      list(APPEND binaries "${file}")
+    endif()
+  endforeach()
+  set(${result} "${binaries}" PARENT_SCOPE)
+endfunction()
+
+# The files outside FOLDER that the loader would open for these, directly or not.
+function(find_needs result)
+  execute_process(COMMAND ldd ${ARGN} OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+  if(listing MATCHES "([^\t]+) => not found")
+    message(FATAL_ERROR "${FOLDER} needs ${CMAKE_MATCH_1}, which is not on this machine")
+  endif()
+  string(REGEX MATCHALL "=> [^\n]+ \\(0x" files "${listing}")
+  list(TRANSFORM files REPLACE "^=> (.*) \\(0x$" "\\1")
+  set(needs "")
+  foreach(file IN LISTS files)
+    cmake_path(GET file FILENAME name)
+    cmake_path(IS_PREFIX FOLDER "${file}" NORMALIZE is_carried)
+    if(NOT name MATCHES "${RUNTIMES}" AND NOT is_carried)
+      list(APPEND needs "${file}")
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES needs)
+  set(${result} "${needs}" PARENT_SCOPE)
+endfunction()
+
+# Debian's notices name the source, and refer to the full texts of the common licences.
+function(copy_licence file)
+  # Its database may know the file under /lib or under /usr/lib.
+  file(REAL_PATH "${file}" file)
+  string(REGEX REPLACE "^/usr/" "/" older_path "${file}")
+  execute_process(COMMAND dpkg-query --search "${file}" "${older_path}" OUTPUT_VARIABLE owner ERROR_QUIET)
+  string(REGEX MATCH "^[^:, ]+" package "${owner}")
+  if(NOT EXISTS /usr/share/doc/${package}/copyright)
+    message(WARNING "The licence of ${file} was not found. Add it to ${FOLDER}/licences before you pass that on")
+    return()
+  endif()
+  file(READ /usr/share/doc/${package}/copyright notice)
+  execute_process(COMMAND dpkg-query --show "--showformat=\${source:Package} \${source:Version}\n" ${package}
+                  OUTPUT_VARIABLE source)
+  string(REGEX MATCH "^[^\n]*" source "${source}")
+  file(WRITE "${FOLDER}/licences/${package}.txt" "Built from the distribution's source package ${source}.\n\n${notice}")
+  file(GLOB texts /usr/share/common-licenses/*)
+  foreach(text IN LISTS texts)
+    string(FIND "${notice}" "${text}" place)
+    if(place GREATER_EQUAL 0)
+      cmake_path(GET text FILENAME name)
+      file(COPY_FILE "${text}" "${FOLDER}/licences/${name}")
+    endif()
+  endforeach()
+endfunction()
+
+function(carry_libraries)
+  find_program(PATCHELF patchelf)
+  if(NOT PATCHELF)
+    message(FATAL_ERROR "Carrying libraries needs patchelf: `apt install patchelf`, or `pip install patchelf`")
+  endif()
+  if(NOT IS_DIRECTORY "${FOLDER}")
+    message(FATAL_ERROR "FOLDER is `${FOLDER}`, which is no folder")
+  endif()
+  file(REAL_PATH "${FOLDER}" FOLDER)
+  set(lib "${FOLDER}/lib")
+  file(MAKE_DIRECTORY "${lib}" "${FOLDER}/licences")
+  find_binaries(binaries)
+  find_needs(needs ${binaries})
+
+  foreach(library IN LISTS needs)
+    cmake_path(GET library FILENAME name)
+    file(SHA256 "${library}" digest)
+    string(SUBSTRING ${digest} 0 8 digest)
+    string(REGEX REPLACE "\\.so(\\.|$)" "-tilewright-${digest}.so\\1" own_name ${name})
+    file(COPY_FILE "${library}" "${lib}/${own_name}")
+    file(CHMOD "${lib}/${own_name}" PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
+    run("${PATCHELF}" --set-soname ${own_name} "${lib}/${own_name}")
+    list(APPEND renamings --replace-needed ${name} ${own_name})
+    list(APPEND binaries "${lib}/${own_name}")
+    copy_licence("${library}")
+  endforeach()
+
+  # One change a run, since older versions of patchelf spoil a file otherwise.
+  foreach(binary IN LISTS binaries)
+    cmake_path(GET binary PARENT_PATH place)
+    cmake_path(RELATIVE_PATH lib BASE_DIRECTORY "${place}" OUTPUT_VARIABLE way)
+    run("${PATCHELF}" --set-rpath "$ORIGIN/${way}" "${binary}")
+    if(renamings)
+      run("${PATCHELF}" ${renamings} "${binary}")
+    endif()
+  endforeach()
+  find_needs(left ${binaries})
+  if(left)
+    message(FATAL_ERROR "${FOLDER} still needs ${left}")
+  endif()
+
+  foreach(header IN LISTS HEADERS)
+    copy_licence("${header}")
+  endforeach()
+endfunction()
+
+carry_libraries()
