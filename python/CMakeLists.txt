@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB_RECURSE native_sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${native_sources})
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${native_sources})
 target_include_directories(_native PRIVATE native)
 target_compile_definitions(_native PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}")
 target_compile_options(_native PRIVATE ${TILEWRIGHT_WARNINGS})
@@ -12,10 +12,26 @@ target_link_libraries(_native PRIVATE tilewright_core)
 # The process may hold other packages' copies of what we link, so none of it is exported.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 
-if(SKBUILD)
-  install(TARGETS _native LIBRARY DESTINATION tilewright COMPONENT python)
-  install(TARGETS tilewright RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
-else()
+# The component `python` is a wheel's content. cmake/Install.cmake adds the program and the libraries to it.
+set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
+set_target_properties(_native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS _native LIBRARY DESTINATION tilewright ${in_wheel})
+install(FILES _tilewright_command.py DESTINATION . ${in_wheel})
+file(GLOB nanobind_licence ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
+install(FILES ${nanobind_licence} RENAME nanobind.txt DESTINATION tilewright/licences ${in_wheel})
+# nanobind brings this library with no licence file, so its notice is the header's opening comment.
+set(robin_map ${nanobind_ROOT}/../ext/robin_map/include/tsl/robin_map.h)
+if(EXISTS ${robin_map})
+  file(READ ${robin_map} notice LIMIT 2000)
+  string(REGEX REPLACE "\\*/.*" "*/\n" notice "${notice}")
+  file(CONFIGURE OUTPUT robin_map.txt CONTENT "@notice@" @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/robin_map.txt DESTINATION tilewright/licences ${in_wheel})
+endif()
+
+if(NOT SKBUILD)
+  # scikit-build-core adds these itself, so that an editable install can leave them where they are.
+  install(DIRECTORY tilewright DESTINATION . ${in_wheel} PATTERN __pycache__ EXCLUDE)
+
   # With PYTHONPATH=BUILD/python, the package runs from the build tree.
   set(package ${CMAKE_CURRENT_BINARY_DIR}/tilewright)
   set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

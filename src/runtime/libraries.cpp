@@ -51,11 +51,11 @@ void append_variable(Paths& paths, const char* variable) {
   if (const std::optional<std::string> value = environment(variable)) paths.emplace_back(*value);
 }
 
-/// The file that holds this code: the program, or the Python package's library.
+/// The file that holds this code: the program, the C++ library or the Python package's.
 fs::path own_file() {
   Dl_info info{};
   const bool is_library = ::dladdr(reinterpret_cast<void*>(&own_file), &info) != 0 &&
-                          fs::path(info.dli_fname).extension() == ".so";
+                          fs::path(info.dli_fname).filename().string().find(".so") != std::string::npos;
   std::error_code ignored;
   return fs::canonical(is_library ? info.dli_fname : "/proc/self/exe", ignored);
 }
@@ -126,6 +126,9 @@ Paths site_packages() {
     const std::lock_guard lock(added_directories().mutex);
     candidates = added_directories().paths;
   }
+  // An installed package's neighbours, wherever pip was told to put them.
+  if (const fs::path package = own_file().parent_path().parent_path(); is_present(package / "__init__.py"))
+    candidates.push_back(package.parent_path());
   for (const fs::path& prefix : python_prefixes()) {
     for (const fs::path& python : entries_starting_with(prefix / "lib", "python3")) {
       append(candidates, {python / "site-packages", python / "dist-packages"});

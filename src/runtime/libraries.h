@@ -8,9 +8,9 @@
 
 namespace tw {
 
-/// The site-packages directories that exist, best first: those added below, then those of $VIRTUAL_ENV, of
-/// the interpreter that hosts us, of the .venv in the checkout that holds this program, of $CONDA_PREFIX and
-/// of the python3 on PATH. No interpreter is started to find them.
+/// The site-packages directories that exist, best first: those added below, the one that holds this program,
+/// then those of $VIRTUAL_ENV, of the interpreter that hosts us, of the .venv in the checkout that holds this
+/// program, of $CONDA_PREFIX and of the python3 on PATH. No interpreter is started to find them.
 std::vector<std::filesystem::path> site_packages();
 
 /// For the Python package, which knows its own sys.path.
