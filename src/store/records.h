@@ -35,6 +35,15 @@ struct Variant {
   bool is_deleted = false;
 };
 
+/// All that can change in a Variant.
+struct Labels {
+  std::string name;
+  bool is_hidden = false;
+  bool is_deleted = false;
+
+  bool operator==(const Labels&) const = default;
+};
+
 /// Where and on what a variant is tried. Proofs use the sizes, so even a refusal belongs to a setting.
 struct Setting {
   std::string device;   // "NVIDIA H100 80GB HBM3"

@@ -91,6 +91,16 @@ CREATE TABLE exchanges (
 );
 )";
 
+constexpr const char* kNotes = R"(
+CREATE TABLE IF NOT EXISTS notes (
+  variant INTEGER NOT NULL REFERENCES variants,
+  setting INTEGER NOT NULL REFERENCES settings,
+  name TEXT NOT NULL,
+  text TEXT NOT NULL,
+  PRIMARY KEY (variant, setting, name)
+);
+)";
+
 bool is_empty(Database& database) {
   return database.number("SELECT count(*) FROM sqlite_master") == 0;
 }
@@ -114,6 +124,14 @@ void prepare_schema(Database& database) {
   // With a write-ahead log, readers and the writer do not wait for one another. NORMAL spares each commit a
   // wait for the disk: only a power cut can then lose the last few, and it leaves the file whole.
   database.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+}
+
+bool has_notes(Database& database) {
+  return database.number("SELECT 1 FROM sqlite_master WHERE name = 'notes'").has_value();
+}
+
+void prepare_notes(Database& database) {
+  database.run_script(kNotes);
 }
 
 }  // namespace tw::store

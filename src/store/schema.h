@@ -12,4 +12,8 @@ constexpr int64_t kFormatVersion = 1;
 /// else or a newer format.
 void prepare_schema(Database& database);
 
+/// A study gets the table of notes with its first note.
+bool has_notes(Database& database);
+void prepare_notes(Database& database);
+
 }  // namespace tw::store

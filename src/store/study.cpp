@@ -105,10 +105,20 @@ Kernel Study::kernel() {
 }
 
 Id Study::add(const Variant& variant) {
+  return add_unless_known(variant, false);
+}
+
+Id Study::add_child(const Variant& variant) {
+  return add_unless_known(variant, true);
+}
+
+Id Study::add_unless_known(const Variant& variant, bool among_siblings) {
   const std::string content = content_of(variant);
   std::optional<Id> id;
   transaction([&] {
-    id = database_.number("SELECT id FROM variants WHERE content = ? AND NOT deleted ORDER BY id", {content});
+    id = database_.number(
+        "SELECT id FROM variants WHERE content = ? AND NOT deleted AND (NOT ? OR parent = ?) ORDER BY id",
+        {content, flag(among_siblings), or_null(variant.parent)});
     if (id) return;
     id = database_.insert(
         "INSERT INTO variants (parent, proposer, schedule, source, given_knobs, knobs, exchange, content, "
@@ -181,6 +191,14 @@ void Study::set_statistics(Id variant, Id setting, const Statistics& statistics)
   });
 }
 
+void Study::set_note(Id variant, Id setting, const std::string& name, const std::string& text) {
+  transaction([&] {
+    prepare_notes(database_);
+    database_.run("INSERT OR REPLACE INTO notes (variant, setting, name, text) VALUES (?, ?, ?, ?)",
+                  {variant, setting, name, text});
+  });
+}
+
 void Study::rename(Id variant, const std::string& name) {
   database_.run("UPDATE variants SET name = ? WHERE id = ?", {name, variant});
 }
@@ -195,6 +213,10 @@ void Study::set_deleted(Id variant, bool is_deleted) {
       "WITH RECURSIVE branch(id) AS (VALUES (?) UNION SELECT variants.id FROM variants JOIN branch "
       "ON variants.parent = branch.id) UPDATE variants SET deleted = ? WHERE id IN branch",
       {variant, flag(is_deleted)});
+}
+
+bool Study::has_variant(Id id) {
+  return database_.number("SELECT id FROM variants WHERE id = ?", {id}).has_value();
 }
 
 Variant Study::variant(Id id) {
@@ -260,6 +282,14 @@ std::map<Id, Setting> Study::settings() {
   return all;
 }
 
+std::optional<Setting> Study::last_setting() {
+  const std::optional<Id> id = database_.number(
+      "SELECT coalesce((SELECT setting FROM trials ORDER BY id DESC LIMIT 1), (SELECT max(id) FROM "
+      "settings))");
+  const std::map<Id, Setting> all = settings();
+  return id && all.contains(*id) ? std::optional(all.at(*id)) : std::nullopt;
+}
+
 Statistics Study::statistics(Id variant, Id setting) {
   Statistics all;
   for (Row& row : database_.run("SELECT name, value FROM statistics WHERE variant = ? AND setting = ?",
@@ -268,6 +298,27 @@ Statistics Study::statistics(Id variant, Id setting) {
     all[name] = row.real();
   }
   return all;
+}
+
+std::string Study::note(Id variant, Id setting, const std::string& name) {
+  if (!has_notes(database_)) return "";
+  std::vector<Row> rows = database_.run(
+      "SELECT text FROM notes WHERE variant = ? AND setting = ? AND name = ?", {variant, setting, name});
+  return rows.empty() ? "" : rows.front().text();
+}
+
+std::map<Id, Labels> Study::labels() {
+  std::map<Id, Labels> all;
+  for (Row& row : database_.run(
+           "SELECT id, name, hidden, deleted FROM variants WHERE name != '' OR hidden OR deleted")) {
+    const Id id = row.integer();
+    all[id] = {row.text(), row.integer() != 0, row.integer() != 0};
+  }
+  return all;
+}
+
+int64_t Study::edition() {
+  return database_.number("PRAGMA data_version").value_or(0);
 }
 
 }  // namespace tw::store

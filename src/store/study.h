@@ -28,7 +28,9 @@ class Study {
 
   /// If a variant that is not deleted has the same steps and source, gives that one's id and adds nothing.
   Id add(const Variant& variant);
-  /// Likewise if the setting is known.
+  /// As `add`, but only a child of the same parent counts as the same, so that a chain stays in one piece.
+  Id add_child(const Variant& variant);
+  /// Gives the id of the same setting if there is one.
   Id add(const Setting& setting);
   Id add(const Trial& trial);
   Id add(const Exchange& exchange);
@@ -38,12 +40,15 @@ class Study {
   void set_error(Id exchange, const std::string& error);
   /// Replaces those of the same names.
   void set_statistics(Id variant, Id setting, const Statistics& statistics);
+  /// Replaces the one of the same name.
+  void set_note(Id variant, Id setting, const std::string& name, const std::string& text);
 
   void rename(Id variant, const std::string& name);
   void set_hidden(Id variant, bool is_hidden);
   /// For the variant and all below it. Nothing is erased, so it can be undone. The root cannot be deleted.
   void set_deleted(Id variant, bool is_deleted);
 
+  bool has_variant(Id id);
   /// Throws an Error if there is none.
   Variant variant(Id id);
   /// These are in the order of their ids, so parents come before their children.
@@ -52,9 +57,20 @@ class Study {
   std::vector<Exchange> exchanges(Id after = 0);
   std::vector<Run> runs();
   std::map<Id, Setting> settings();
+  /// That of the last trial, or else the newest.
+  std::optional<Setting> last_setting();
   Statistics statistics(Id variant, Id setting);
+  /// Empty if there is none.
+  std::string note(Id variant, Id setting, const std::string& name);
+  /// Of the variants that have a name or a flag.
+  std::map<Id, Labels> labels();
+
+  /// Changes whenever another Study object or process has written. It is quick enough to poll.
+  int64_t edition();
 
  private:
+  Id add_unless_known(const Variant& variant, bool among_siblings);
+
   Database database_;
 };
 
