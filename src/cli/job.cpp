@@ -14,6 +14,7 @@
 #include "runtime/devices.h"
 #include "runtime/runner.h"
 #include "session/checked.h"
+#include "session/made_up_scalars.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -142,11 +143,7 @@ void fix_given_sizes(Job& job) {
 }
 
 void make_up_float_scalars(Job& job) {
-  double value = 0.7;
-  for (const ScalarArgument& scalar : job.program.signature.scalars) {
-    if (is_float(scalar.type)) job.call.numbers.try_emplace(scalar.name, value);
-    value *= 0.9;
-  }
+  tw::make_up_float_scalars(job.program.signature, job.call.numbers);
 }
 
 Variant schedule_job(Job& job, const Options& options) {

@@ -1,0 +1,24 @@
+// What an engineer would try next on a loop tree, and why.
+//
+// Recipes write a whole schedule for an untouched kernel. Advice looks at the tree as it stands, however it
+// came about, and names single moves: tile a contraction, put the dense loop innermost, keep sums in
+// registers. All of it is proved legal, and none of it is promised to be faster; the timing says that.
+#pragma once
+
+#include "steps/schedule.h"
+#include "targets/target.h"
+
+namespace tw::server {
+
+struct Advice {
+  std::string kind;  // the name of the step that matters most in it
+  Schedule steps;
+  std::string reason;
+  std::string statement;
+  std::vector<std::string> names;  // of the loops and arrays at which it is offered
+};
+
+/// For the statements that run most often, in the order in which it is best taken.
+std::vector<Advice> advise(const Program& program, const Target& target);
+
+}  // namespace tw::server

@@ -1,0 +1,77 @@
+// What each errand does, in its own process.
+#include "measure/bench.h"
+#include "runtime/gpu.h"
+#include "server/errand.h"
+#include "server/machine.h"
+#include "server/numbers.h"
+#include "server/yardstick.h"
+#include "support/algorithm.h"
+#include "tune/builder.h"
+
+namespace tw::server {
+namespace {
+
+// About a second of the simulator's time.
+constexpr double kSimulatedInstances = 1 << 19;
+
+/// A peak is the best that was ever seen, since whatever disturbs a measurement lowers it.
+Yardstick measure_yardstick(const Program& program, const Target& target, Yardstick yardstick) {
+  const Counts work = count_work(program);
+  yardstick.operations = work.operations.value_or(Count{}).value;
+  if (why_not_timed(target) || !target.runner.empty()) return yardstick;
+  const DeviceScope device(target);
+  Stopwatch stopwatch(runs_on_device(target));
+  const Peaks peaks =
+      measure_peaks(target, contains(float_types_of(program), Type::F64) ? Type::F64 : Type::F32, stopwatch);
+  yardstick.peaks = {std::max(peaks.flops, yardstick.peaks.flops),
+                     std::max(peaks.bytes_per_second, yardstick.peaks.bytes_per_second)};
+  yardstick.roofline_seconds = std::max(yardstick.operations / yardstick.peaks.flops,
+                                        work.bytes.value / yardstick.peaks.bytes_per_second);
+  return yardstick;
+}
+
+std::string simulate_small(const Errand& errand, Target target) {
+  const auto lower_at = [&](const tune::Problem& problem) {
+    lower(tune::variant_of(program_of(problem), target, errand.schedule));
+  };
+  lower_at(errand.problem);
+  const tune::Problem small = shrunk(errand.problem, kSimulatedInstances, [&](const tune::Problem& problem) {
+    try {
+      lower_at(problem);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  });
+  if (target.backend != Backend::Interp) target.backend = Backend::Sim;
+  target.runner.clear();
+  const Program program = program_of(small);
+  const tune::BoundInputs inputs(small, program);
+  const ScheduleChoice choice{.kind = ScheduleChoice::Kind::Written,
+                              .text = Source("schedule", errand.schedule)};
+  const BenchReport report = bench({.program = program,
+                                    .binding = inputs.binding(),
+                                    .target = target,
+                                    .schedules = {"variant"},
+                                    .read_already = {{"variant", choice}}});
+  const std::string& failure = report.variants.front().failure;
+  if (failure.empty()) return name_of(store::Outcome::Right) + "\n";
+  return fmt::format("{}\nin the simulator, at {}: {}", name_of(store::Outcome::Wrong),
+                     numbers_text(small.numbers), failure);
+}
+
+}  // namespace
+
+std::string carry_out(const Errand& errand) {
+  const Program program = program_of(errand.problem);
+  const Target target = target_of(errand.problem);
+  const Yardstick yardstick = Yardstick::from(errand.yardstick);
+  switch (errand.kind) {
+    case Errand::Kind::Yardstick:
+      return figures_text(measure_yardstick(program, target, yardstick).figures());
+    case Errand::Kind::Simulation: return simulate_small(errand, target);
+    default: fail("this build has no statistics, access patterns or profiles");
+  }
+}
+
+}  // namespace tw::server
