@@ -35,6 +35,29 @@ class Studies : public testing::Test {
   Study study{file, kKernel};
 };
 
+TEST_F(Studies, KeepTheSameStepsOnceBelowEachParent) {
+  const Id direct = add_child(Study::kRoot, "split i 4\nunroll i1\n");
+  const Variant link{.parent = add_child(Study::kRoot, "split i 4\n"),
+                     .proposer = "user",
+                     .schedule = "split i 4; unroll i1"};
+  const Id chained = study.add_child(link);
+  EXPECT_NE(chained, direct);
+  EXPECT_EQ(study.add_child(link), chained);
+  EXPECT_EQ(study.add(link), direct);
+}
+
+TEST_F(Studies, GetTheirTableOfNotesWithTheFirst) {
+  const Id setting = study.add(kSetting);
+  EXPECT_EQ(study.note(Study::kRoot, setting, "peer"), "");
+  Study other(file);
+  const int64_t edition = study.edition();
+  other.set_note(Study::kRoot, setting, "peer", "one");
+  other.set_note(Study::kRoot, setting, "peer", "two");
+  EXPECT_NE(study.edition(), edition);
+  EXPECT_EQ(study.note(Study::kRoot, setting, "peer"), "two");
+  EXPECT_EQ(Database(file, false).number("PRAGMA user_version"), 1);
+}
+
 TEST_F(Studies, GiveBackWhatWasWritten) {
   const std::string awkward = std::string("'); DROP TABLE variants; -- \xff") + '\0' + "!";
   const Id setting = study.add(kSetting);

@@ -230,7 +230,7 @@ export interface VariantView {
   schedule: string;
   /** Null if its steps are refused at these sizes, or if it is a model's own source. */
   tree: Listing | null;
-  /** Null if there is no tree, or it does not fit the machine. More steps may mend the latter. */
+  /** Null if its steps are refused, or it does not fit the machine. More steps may mend the latter. */
   source: Listing | null;
   /** Why one of them is null. Otherwise "". */
   problem: string;

@@ -1,0 +1,134 @@
+"""Times the workbench's answers: from a click to its offers, from a step to the new source, and a large tree.
+
+It walks the recipe's chain one step at a time, as a person would, and clicks on loops and accesses on the way.
+Every request is the first of its kind, so none is answered from a cache. The browser's share is not in it.
+"""
+
+import argparse
+import contextlib
+import http.client
+import json
+import sqlite3
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from common import ROOT, find_program, print_table
+
+EXAMPLES = ("matmul", "attention")
+CLICKS_A_VARIANT = 3
+LARGE_TREE = 2000
+
+
+class Client:
+    def __init__(self, address: str) -> None:
+        self.address = urlsplit(address)
+
+    def ask(self, path: str, body: object = None) -> tuple[Any, float]:
+        """The reply, and the seconds until all of it has come."""
+        start = time.perf_counter()
+        with contextlib.closing(http.client.HTTPConnection(self.address.netloc)) as connection:
+            method, text = ("GET", None) if body is None else ("POST", json.dumps(body))
+            connection.request(
+                method, f"{self.address.path}api/{path}", text, {"Content-Type": "application/json"}
+            )
+            response = connection.getresponse()
+            reply = response.read()
+        seconds = time.perf_counter() - start
+        if response.status != 200:
+            raise SystemExit(f"{path}: {reply.decode()}")
+        return json.loads(reply), seconds
+
+
+@contextlib.contextmanager
+def workbench(program: str, *arguments: str | Path) -> Iterator[Client]:
+    command = [program, "ui", *arguments, "--no-browser", "--until-stdin-closes"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        assert server.stdout is not None
+        address = server.stdout.readline().strip()
+        if not address:
+            raise SystemExit("the workbench did not start")
+        yield Client(address)
+
+
+def walk_recipe(client: Client) -> tuple[list[float], list[float]]:
+    """The times of the steps, and of the offers."""
+    step_times, offer_times = [], []
+    view = client.ask("variants/1")[0]
+    while True:
+        offers = client.ask(f"variants/{view['id']}/offers")[0]["offers"]
+        places = list(
+            {(span["kind"], span["name"], span["statement"]): None for span in view["tree"]["spans"]}
+        )
+        for click in range(CLICKS_A_VARIANT):
+            place = places[(len(step_times) + click * len(places) // CLICKS_A_VARIANT) % len(places)]
+            query = urlencode(dict(zip(("kind", "name", "statement"), place, strict=True)))
+            offer_times.append(client.ask(f"variants/{view['id']}/offers?{query}")[1])
+        if not offers:
+            return step_times, offer_times
+        step = offers[0]["choices"][0]["steps"].splitlines()[0]
+        added, seconds = client.ask(f"variants/{view['id']}/steps", {"steps": step})
+        step_times.append(seconds)
+        view = added["view"]
+
+
+def grow(study: Path) -> None:
+    """Gives the last variant many timed children, as a tuner would."""
+    with contextlib.closing(sqlite3.connect(study)) as database, database:
+        last, schedule = database.execute("SELECT id, schedule FROM variants ORDER BY id DESC").fetchone()
+        database.executemany(
+            "INSERT INTO variants (parent, proposer, schedule, source, knobs, content) VALUES (?, 'search', ?, '', '', ?)",
+            [(last, f"{schedule}rename i0 row{number}\n", number) for number in range(LARGE_TREE - last)],
+        )
+        database.execute(
+            "INSERT INTO trials (variant, setting, outcome, reason, code, samples, rival_samples, final, rank) "
+            "SELECT id, 1, 'right', '', '', '[0.002, 0.001, 0.003]', '[]', 0, 0 FROM variants"
+        )
+
+
+def time_large_tree(program: str, study: Path) -> float:
+    """From starting the program to having the whole tree."""
+    grow(study)
+    start = time.perf_counter()
+    with workbench(program, study) as client:
+        assert len(client.ask("changes")[0]["variants"]) == LARGE_TREE
+        return time.perf_counter() - start
+
+
+def median_and_worst(times: Sequence[float]) -> str:
+    return f"{1000 * statistics.median(times):.0f}, {1000 * max(times):.0f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--target", action="append", help="may be given several times (default: cpu and cuda)"
+    )
+    parser.add_argument("--program", default=find_program(), help="the tilewright program")
+    arguments = parser.parse_args()
+    if not arguments.program:
+        parser.error("the tilewright program was not found: run `./dev build`, or give --program")
+    rows = []
+    for target in arguments.target or ["cpu", "cuda"]:
+        for example in EXAMPLES:
+            with tempfile.TemporaryDirectory() as folder:
+                study = Path(folder) / "bench.study"
+                kernel = ROOT / f"examples/{example}.tw"
+                with workbench(arguments.program, kernel, "--target", target, "--study", study) as client:
+                    steps, offers = walk_recipe(client)
+                tree = time_large_tree(arguments.program, study)
+            figures = [median_and_worst(steps), median_and_worst(offers), f"{1000 * tree:.0f}"]
+            rows.append([example, target, str(len(steps)), *figures])
+    print("Milliseconds; where there are two, the median and the worst.\n")
+    print_table(
+        ["example", "target", "steps", "step to source", "click to offers", "opening 2,000 variants"], rows
+    )
+
+
+if __name__ == "__main__":
+    main()
