@@ -13,6 +13,7 @@
 
 #include "callable.h"
 #include "caller.h"
+#include "cuda/bind.h"
 #include "draft.h"
 #include "numbers.h"
 #include "runtime/libraries.h"
@@ -188,6 +189,7 @@ void define(nb::module_& module) {
   bind_kernels(module);
   bind_steps(module);
   bind_memory(module);
+  bind_cuda(module);
   module.def("add_site_packages", add_site_packages);
 }
 

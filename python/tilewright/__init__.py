@@ -12,11 +12,37 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from tilewright import _native
+from tilewright import _types as types
 from tilewright._callable import KernelWarning
 from tilewright._kernel import CompiledKernel, Kernel, Variant, load, make_kernel, parse
 from tilewright._native import Error, Refusal, SimulationFault
+from tilewright._types import (
+    bool_,
+    boolean,
+    complex64,
+    complex128,
+    double,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    int_,
+    intc,
+    intp,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+    uintc,
+    uintp,
+    void,
+)
 
 if TYPE_CHECKING:
+    from tilewright import cuda
     from tilewright._loopy import from_loopy
     from tilewright._measuring import Benchmark, Tuning
     from tilewright._workbench import Workbench, ui
@@ -32,11 +58,35 @@ __all__ = [
     "Tuning",
     "Variant",
     "Workbench",
+    "bool_",
+    "boolean",
+    "complex64",
+    "complex128",
+    "cuda",
+    "double",
+    "float16",
+    "float32",
+    "float64",
     "from_loopy",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "int_",
+    "intc",
+    "intp",
     "load",
     "make_kernel",
     "parse",
+    "types",
     "ui",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "uintc",
+    "uintp",
+    "void",
 ]
 __version__ = _native.version
 
@@ -51,6 +101,8 @@ _LAZY_MODULES = {
 
 
 def _load(name: str) -> Any:
+    if name == "cuda":
+        return importlib.import_module("tilewright.cuda")
     if name not in _LAZY_MODULES:
         raise AttributeError(f"module 'tilewright' has no attribute {name!r}")
     return getattr(importlib.import_module(f"tilewright.{_LAZY_MODULES[name]}"), name)

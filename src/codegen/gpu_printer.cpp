@@ -85,7 +85,8 @@ const std::string& GpuPrinter::name_of_place(Place place) const {
 Code GpuPrinter::print_place(Place place) {
   used_places_.insert(place);
   const Code name{name_of_place(place)};
-  return index_type_ == Type::I32 ? name : converted(type_name(Type::Index), name);
+  return index_type_ == Type::I32 || place == Place::SharedMemory ? name
+                                                                  : converted(type_name(Type::Index), name);
 }
 
 Lines GpuPrinter::print_loop(const For& loop) {
