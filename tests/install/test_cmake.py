@@ -9,6 +9,14 @@ from pathlib import Path
 import pytest
 from commands import BUILD, ROOT, libraries_of, run
 
+MORE_PROGRAMS = f"""
+add_executable(on_mock_driver "{ROOT}/tests/install/on_mock_driver.cc")
+target_link_libraries(on_mock_driver Tilewright::Tilewright)
+tilewright_add_kernel(softmax_cuda ../softmax.tw TARGET cuda:sm_80 SCHEDULE none)
+add_executable(with_scratch "{ROOT}/tests/install/with_scratch.cc")
+target_link_libraries(with_scratch softmax_cuda)
+"""
+
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
@@ -33,10 +41,8 @@ def configure(source, prefix, *options, status=0):
 @pytest.fixture(scope="module")
 def examples(prefix, gpu, toolkit, tmp_path_factory):
     source = shutil.copytree(ROOT / "examples", tmp_path_factory.mktemp("outside") / "examples") / "cpp"
-    shutil.copy(ROOT / "tests/install/on_mock_driver.cc", source)
     with open(source / "CMakeLists.txt", "a") as project:
-        project.write("add_executable(on_mock_driver on_mock_driver.cc)\n")
-        project.write("target_link_libraries(on_mock_driver Tilewright::Tilewright)\n")
+        project.write(MORE_PROGRAMS)
     strict = "-Wall -Wextra -Wpedantic -Werror"
     configure(
         source,
@@ -79,7 +85,7 @@ def test_it_drives_the_cuda_driver(examples, mock_driver, toolkit):
         "host array: `x` is in the host's memory, but the kernel was compiled for cuda:sm_90a",
         "host stream: the stream belongs to interp, but the work is for cuda:sm_90a",
     ]
-    assert "cannot allocate" in too_large
+    assert "the GPU has no room for 4194304 more bytes" in too_large
 
 
 def test_a_kernel_built_ahead_needs_nothing_of_ours(examples):
@@ -91,7 +97,7 @@ def test_a_kernel_built_ahead_needs_nothing_of_ours(examples):
 def test_cmake_compiles_as_the_source_asks(examples):
     commands = json.loads((examples / "compile_commands.json").read_text())
     kernels = [entry for entry in commands if "/out/tilewright/" in entry["file"]]
-    assert len(kernels) == 2
+    assert len(kernels) == 3
     for entry in kernels:
         asked = re.search(r"Compile with: \w+ (.*) -c ", Path(entry["file"]).read_text())[1].split()
         given = {*shlex.split(entry["command"]), "-std=c++17"}  # CMake leaves out a compiler's default
@@ -103,6 +109,14 @@ def test_both_kinds_run_on_the_gpu(examples, gpu, toolkit):
         pytest.skip("there is no NVIDIA GPU")
     assert f"y = 3 11 19 on cuda:{gpu}" in run(examples / "at_run_time", env={"CUDA_HOME": toolkit})
     assert run(examples / "ahead_of_time_cuda") == "c is from 280 to 280\n"
+    assert run(examples / "with_scratch") == "40 are 1/8\n"
+
+
+def test_without_a_card_the_cuda_runtime_says_so(examples, gpu):
+    if gpu:
+        pytest.skip("there is a GPU")
+    assert run(examples / "ahead_of_time_cuda", status=1).startswith("CUDA: ")
+    run(examples / "with_scratch", status=3)  # it got as far as its first allocation
 
 
 def write_project(folder, languages, lines):
