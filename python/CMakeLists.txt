@@ -7,6 +7,8 @@ file(GLOB_RECURSE native_sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${native_sources})
 target_include_directories(_native PRIVATE native)
 target_compile_definitions(_native PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}")
+# Without it, nanobind checks for the GIL at every change of a reference count.
+target_compile_definitions(_native PRIVATE $<$<NOT:$<CONFIG:Debug>>:NDEBUG>)
 target_compile_options(_native PRIVATE ${TILEWRIGHT_WARNINGS})
 target_link_libraries(_native PRIVATE tilewright_core)
 # The process may hold other packages' copies of what we link, so none of it is exported.
