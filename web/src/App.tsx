@@ -1,6 +1,6 @@
 import { useErrorBoundary } from "preact/hooks";
 import { failureOf } from "./client";
-import { Prose } from "./code/Refused";
+import { Prose } from "./controls/Prose";
 import { commands } from "./commands";
 import { CommandButton, Menu } from "./controls/Command";
 import { Placeholder, Waiting } from "./controls/States";

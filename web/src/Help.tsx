@@ -5,7 +5,7 @@ import { catalog } from "./state/study";
 import { isHelpOpen } from "./state/workspace";
 
 const gestures = [
-  ["Arrows", "Move among variants, loops, accesses or choices"],
+  ["Arrows", "Move among variants, loops or choices"],
   ["Enter", "Open the steps there, or apply one"],
   ["Ctrl+F", "Find in the loop tree or the source"],
   ["Esc", "Close a menu, or leave the box of steps"],

@@ -5,7 +5,7 @@ import { languageNames } from "../editor/languages";
 import { view, viewError } from "../state/selection";
 import { codeView, remembered } from "../state/workspace";
 import { ListingView } from "./ListingView";
-import { Prose } from "./Refused";
+import { Prose } from "../controls/Prose";
 import { StepInput } from "./StepInput";
 import { StepList } from "./StepList";
 import { Suggestions } from "./Suggestions";

@@ -1,5 +1,5 @@
 import { search, searchKeymap } from "@codemirror/search";
-import { EditorView, keymap, lineNumbers } from "@codemirror/view";
+import { EditorView, keymap, lineNumbers, scrollPastEnd } from "@codemirror/view";
 import { useSignalEffect } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Id, Listing } from "../api";
@@ -15,7 +15,7 @@ export function ListingView({ variant, listing }: { variant: Id; listing: Listin
     clickablePlaces,
     search({ top: true }),
     keymap.of(searchKeymap),
-    isSource ? lineNumbers() : [],
+    isSource ? [lineNumbers(), scrollPastEnd()] : [],
   ]);
   const firstLine = useRef(1);
 

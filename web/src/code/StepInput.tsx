@@ -9,7 +9,7 @@ import { applySteps } from "../state/edits";
 import { selectedId, view } from "../state/selection";
 import { catalog } from "../state/study";
 import { typedSteps } from "./pointing";
-import { Refused } from "./Refused";
+import { Refused } from "../controls/Prose";
 
 /** A step's name where one starts, and after it the names in the loop tree. */
 function complete(context: CompletionContext) {

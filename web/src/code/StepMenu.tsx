@@ -9,7 +9,7 @@ import { reportFailure } from "../state/notices";
 import { useRemote } from "../state/remote";
 import { focusSoon } from "../state/workspace";
 import { opened, typedSteps, type Spot } from "./pointing";
-import { Prose, Refused } from "./Refused";
+import { Prose, Refused } from "../controls/Prose";
 
 const close = () => (opened.value = null);
 
@@ -23,6 +23,12 @@ interface OfferProps {
   onPick: (choice: Choice) => void;
 }
 
+/** Sizes read best from small to large. */
+function inOrder(choices: Choice[]): Choice[] {
+  const areSizes = choices.every(({ label }) => /^\d+$/.test(label));
+  return areSizes ? [...choices].sort((a, b) => Number(a.label) - Number(b.label)) : choices;
+}
+
 function OfferRow({ offer: { title, explanation, choices }, onShow, onPick }: OfferProps) {
   const refusal = choices[0]?.refusal;
   const look = (choice: Choice) => (choice.advice && !choice.refusal ? "choice advised" : "choice");
@@ -30,21 +36,24 @@ function OfferRow({ offer: { title, explanation, choices }, onShow, onPick }: Of
     <li class={refusal ? "offer refused" : "offer"} role="group" aria-label={title}>
       <div class="offer-head">
         <strong>{title}</strong>
-        {choices.map((choice) => (
-          <button
-            type="button"
-            class={look(choice)}
-            aria-disabled={choice.refusal !== null}
-            aria-description={choice.refusal?.reason ?? choice.advice}
-            data-steps={oneLine(choice.steps)}
-            onFocus={() => onShow(choice)}
-            onPointerMove={({ currentTarget }) => currentTarget.focus({ preventScroll: true })}
-            onClick={() => !choice.refusal && onPick(choice)}
-          >
-            {choice.advice && !choice.refusal && <Icon name="star" />}
-            {choice.label}
-          </button>
-        ))}
+        <div class="offer-choices">
+          {inOrder(choices).map((choice) => (
+            <button
+              type="button"
+              class={look(choice)}
+              aria-disabled={choice.refusal !== null}
+              aria-description={choice.refusal?.reason ?? choice.advice}
+              data-best={choice === choices[0] || undefined}
+              data-steps={oneLine(choice.steps)}
+              onFocus={() => onShow(choice)}
+              onPointerMove={({ currentTarget }) => currentTarget.focus({ preventScroll: true })}
+              onClick={() => !choice.refusal && onPick(choice)}
+            >
+              {choice.advice && !choice.refusal && <Icon name="star" />}
+              {choice.label}
+            </button>
+          ))}
+        </div>
       </div>
       <p>{refusal ? <Refused refusal={refusal} /> : <Prose text={explanation} />}</p>
     </li>
@@ -54,7 +63,10 @@ function OfferRow({ offer: { title, explanation, choices }, onShow, onPick }: Of
 function Offers({ offers, variant }: { offers: Offer[]; variant: number }) {
   const [shown, setShown] = useState<Choice>();
   const list = useRef<HTMLUListElement>(null);
-  useLayoutEffect(() => list.current?.querySelector("button")?.focus({ preventScroll: true }), []);
+  useLayoutEffect(
+    () => list.current?.querySelector<HTMLElement>("[data-best]")?.focus({ preventScroll: true }),
+    [],
+  );
   if (!offers.length) return <p class="waiting">No step applies here. Try a loop around it.</p>;
 
   const pick = ({ steps }: Choice) => {

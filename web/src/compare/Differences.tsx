@@ -13,11 +13,13 @@ const part = signal<"source" | "tree" | "schedule">("source");
 
 function Diff({ views: [before, after] }: { views: [VariantView, VariantView] }) {
   const listingOf = (view: VariantView) =>
-    part.value === "schedule" ? ({ text: view.schedule, language: "schedule" } as const) : view[part.value];
+    part.value === "schedule"
+      ? ({ text: view.schedule, first_line: 1, language: "schedule" } as const)
+      : view[part.value];
   const [a, b] = [listingOf(before), listingOf(after)];
   if (!a || !b) return <Placeholder title="One of them has none">{(a ? after : before).problem}</Placeholder>;
   if (a.text === b.text) return <Placeholder title="No difference">Both have the same text.</Placeholder>;
-  return <SourceDiff before={a.text} after={b.text} language={a.language} />;
+  return <SourceDiff before={a} after={b} />;
 }
 
 /** Between any two of the compared variants. */

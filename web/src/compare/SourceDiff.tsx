@@ -1,5 +1,5 @@
 import { Change, diff, MergeView } from "@codemirror/merge";
-import { EditorView, lineNumbers } from "@codemirror/view";
+import { lineNumbers } from "@codemirror/view";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Language } from "../editor/languages";
 import { reading } from "../editor/useEditor";
@@ -31,30 +31,31 @@ function diffByLines(a: string, b: string): Change[] {
   });
 }
 
-export function SourceDiff({
-  before,
-  after,
-  language,
-}: {
-  before: string;
-  after: string;
+export interface Excerpt {
+  text: string;
+  /** The lines before it, which hold headers and helpers, are left out. */
+  first_line: number;
   language: Language;
-}) {
+}
+
+function editorOf({ text, first_line, language }: Excerpt, label: string) {
+  const lines = text.split("\n").slice(first_line - 1);
+  const numbers = lineNumbers({ formatNumber: (line) => String(line + first_line - 1) });
+  return { doc: lines.join("\n"), extensions: [reading(language, label), numbers] };
+}
+
+export function SourceDiff({ before, after }: { before: Excerpt; after: Excerpt }) {
   const ref = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
-    const side = (doc: string, label: string) => ({
-      doc,
-      extensions: [reading(language, label), lineNumbers(), EditorView.lineWrapping],
-    });
     const view = new MergeView({
-      a: side(before, "Before"),
-      b: side(after, "After"),
+      a: editorOf(before, "Before"),
+      b: editorOf(after, "After"),
       parent: ref.current ?? undefined,
       collapseUnchanged: { margin: 3, minSize: 6 },
       diffConfig: { override: diffByLines },
       gutter: false,
     });
     return () => view.destroy();
-  }, [before, after, language]);
+  }, [before.text, after.text]);
   return <div ref={ref} class="source-diff" />;
 }

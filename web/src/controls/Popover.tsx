@@ -69,10 +69,10 @@ export function Popover({ anchor, onDismiss, children, ...attributes }: Props) {
   );
 }
 
-/** Moves the focus among the elements that match, from the one that has or holds it. */
+/** Moves the focus among the elements that match, from the one that has or holds it. One may hold a `data-best`. */
 export function moveFocus(within: Element, selector: string, by: number): void {
   const items = [...within.querySelectorAll<HTMLElement>(selector)];
   const at = items.findIndex((item) => item.contains(document.activeElement));
   const next = items.at(at < 0 ? Math.min(by, 0) : (at + by) % items.length);
-  (next?.querySelector("button") ?? next)?.focus();
+  (next?.querySelector<HTMLElement>("[data-best]") ?? next)?.focus();
 }

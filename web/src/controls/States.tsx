@@ -1,6 +1,7 @@
 // What stands in the place of content that is on its way, has failed, or does not exist yet.
 import type { ComponentChildren } from "preact";
 import type { Remote } from "../state/remote";
+import { Prose } from "./Prose";
 
 export function Waiting({ children }: { children: ComponentChildren }) {
   return (
@@ -31,7 +32,7 @@ export function Loaded<T>({ remote, waiting, children }: LoadedProps<T>) {
   if (remote.error === undefined) return <Waiting>{waiting}</Waiting>;
   return (
     <p class="note bad">
-      {remote.error}{" "}
+      <Prose text={remote.error} />{" "}
       <button type="button" class="link" onClick={remote.retry}>
         Try again
       </button>

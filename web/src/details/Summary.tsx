@@ -1,5 +1,5 @@
 import type { Bench, Variant } from "../api";
-import { Prose } from "../code/Refused";
+import { Prose } from "../controls/Prose";
 import { commands } from "../commands";
 import { perform } from "../controls/Command";
 import { Icon } from "../controls/Icon";

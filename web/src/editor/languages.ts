@@ -25,7 +25,8 @@ const common: [RegExp, string][] = [
 ];
 const kernel = tokens([
   ...common,
-  [/^(domain|assume|arg|for|in|end|if|elif|else|and|or|not|mod)\b/, "keyword"],
+  [/^(domain|assume|arg|local|for|in|end|if|elif|else|and|or|not|mod)\b/, "keyword"],
+  [/^@\w+/, "string"],
   [/^\w+(?=\()/, "typeName"],
 ]);
 const cLike = StreamLanguage.define(c);

@@ -3,12 +3,14 @@ import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView, keymap, placeholder } from "@codemirror/view";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { colouring, type Language } from "./languages";
+import { hangingWrap } from "./wrapping";
 import "./editor.css";
 
 /** Text to read, which can take the focus for scrolling, selecting and searching. */
 export function reading(language: Language, label: string): Extension {
   return [
     colouring(language),
+    hangingWrap,
     EditorState.readOnly.of(true),
     EditorView.editable.of(false),
     EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),

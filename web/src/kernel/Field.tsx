@@ -3,6 +3,7 @@ import type { Text } from "@codemirror/state";
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Mistake } from "../api";
+import { Prose } from "../controls/Prose";
 import { useEditor, writing } from "../editor/useEditor";
 
 export function Mistakes({ mistakes }: { mistakes: Mistake[] }) {
@@ -11,7 +12,7 @@ export function Mistakes({ mistakes }: { mistakes: Mistake[] }) {
       {mistakes.map(({ line, message, is_warning }) => (
         <p class={is_warning ? "mistake warning" : "mistake"} role="alert">
           {line > 1 && `Line ${line}: `}
-          {message}
+          <Prose text={message} />
         </p>
       ))}
     </>

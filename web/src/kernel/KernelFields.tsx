@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Catalog, KernelCheck, KernelForm } from "../api";
+import { Prose } from "../controls/Prose";
 import { bench, openKernel } from "../state/study";
 import { isEditingKernel, mainView } from "../state/workspace";
 import type { Draft } from "./draft";
@@ -149,7 +150,7 @@ export function KernelFields({ draft, targets }: { draft: Draft; targets: Catalo
         </div>
         {draft.error.value && (
           <p class="note bad" role="alert">
-            {draft.error.value}
+            <Prose text={draft.error.value} />
           </p>
         )}
       </div>

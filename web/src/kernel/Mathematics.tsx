@@ -1,14 +1,10 @@
-import { EditorView } from "@codemirror/view";
 import { commands } from "../commands";
 import { CommandButton } from "../controls/Command";
 import { reading, useEditor } from "../editor/useEditor";
 
 /** The kernel, which no step changes. */
 export function Mathematics({ text }: { text: string }) {
-  const { ref } = useEditor(text.trimEnd(), () => [
-    reading("kernel", "Mathematics"),
-    EditorView.lineWrapping,
-  ]);
+  const { ref } = useEditor(text.trimEnd(), () => reading("kernel", "Mathematics"));
   return (
     <section class="mathematics" aria-label="Kernel">
       <header class="bar">

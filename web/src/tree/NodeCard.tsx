@@ -71,7 +71,7 @@ export function NodeCard({ node, isSelected, isBest, isOnBestPath, comparedAs }:
       </div>
       <div class="node-line node-figures">
         {time ? (
-          [flops, peak, peer].map((figure) => <span>{figure}</span>)
+          [flops, peak, peer].map((figure) => figure && <span>{figure}</span>)
         ) : (
           <span class="clipped">{result?.reason}</span>
         )}

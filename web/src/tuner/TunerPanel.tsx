@@ -1,5 +1,5 @@
 import type { Tuner, Variant } from "../api";
-import { Prose } from "../code/Refused";
+import { Prose } from "../controls/Prose";
 import { counted, formatRatio } from "../format";
 import { figuresOf } from "../state/outcomes";
 import { select } from "../state/selection";
