@@ -58,6 +58,13 @@ struct Role {
   bool bounds_a_loop = false;
 };
 
+/// In x[column[k]], k has to fit `column`, and has nothing to do with the length of x.
+bool mentions_outside_loads(const Expr& subscript, const std::string& loop) {
+  if (subscript->op == Op::Var) return subscript->name == loop;
+  const auto mentions_it = [&](const Expr& operand) { return mentions_outside_loads(operand, loop); };
+  return subscript->op != Op::Load && std::ranges::any_of(subscript->operands, mentions_it);
+}
+
 Role role_of(const Program& program, const std::string& name) {
   const std::vector<Site> sites = sites_in(program.body);
   std::set<std::string> carriers{name};  // the array, and the integer arrays computed from it
@@ -85,7 +92,9 @@ Role role_of(const Program& program, const std::string& name) {
     for (const Expr& access : concat(loads_of(site), {target_of(*site.statement)})) {
       for (size_t axis = 0; axis < access->operands.size(); ++axis) {
         const int64_t length = evaluate(program.shape_of(access->name)[axis], {});
-        const auto is_used = [&](const std::string& loop) { return mentions(access[axis], loop); };
+        const auto is_used = [&](const std::string& loop) {
+          return mentions_outside_loads(access[axis], loop);
+        };
         if (carries(access[axis])) limit_to(length - 1);
         if (std::ranges::any_of(bounded, is_used)) limit_to(length);
       }
