@@ -1,9 +1,13 @@
 #include "cli/json.h"
+#include "cli/problem.h"
 #include "runtime/runner.h"
 #include "session/layouts.h"
 
 namespace tw::cli {
 namespace {
+
+/// For each variant, or none at all.
+using Profiles = std::vector<std::optional<insight::Profile>>;
 
 std::string describe_rate(const Count& count, double seconds, std::string_view unit, double peak) {
   const double rate = count.value / seconds;
@@ -50,7 +54,52 @@ std::string describe_peer(const PeerResult& peer, const Peaks& peaks) {
                      describe_rate({peer.product.operations()}, peer.timing.median(), "FLOP/s", peak));
 }
 
-std::string describe_report(const Job& job, const BenchReport& report) {
+std::string describe_counter(insight::Counter::Unit unit, double value) {
+  using Unit = insight::Counter::Unit;
+  switch (unit) {
+    case Unit::Share: return fmt::format("{:.1f}%", 100 * value);
+    case Unit::Seconds: return with_unit(value, "s");
+    case Unit::BytesPerSecond: return with_unit(value, "B/s");
+    case Unit::Ratio: return fmt::format("{:.2f}", value);
+    case Unit::Count: return fmt::format("{:.0f}", value);
+  }
+  bug("a counter has an unknown unit");
+}
+
+std::string describe_profile(const insight::Profile& profile) {
+  if (profile.kernels.empty()) return "  it launches nothing to profile\n";
+  std::string text;
+  for (const insight::KernelProfile& kernel : profile.kernels) {
+    text +=
+        fmt::format("  {}, by Nsight Compute{}\n", kernel.name,
+                    kernel.launches > 1 ? fmt::format(" (the mean of {} launches)", kernel.launches) : "");
+    for (const insight::Counter& counter : kernel.counters) {
+      text += fmt::format(
+          "    {:32}{:>11}{}\n", counter.label, describe_counter(counter.unit, counter.value),
+          counter.predicted ? "   predicted " + describe_counter(counter.unit, *counter.predicted) : "");
+    }
+  }
+  return text;
+}
+
+/// Of the variants that are right. Stops at the first failure, whose message it keeps.
+Profiles profile_variants(Job& job, const Options& options, const BenchReport& report, std::string& failure) {
+  Profiles profiles(report.variants.size());
+  try {
+    const tune::Problem problem = problem_of(job, options);
+    for (size_t i = 0; i < profiles.size(); ++i) {
+      if (!report.variants[i].failure.empty()) continue;
+      const Variant variant =
+          make_variant(job.program, job.target, job.schedules.at(report.variants[i].schedule));
+      profiles[i] = insight::profile(problem, to_string(variant.plan.schedule));
+    }
+  } catch (const Error& error) {
+    failure = error.what();
+  }
+  return profiles;
+}
+
+std::string describe_report(const Job& job, const BenchReport& report, const Profiles& profiles) {
   std::string text = describe_run(job) + "\n";
   if (report.peaks) {
     text += fmt::format("{}: measured peaks of {} (multiply-adds) and {} (a large copy)\n",
@@ -58,7 +107,10 @@ std::string describe_report(const Job& job, const BenchReport& report) {
                         with_unit(report.peaks->bytes_per_second, "B/s"));
   }
   text += "\n";
-  for (const VariantResult& variant : report.variants) text += describe_variant(job, report, variant);
+  for (size_t i = 0; i < report.variants.size(); ++i) {
+    text += describe_variant(job, report, report.variants[i]);
+    if (i < profiles.size() && profiles[i]) text += describe_profile(*profiles[i]);
+  }
   return text + (report.peer ? describe_peer(*report.peer, report.peaks.value_or(Peaks{}))
                              : "no peer: " + report.why_no_peer + "\n");
 }
@@ -67,6 +119,7 @@ std::string describe_report(const Job& job, const BenchReport& report) {
 
 int bench_command(const Options& options) {
   Job job = load_job(options);
+  if (options.profiles) insight::require_profiler(job.target);
   make_up_float_scalars(job);
   Binding binding = bind_shapes(job.program.signature, job.call);
   store_as_declared(job.program.signature, job.arrays, binding);
@@ -77,9 +130,14 @@ int bench_command(const Options& options) {
     job.precision_used = std::max(job.precision_used, variant.model.precision);
   }
 
-  print(options.json ? bench_json(job, report) : describe_report(job, report));
+  std::string profiler_failure;
+  const Profiles profiles =
+      options.profiles ? profile_variants(job, options, report, profiler_failure) : Profiles();
+
+  print(options.json ? bench_json(job, report, profiles) : describe_report(job, report, profiles));
   for (const std::string& warning : report.warnings) warn(warning);
-  int status = kSuccess;
+  if (!profiler_failure.empty()) print_error(profiler_failure);
+  int status = profiler_failure.empty() ? kSuccess : kFailure;
   for (const VariantResult& variant : report.variants) {
     const std::string whose = report.variants.size() > 1 ? "schedule " + variant.schedule + ": " : "";
     if (!variant.failure.empty()) {

@@ -40,6 +40,7 @@ struct Options {
 int run_command(const Options& options);
 int plan_command(const Options& options);
 int emit_command(const Options& options);
+int stats_command(const Options& options);
 int bench_command(const Options& options);
 int tune_command(const Options& options);
 int worker_command(const Options& options);

@@ -131,7 +131,17 @@ std::string emit_json(const Job& job, const Options& options, const std::string&
   return text_of(json);
 }
 
-std::string bench_json(const Job& job, const BenchReport& report) {
+std::string stats_json(const Job& job, const insight::Statistics& statistics,
+                       const std::vector<insight::AccessPattern>& patterns) {
+  Json json = describe_job(job);
+  json["tuned"] = job.is_tuned;
+  json["statistics"] = Json::parse(to_json(statistics));
+  json.update(Json::parse(to_json(patterns)));
+  return text_of(json);
+}
+
+std::string bench_json(const Job& job, const BenchReport& report,
+                       const std::vector<std::optional<insight::Profile>>& profiles) {
   Json json = describe_job_that_ran(job);
   json["device"] = device_name(job.target);
   json["operations"] = {{"count", report.operations.value}, {"exact", report.operations.is_exact}};
@@ -139,6 +149,8 @@ std::string bench_json(const Job& job, const BenchReport& report) {
   json["results"] = Json::array();
   for (const VariantResult& variant : report.variants)
     json["results"].push_back(describe_variant(job, report, variant));
+  for (size_t i = 0; i < profiles.size(); ++i)
+    json["results"][i]["profile"] = profiles[i] ? Json::parse(to_json(*profiles[i])) : Json();
   json["peaks"] = nullptr;
   if (report.peaks)
     json["peaks"] = {{"flops", report.peaks->flops}, {"bytes_per_second", report.peaks->bytes_per_second}};

@@ -47,6 +47,11 @@ void add_compiling_commands(Command& program, Options& options) {
   emit.text("--name", "IDENTIFIER", options.function_name, "Of the function (default: the kernel's)");
   emit.toggle("--ir", options.shows_ir, "Print the thread-level IR instead of source");
 
+  Command stats =
+      add_kernel_command(program, "stats", "Count operations, bytes and bank conflicts, without running",
+                         options, stats_command);
+  add_inputs_flag(stats, options, kOwnInput);
+
   Command bench =
       add_kernel_command(program, "bench", "Check on random data, time, and compare with the vendor library",
                          options, bench_command);

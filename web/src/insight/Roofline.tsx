@@ -106,7 +106,7 @@ function sourcesOf(ceilings: Ceilings | null, showsTensorCores: boolean): string
 
 export function Roofline({ points, onPick }: { points: RooflineVariant[]; onPick?: (id: number) => void }) {
   const first = points[0]?.statistics;
-  if (!first || first.work.operations.value === 0 || first.roofline.best_intensity === 0)
+  if (!first ||  first.roofline.best_intensity === 0)
     return (
       <p class="muted">The kernel has no floating-point operations, so it has no place on a roofline.</p>
     );
@@ -115,7 +115,7 @@ export function Roofline({ points, onPick }: { points: RooflineVariant[]; onPick
   const dots = points.flatMap((point) => {
     const { intensity } = point.statistics.roofline;
     const roof = ceilings && roofOver(point.statistics, ceilings);
-    const rate = point.seconds ? point.statistics.work.operations.value / point.seconds : roof;
+    const rate = point.seconds ? point.statistics.roofline.operations / point.seconds : roof;
     return rate && intensity > 0
       ? [{ ...point, intensity, rate, isAboveRoof: roof !== null && rate > 1.1 * roof }]
       : [];

@@ -78,7 +78,9 @@ export interface Occupancy {
 }
 
 export interface RooflinePoint {
-  /** The kernel's operations for each byte of the slowest level that this variant asks for. */
+  /** The lesser of the kernel's and the variant's. */
+  operations: number;
+  /** Those for each byte of arguments and workspace that this variant asks for. */
   intensity: number;
   /** The same if each argument moved once. */
   best_intensity: number;
