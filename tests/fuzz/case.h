@@ -5,6 +5,7 @@
 
 #include "common/corpus.h"
 #include "fuzz/random_steps.h"
+#include "fuzz/setting.h"
 #include "runtime/libraries.h"
 #include "steps/interface.h"
 #include "support/process.h"
@@ -35,11 +36,6 @@ inline Kinds all_kinds() {
       kinds.push_back(help.name);
   }
   return kinds;
-}
-
-inline uint64_t setting(const char* name, uint64_t fallback) {
-  const auto text = environment(name);
-  return text ? std::stoull(*text) : fallback;
 }
 
 inline bool is_a_limit_of_the_target(const std::string& message) {

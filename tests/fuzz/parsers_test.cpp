@@ -1,0 +1,91 @@
+// Damaged kernels, schedules and .npy files. Each is either refused with an Error that says where, or gives
+// something sound. Any other exception, and of course a crash, is a fault.
+#include "common/conformance.h"
+#include "common/corpus.h"
+#include "fuzz/mutations.h"
+#include "recipes/plan.h"
+#include "support/npy.h"
+
+namespace tw {
+namespace {
+
+std::vector<std::string> kernel_seeds() {
+  std::vector<std::string> seeds;
+  for (const std::string& name : conformance_cases()) {
+    seeds.push_back(conformance::kernel_text(
+        conformance::Json::parse(read_file(conformance::folder() / (name + ".json")))));
+  }
+  for (const CorpusKernel& kernel : corpus()) seeds.push_back(kernel.text);
+  return seeds;
+}
+
+bool is_refused_at(const std::string& file, const std::function<void()>& read) {
+  try {
+    read();
+    return false;
+  } catch (const Error& error) {
+    ensure(std::string_view(error.what()).starts_with(file + ":"),
+           std::string("no place is named: ") + error.what());
+    return true;
+  }
+}
+
+TEST(Parsers, OfKernels) {
+  mutate_each(1500, kernel_seeds(), [](size_t, const std::string& text) {
+    return !is_refused_at("k.tw", [&] { verify(parse_kernel({"k.tw", text}).program); });
+  });
+}
+
+TEST(Parsers, OfSchedules) {
+  std::vector<Program> kernels;
+  std::vector<std::string> seeds;
+  for (const char* example : {"dense_layer", "softmax", "stencil", "csr", "histogram"}) {
+    const Program kernel =
+        parse_kernel({"k.tw", read_file(source_tree() / "examples" / (example + std::string(".tw")))})
+            .program;
+    for (const char* target : {"cpu:avx2", "cuda:sm_80"}) {
+      const Schedule schedule = plan(kernel, parse_target(target)).schedule;
+      if (schedule.empty()) continue;
+      kernels.push_back(kernel);
+      seeds.push_back(to_string(schedule));
+    }
+  }
+  mutate_each(300, seeds, [&](size_t index, const std::string& text) {
+    const Source source("k.sched", text);
+    return !is_refused_at("k.sched",
+                          [&] { verify(apply_schedule(kernels[index], parse_schedule(source), &source)); });
+  });
+}
+
+TEST(Parsers, OfNpyFiles) {
+  const std::vector<std::string> seeds{
+      format_npy_header({.shape = {2, 3}}) + std::string(24, 'a'),
+      format_npy_header(
+          {.kind = 'i', .item_bytes = 8, .shape = {2, 1, 3}, .big_endian = true, .fortran_order = true}) +
+          std::string(48, 'b'),
+      format_npy_header({.kind = 'b', .item_bytes = 1, .shape = {0, 5}, .fortran_order = true}),
+      format_npy_header({.item_bytes = 2}) + "cc"};
+  mutate_each(5000, seeds, [](size_t index, std::string bytes) {
+    // Otherwise nearly every change would be caught by the header's length.
+    const size_t header_end = bytes.rfind('\n');
+    if (index % 2 == 1 && header_end != std::string::npos && header_end > 9) {
+      bytes[8] = static_cast<char>(header_end - 9);
+      bytes[9] = static_cast<char>((header_end - 9) >> 8);
+    }
+    try {
+      const NpyFile file = parse_npy(bytes);
+      size_t size = file.header.item_bytes;
+      for (const int64_t length : file.header.shape) size *= length;
+      ensure(file.data.size() == size && size <= bytes.size(), "the data are not as long as the header says");
+      std::vector<std::byte> elements(size + 1, std::byte{7});
+      unpack_npy(file, elements.data());
+      ensure(elements.back() == std::byte{7}, "unpacking writes past the end");
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  });
+}
+
+}  // namespace
+}  // namespace tw
