@@ -183,6 +183,13 @@ void Examiner::check_speed(const Entrant& entrant, double seconds, double truste
   const Peaks measured = measure_peaks(target_, Type::F32, stopwatch_);
   peaks_ = {std::max(peaks_.flops, measured.flops),
             std::max(peaks_.bytes_per_second, measured.bytes_per_second)};
+  // On a busy machine, threads that wait for one another show far less than the cores can do.
+  if (!target_.is_gpu && target_.threads > 1 && !is_possible(trial_.counts())) {
+    Target one_thread = target_;
+    one_thread.threads = 1;
+    peaks_.flops =
+        std::max(peaks_.flops, target_.threads * measure_peaks(one_thread, Type::F32, stopwatch_).flops);
+  }
   // Steps such as `hoist` and `trim` rightly do less than the kernel as it is written.
   if (is_possible(trial_.counts()) || (entrant.scheduled && is_possible(count_work(*entrant.scheduled))))
     return;
