@@ -191,7 +191,7 @@ export interface Result {
   /** Null unless it is right and was timed. The other three are also null where they are not known. */
   seconds: number | null;
   flops: number | null;
-  /** From 0 to 1, of the roofline's bound. */
+  /** Of the roofline's bound. It can pass 1 if the arrays stay in the caches. */
   share_of_peak: number | null;
   /** Above 1 is faster than the peer. */
   peer_ratio: number | null;
