@@ -28,10 +28,8 @@ Expr common_part(const Site& first, const Site& later) {
     const bool is_common =
         offered.contains(simplify(substitute(part, {{loop, var(later.loops.back()->name)}})));
     if (is_common && (!largest || count_nodes(part) > count_nodes(largest))) largest = part;
-    // Of these, only the first operand is sure to be evaluated.
-    const bool is_lazy = part->op == Op::Select || part->op == Op::And || part->op == Op::Or;
     pending.insert(pending.end(), part->operands.begin(),
-                   is_lazy ? part->operands.begin() + 1 : part->operands.end());
+                   is_lazy(part->op) ? part->operands.begin() + 1 : part->operands.end());
   }
   return largest;
 }

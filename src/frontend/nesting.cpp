@@ -34,10 +34,11 @@ bool reads_fleeting_value(const Task& reader, const Task& writer, const std::str
 
 /// Orders the tasks that share `depth` loops. Those that want the same iname next form a group, which runs as
 /// one loop if it waits for nothing else. Only if every group waits does a part of one go ahead.
-class Level {
+class NestLevel {
  public:
   /// `tasks` are in rising order, so each comes after those it depends on.
-  Level(const Kernel& kernel, const std::vector<Task>& all, const std::vector<size_t>& tasks, size_t depth)
+  NestLevel(const Kernel& kernel, const std::vector<Task>& all, const std::vector<size_t>& tasks,
+            size_t depth)
       : tasks_(tasks), members_(tasks.size()) {
     std::map<std::string, size_t> by_iname;
     for (size_t i = 0; i < tasks.size(); ++i) {
@@ -190,7 +191,7 @@ struct Arrangement {
   size_t loop_count = 0;
 
   void arrange(const std::vector<size_t>& together, size_t depth) {
-    Level level(kernel, tasks, together, depth);
+    NestLevel level(kernel, tasks, together, depth);
     for (std::vector<size_t> run = level.next(); !run.empty(); run = level.next()) {
       if (tasks[run.front()].space->loops.size() == depth) {
         sequence.push_back(run.front());

@@ -209,11 +209,15 @@ void rename_loop(Loop& loop, const std::string& name) {
   loop.name = name;
 }
 
+bool is_lazy(Op op) {
+  return op == Op::Select || op == Op::And || op == Op::Or;
+}
+
 std::vector<Expr> certain_loads(const Expr& expr) {
   std::vector<Expr> loads;
   if (expr->op == Op::Load) loads.push_back(expr);
-  const bool lazy = expr->op == Op::Select || expr->op == Op::And || expr->op == Op::Or;
-  for (size_t i = 0; i < (lazy ? 1 : expr->operands.size()); ++i) append(loads, certain_loads(expr[i]));
+  for (size_t i = 0; i < (is_lazy(expr->op) ? 1 : expr->operands.size()); ++i)
+    append(loads, certain_loads(expr[i]));
   return loads;
 }
 
@@ -231,6 +235,10 @@ std::vector<Expr> loads_of(const Site& site) {
   for (const Loop* loop : site.loops) append(loads, concat(loads_in(loop->begin), loads_in(loop->end)));
   for (const Expr& expr : expressions_of(*site.statement)) append(loads, loads_in(expr));
   return loads;
+}
+
+std::vector<Expr> cells_of(const Site& site) {
+  return concat(loads_of(site), {target_of(*site.statement)});
 }
 
 bool reads(const Site& site, const std::string& array) {

@@ -50,6 +50,8 @@ void substitute(Body& body, const Substitution& values);
 /// Renames a loop, with all uses of its variable.
 void rename_loop(Loop& loop, const std::string& name);
 
+/// Whether only its first operand is sure to be evaluated.
+bool is_lazy(Op op);
 /// The loads that evaluating `expr` makes whatever its conditions say.
 std::vector<Expr> certain_loads(const Expr& expr);
 /// The operands of a product of data, or `term` alone.
@@ -59,6 +61,8 @@ std::vector<Expr> factors_of(const Expr& term);
 Expr target_of(const Statement& statement);
 /// The loads of a statement's expressions and of the bounds around it. An update's target is not one.
 std::vector<Expr> loads_of(const Site& site);
+/// Those, and then its target.
+std::vector<Expr> cells_of(const Site& site);
 bool reads(const Site& site, const std::string& array);
 /// Rewrites every access to `array`, stores too; `change` takes and gives a Load.
 void change_accesses(Statement& statement, const std::string& array,

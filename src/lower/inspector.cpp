@@ -184,12 +184,12 @@ class Builder {
   Expr made_safe(const Expr& expr, const std::vector<Expr>& guards) {
     if (expr->operands.empty() && expr->op != Op::Load) return expr;
     ExprNode node = *expr;
-    const bool is_lazy = expr->op == Op::Select || expr->op == Op::And || expr->op == Op::Or;
     for (size_t number = 0; number < node.operands.size(); ++number) {
       const Expr& test = node.operands.front();
       const bool if_false = expr->op == Op::Or || number == 2;
-      node.operands[number] = made_safe(
-          expr[number], is_lazy && number > 0 ? concat(guards, {if_false ? negation(test) : test}) : guards);
+      node.operands[number] = made_safe(expr[number], is_lazy(expr->op) && number > 0
+                                                          ? concat(guards, {if_false ? negation(test) : test})
+                                                          : guards);
     }
     Expr safe(std::move(node));
     if (expr->op != Op::Load) return safe;

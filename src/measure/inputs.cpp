@@ -89,7 +89,7 @@ Role role_of(const Program& program, const std::string& name) {
       if (carries(loop->begin) || carries(loop->end)) bounded.push_back(loop->name);
     }
     role.bounds_a_loop = role.bounds_a_loop || !bounded.empty();
-    for (const Expr& access : concat(loads_of(site), {target_of(*site.statement)})) {
+    for (const Expr& access : cells_of(site)) {
       for (size_t axis = 0; axis < access->operands.size(); ++axis) {
         const int64_t length = evaluate(program.shape_of(access->name)[axis], {});
         const auto is_used = [&](const std::string& loop) {

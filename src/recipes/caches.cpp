@@ -17,7 +17,7 @@ constexpr int64_t kFewestStrips = 3;
 constexpr double kLeastStreamedBytes = 64 << 20;
 constexpr int64_t kLeastReusedCost = 12;  // that of one function
 constexpr int64_t kLongRunBytes = 1 << 10;
-constexpr int64_t kLineBytes = 64;
+constexpr int64_t kCpuLineBytes = 64;
 
 // A line that is partly streamed and partly not is slow, so the runs of stores have to be long or whole
 // lines.
@@ -31,7 +31,7 @@ bool suits_streaming(const Scheduler& scheduler, const Site& site) {
   const int64_t run = scheduler.likely_extent(site, (*vectors)->name) * bytes_of(cell->type);
   const int64_t row =
       scheduler.likely(scheduler.program().shape_of(cell->name).back()).value_or(1) * bytes_of(cell->type);
-  return run >= kLongRunBytes || (run % kLineBytes == 0 && row % kLineBytes == 0);
+  return run >= kLongRunBytes || (run % kCpuLineBytes == 0 && row % kCpuLineBytes == 0);
 }
 
 }  // namespace

@@ -19,8 +19,8 @@ namespace {
 
 // The scores and weights of a tile stay in L1, beside q and u.
 constexpr int64_t kKeysOfATile = 96;
-constexpr int64_t kKeysOfARow = 128;
-constexpr int64_t kMostVectors = 4;
+constexpr int64_t kKeysOfAVectorRow = 128;
+constexpr int64_t kMostRowVectors = 4;
 constexpr int kRegistersForEdges = 4;
 constexpr int64_t kTasksOfAThread = 4;
 // Below this many multiply-adds, waking the threads costs more than they save.
@@ -28,14 +28,14 @@ constexpr double kLeastParallelWork = 1 << 19;
 
 // A tile of rows is as wide as the tiles of registers, whose own rows are keys in one product and columns in
 // the other.
-struct Blocking {
+struct AttentionBlocking {
   int64_t vectors = 1;
   int64_t keys = 1;
   int64_t keys_in_registers = 1;
   int64_t columns_in_registers = 1;
 };
 
-Blocking choose_blocking(Scheduler& scheduler, const AttentionPattern& pattern) {
+AttentionBlocking choose_attention_blocking(Scheduler& scheduler, const AttentionPattern& pattern) {
   CpuMachine machine = scheduler.target().cpu;
   // C compilers spill a tile that takes every register if it also has a version for an edge of unknown width.
   if (!pattern.columns.back().is_known) machine.vector_registers -= kRegistersForEdges;
@@ -50,10 +50,10 @@ Blocking choose_blocking(Scheduler& scheduler, const AttentionPattern& pattern) 
   };
   // With one vector, each multiply-add needs a broadcast of its own.
   int64_t best = pattern.row.extent * bytes_of(pattern.type) > machine.vector_bytes ? 2 : 1;
-  for (int64_t vectors = best + 1; vectors <= kMostVectors; ++vectors)
+  for (int64_t vectors = best + 1; vectors <= kMostRowVectors; ++vectors)
     best = cycles(vectors) < cycles(best) ? vectors : best;
 
-  Blocking blocking{.vectors = scheduler.knob("tile_vectors", best)};
+  AttentionBlocking blocking{.vectors = scheduler.knob("tile_vectors", best)};
   blocking.keys_in_registers =
       scheduler.knob("tile_keys", choose_register_tile(machine, scores, blocking.vectors).rows);
   blocking.columns_in_registers =
@@ -132,7 +132,7 @@ void pack_operands(Scheduler& scheduler, const AttentionNest& nest, int64_t lane
 
 AttentionNest schedule_tiles_of_rows(Scheduler& scheduler, const AttentionPattern& pattern, int64_t lanes,
                                      int64_t tasks) {
-  const Blocking blocking = choose_blocking(scheduler, pattern);
+  const AttentionBlocking blocking = choose_attention_blocking(scheduler, pattern);
   AttentionTiles tiles{.rows = blocking.vectors * lanes, .keys = blocking.keys};
   tiles.pieces = scheduler.knob("pieces", pieces_for(pattern, tiles, tasks));
   AttentionNest nest = tile_attention(scheduler, pattern, tiles);
@@ -159,7 +159,7 @@ AttentionNest schedule_tiles_of_rows(Scheduler& scheduler, const AttentionPatter
 }
 
 AttentionNest schedule_single_rows(Scheduler& scheduler, const AttentionPattern& pattern, int64_t tasks) {
-  AttentionTiles tiles{.keys = scheduler.knob("block_keys", std::min(pattern.key.extent, kKeysOfARow))};
+  AttentionTiles tiles{.keys = scheduler.knob("block_keys", std::min(pattern.key.extent, kKeysOfAVectorRow))};
   tiles.pieces = scheduler.knob("pieces", pieces_for(pattern, tiles, tasks));
   AttentionNest nest = tile_attention(scheduler, pattern, tiles);
   plain::Report report;

@@ -74,7 +74,7 @@ void inline_cheap_arrays(Scheduler& scheduler, const IsScheduled& is_scheduled) 
 std::set<std::string> arrays_along(const LoopView& view) {
   std::set<std::string> arrays;
   for (const Site& site : view.sites()) {
-    for (const Expr& cell : concat(loads_of(site), {target_of(*site.statement)})) {
+    for (const Expr& cell : cells_of(site)) {
       if (mentions(cell, view.loop().name)) arrays.insert(cell->name);
     }
   }

@@ -7,6 +7,7 @@
 // Where the features are not one loop of known length, or that does not fit, a thread takes a whole row.
 #include "analysis/conflicts.h"
 #include "recipes/attention.h"
+#include "recipes/gpu_habits.h"
 #include "recipes/split_attention.h"
 #include "recipes/tensor_attention.h"
 #include "support/algorithm.h"
@@ -20,8 +21,7 @@ constexpr int64_t kKeys = 64;
 constexpr int64_t kKeysOfARow = 16;  // if a thread takes a whole row
 constexpr int64_t kWarps = 4;
 constexpr int64_t kMostBytesOfSums = 512;  // in a thread's registers
-constexpr int64_t kWidestHead = 512;
-constexpr int64_t kBlocksOfAMultiprocessor = 8;
+constexpr int64_t kWidestThreadHead = 512;
 
 int64_t block_threads(const Scheduler& scheduler) {
   const GpuMachine& machine = scheduler.target().gpu;
@@ -168,7 +168,7 @@ class ThreadTiles {
 
 AttentionNest schedule_thread_tiles(Scheduler& scheduler, const AttentionPattern& pattern) {
   const auto is_one_loop = [](const std::vector<Dimension>& features) {
-    return features.size() == 1 && features.front().is_known && features.front().extent <= kWidestHead;
+    return features.size() == 1 && features.front().is_known && features.front().extent <= kWidestThreadHead;
   };
   if (!pattern.operand_types || !is_one_loop(pattern.depth) || !is_one_loop(pattern.columns))
     Scheduler::abandon("");

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "analysis/footprint.h"
+#include "recipes/gpu_habits.h"
 #include "recipes/plain.h"
 #include "support/algorithm.h"
 
@@ -22,10 +23,7 @@ constexpr int64_t kStencilSquare = 4;
 // What a stencil can count on keeping in a GPU's L2, whose halves hold copies and which its results pass
 // through.
 constexpr int64_t kCacheBytesOfAMultiprocessor = 64 << 10;
-constexpr int64_t kLineBytes = 128;
 constexpr int64_t kUnrolledTerms = 4;
-// Several elements for each thread pay only while this share of the device's threads remains.
-constexpr double kLeastOccupancy = 0.25;
 
 // How many elements into a line the stores start, if that is the same in every row.
 int64_t lead_of_stores(const Scheduler& scheduler, const Sweep& sweep) {
@@ -33,7 +31,8 @@ int64_t lead_of_stores(const Scheduler& scheduler, const Sweep& sweep) {
   if (sweep.writes.empty() || !is_contiguous(sweep.writes.front(), dense.name)) return 0;
   const Expr& cell = sweep.writes.front();
   const int64_t row = scheduler.likely(scheduler.program().shape_of(cell->name).back()).value_or(1);
-  const int64_t elements = std::gcd(kLineBytes / bytes_of(cell->type), cell->operands.size() > 1 ? row : 0);
+  const int64_t elements =
+      std::gcd(kGpuLineBytes / bytes_of(cell->type), cell->operands.size() > 1 ? row : 0);
   const auto first = as_integer(simplify(substitute(cell->operands.back(), {{dense.name, dense.begin}})));
   return floor_mod(first.value_or(0), elements);
 }

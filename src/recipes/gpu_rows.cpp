@@ -13,6 +13,7 @@
 #include "analysis/footprint.h"
 #include "analysis/indices.h"
 #include "recipes/fusion.h"
+#include "recipes/gpu_habits.h"
 #include "recipes/plain.h"
 #include "recipes/row_loops.h"
 #include "support/algorithm.h"
@@ -28,9 +29,7 @@ constexpr int64_t kKeptWords = 32;
 constexpr int64_t kMostKeptWords = 100;
 // This many neighbouring vectors fill a cache line.
 constexpr int64_t kFewestThreads = 8;
-// With a smaller share of the device's threads, one for each row is too few.
-constexpr double kLeastOccupancy = 0.25;
-constexpr int64_t kSharedReserve = 2 << 10;  // for the threads' merges
+constexpr int64_t kMergeReserve = 2 << 10;  // for the threads' merges
 
 enum class Home : uint8_t { Memory, Registers, Shared };
 
@@ -118,7 +117,7 @@ class GpuRows {
       const LoopView view(scheduler_, path);
       std::set<std::string> arrays;
       for (const Site& site : view.sites()) {
-        for (const Expr& cell : concat(loads_of(site), {target_of(*site.statement)})) {
+        for (const Expr& cell : cells_of(site)) {
           if (!mentions(cell, view.loop().name)) continue;
           if (scope_depth(cell->name, site.loops) > sweep_.depth) {
             append_unique(local_arrays_, cell->name);
@@ -142,7 +141,7 @@ class GpuRows {
     }
     if (bytes == 0 || !is_known_) return Home::Memory;
     if (row_.length * words <= kMostKeptWords * most_threads() / 2) return Home::Registers;
-    return !is_across_ && row_.length * bytes + kSharedReserve <= machine_.shared_bytes_per_block
+    return !is_across_ && row_.length * bytes + kMergeReserve <= machine_.shared_bytes_per_block
                ? Home::Shared
                : Home::Memory;
   }

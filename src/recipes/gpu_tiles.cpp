@@ -43,9 +43,9 @@ struct SideFacts {
   bool dense_in_depth = true;
 };
 
-class Model {
+class TileModel {
  public:
-  Model(const GpuMachine& machine, const ContractionNest& nest)
+  TileModel(const GpuMachine& machine, const ContractionNest& nest)
       : machine_(machine), nest_(nest), bytes_(bytes_of(nest.type)) {
     for (const Operand& operand : nest.operands) {
       SideFacts& facts = operand.is_column ? columns_ : rows_;
@@ -247,7 +247,7 @@ bool has_knobs_of_threads(const Scheduler& scheduler) {
 
 GpuTiles choose_gpu_tiles(Scheduler& scheduler, const ContractionNest& nest) {
   const GpuMachine& machine = scheduler.target().gpu;
-  const Model model(machine, nest);
+  const TileModel model(machine, nest);
   std::vector<Choice> choices = choices_for(model.vector(), machine.warp_size);
   bool all_free = true;
   for (Choice& choice : choices) {

@@ -168,7 +168,7 @@ std::vector<std::string> LoopView::reductions() const {
 LoopView::Strides LoopView::strides() const {
   Strides strides;
   for (const Site& site : sites()) {
-    for (const Expr& cell : concat(loads_of(site), {target_of(*site.statement)})) {
+    for (const Expr& cell : cells_of(site)) {
       if (!mentions(cell, loop().name)) continue;
       ++(is_contiguous(cell, loop().name) ? strides.unit : strides.other);
       if (!is_contiguous(cell, loop().name) && cell->name != site.statement->array && is_settled(site, cell))

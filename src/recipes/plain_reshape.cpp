@@ -5,6 +5,7 @@
 #include "analysis/footprint.h"
 #include "ir/reductions.h"
 #include "recipes/fusion.h"
+#include "recipes/gpu_habits.h"
 #include "recipes/plain.h"
 #include "support/algorithm.h"
 
@@ -24,7 +25,6 @@ constexpr double kLargestPiece = 1 << 22;
 constexpr double kMostTermsOfASum = 4096;
 constexpr double kSumsOfAVectorLoop = 32;
 constexpr double kLeastPiecesForAccuracy = 8;
-constexpr double kBlocksOfAMultiprocessor = 8;
 constexpr double kElementsOfAMultiprocessor = 4096;
 
 // Runs `rewrite`, which may turn the loop at `at` into several, and gives those.

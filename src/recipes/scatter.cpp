@@ -4,6 +4,7 @@
 // they are atomic, which costs a GPU little. A CPU's atomic update takes some twenty cycles, so few threads
 // are better off leaving the loop to one.
 #include "analysis/footprint.h"
+#include "recipes/gpu_habits.h"
 #include "recipes/plain.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -18,7 +19,6 @@ constexpr double kAtomicCost = 6;  // in statement instances
 constexpr int64_t kLargestChunk = 1 << 22;
 constexpr int64_t kWholeRounds = 1024;  // of any block's threads
 constexpr int64_t kLargestSharedCopies = 48 << 10;
-constexpr double kBlocksOfAMultiprocessor = 8;
 
 double likely_instances(const Scheduler& scheduler, const std::string& id, size_t depth) {
   const Site site = scheduler.site(id);
@@ -151,8 +151,8 @@ void privatize_in_blocks(Scheduler& scheduler, const Sweep& sweep, Report& repor
   const double most_blocks =
       updates.instances /
       (kLeastUpdatesOfACell * std::max<double>(updates.cells, static_cast<double>(block_threads(machine))));
-  const double blocks = std::min({kBlocksOfAMultiprocessor * machine.multiprocessors, most_blocks,
-                                  static_cast<double>(sweep.loops.front().extent)});
+  const double blocks = std::min({static_cast<double>(kBlocksOfAMultiprocessor * machine.multiprocessors),
+                                  most_blocks, static_cast<double>(sweep.loops.front().extent)});
   if (ids.empty() || sweep.is_slanted || blocks < 2) Scheduler::abandon("");
 
   scheduler.explain("Each block gathers its updates in shared memory.");

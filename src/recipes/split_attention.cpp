@@ -15,9 +15,9 @@
 namespace tw {
 namespace {
 
-constexpr int64_t kWidestHead = 128;
+constexpr int64_t kWidestSplitHead = 128;
 
-constexpr int64_t kMostStages = 4;
+constexpr int64_t kMostSplitStages = 4;
 constexpr int64_t kElementsOfASplittingThread = 32;
 constexpr int64_t kSplittingLanes = 4;
 
@@ -176,7 +176,8 @@ class SplitAttention {
       return;
     }
     const int64_t query_stages = scheduler_.knob("query_stages", room(2) >= 2 ? 2 : 1);
-    const int64_t stages = scheduler_.knob("stages", std::clamp<int64_t>(room(query_stages), 1, kMostStages));
+    const int64_t stages =
+        scheduler_.knob("stages", std::clamp<int64_t>(room(query_stages), 1, kMostSplitStages));
     bool all_by_tma = true;
     for (const std::string& buffer : concat(queries, rings)) {
       if (!feed_by_role(scheduler_, buffer, contains(queries, buffer) ? query_stages : stages))
@@ -203,7 +204,7 @@ class SplitAttention {
 AttentionNest schedule_split_attention(Scheduler& scheduler, const AttentionPattern& pattern) {
   if (pattern.operand_types != std::array{Type::F32, Type::F32, Type::F32})
     Scheduler::abandon("its queries, keys and values are not plain arrays of f32");
-  require_known_features(pattern, kWidestHead);
+  require_known_features(pattern, kWidestSplitHead);
   return SplitAttention(scheduler, pattern).schedule();
 }
 

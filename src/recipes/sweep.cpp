@@ -83,7 +83,7 @@ int64_t aligned_lanes(const Scheduler& scheduler, const LoopView& view) {
   int lanes = most_bytes / 2;
 
   for (const Site& site : view.sites()) {
-    for (const Expr& cell : concat(loads_of(site), {target_of(*site.statement)})) {
+    for (const Expr& cell : cells_of(site)) {
       const bool is_gather = loads_in(cell).size() > 1 && cell->name != site.statement->array;
       if (!mentions(cell, loop.name) || scope_depth(cell->name, site.loops) > 0 ||
           (is_gather && !is_contiguous(cell, loop.name)))

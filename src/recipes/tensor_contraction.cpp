@@ -12,6 +12,7 @@
 
 #include "analysis/conflicts.h"
 #include "analysis/footprint.h"
+#include "recipes/gpu_habits.h"
 #include "recipes/shared_tiles.h"
 #include "recipes/tensor_operands.h"
 #include "recipes/tensor_tiles.h"
@@ -22,7 +23,6 @@
 namespace tw {
 namespace {
 
-constexpr int64_t kLineBytes = 128;
 constexpr int64_t kLoaderRegisters = 40;
 constexpr int64_t kCopyingRegisters = 72;  // where the loader's threads copy, and not TMA
 constexpr int64_t kEpilogueStages = 2;
@@ -34,7 +34,7 @@ constexpr size_t kMostEpilogueTiles = 3;
 int64_t chunk_columns(const std::vector<Expr>& cells) {
   int64_t widest = 2;
   for (const Expr& cell : cells) widest = std::max<int64_t>(widest, bytes_of(cell->type));
-  return kLineBytes / widest;
+  return kGpuLineBytes / widest;
 }
 
 // One access to each array.
@@ -108,7 +108,7 @@ class TensorContraction {
       needs.has_ragged_lines =
           needs.has_ragged_lines ||
           (argument != nullptr &&
-           as_integer(argument->shape.back()).value_or(0) * bytes_of(type_) % kLineBytes != 0);
+           as_integer(argument->shape.back()).value_or(0) * bytes_of(type_) % kGpuLineBytes != 0);
     }
     return needs;
   }

@@ -2,6 +2,7 @@
 
 #include "analysis/footprint.h"
 #include "analysis/matrix_product.h"
+#include "recipes/gpu_habits.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -13,7 +14,6 @@ constexpr int64_t kCheapPrologue = 6;
 // With no more rows or columns than one tile has, the other operand is read once, and a pass of its own would
 // triple its traffic.
 constexpr int64_t kOneTile = 256;
-constexpr int64_t kLineBytes = 128;
 constexpr int64_t kPieceBytes = 16;
 
 // Whether the operand's definition reads each of its arrays by one dense access, and is worth repeating.
@@ -65,7 +65,7 @@ void pad_rows(Scheduler& scheduler, const std::string& array) {
   const auto temporary = scheduler.program().temporaries.find(array);
   if (temporary == scheduler.program().temporaries.end()) return;
   const int64_t row = as_integer(temporary->second.shape.back()).value_or(0);
-  const int64_t multiple = (row > kOneTile ? kLineBytes : kPieceBytes) / bytes_of(temporary->second.type);
+  const int64_t multiple = (row > kOneTile ? kGpuLineBytes : kPieceBytes) / bytes_of(temporary->second.type);
   if (row % multiple != 0) scheduler.add("storage {} heap pad={}", array, round_up(row, multiple) - row);
 }
 

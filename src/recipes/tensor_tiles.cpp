@@ -4,9 +4,10 @@
 #include "recipes/tensor_tiles.h"
 
 #include <array>
-#include <bit>
 #include <cmath>
 
+#include "recipes/gpu_habits.h"
+#include "recipes/loops.h"
 #include "support/algorithm.h"
 #include "targets/atoms.h"
 
@@ -22,16 +23,15 @@ constexpr double kStage = 20;
 constexpr double kLoneBlock = 1.1;
 constexpr double kLatency = 1400;  // from a slot's release until it is full again
 constexpr double kTile = 300;
-constexpr double kElement = 0.04;  // of the result
-constexpr double kMerge = 5000;    // a second kernel
+constexpr double kElement = 0.04;      // of the result
+constexpr double kMergeKernel = 5000;  // a second kernel
 
-constexpr int64_t kLineBytes = 128;
 constexpr int64_t kMostStages = 12;
-constexpr int64_t kSharedReserve = 3 << 10;  // for signals, and an epilogue's vectors
+constexpr int64_t kProductReserve = 3 << 10;  // for signals, and an epilogue's vectors
 
-class Model {
+class TensorModel {
  public:
-  Model(const GpuMachine& machine, const ContractionNest& nest, const TensorNeeds& needs)
+  TensorModel(const GpuMachine& machine, const ContractionNest& nest, const TensorNeeds& needs)
       : machine_(machine),
         nest_(nest),
         needs_(needs),
@@ -43,7 +43,7 @@ class Model {
 
   [[nodiscard]] int64_t most_stages(const TensorTiles& tiles) const {
     if (tiles.by_warp_groups) {
-      const int64_t others = tiles.rows * needs_.epilogue_row_bytes + kSharedReserve;
+      const int64_t others = tiles.rows * needs_.epilogue_row_bytes + kProductReserve;
       return std::min((machine_.shared_bytes_per_block - others) / stage_bytes(tiles), kMostStages);
     }
     // A second block is worth more than a third stage.
@@ -82,7 +82,7 @@ class Model {
                                  kElement * static_cast<double>(tiles.rows * tiles.columns));
     // A soft maximum: the two overlap, but not perfectly.
     return std::pow(std::pow(work, 4) + std::pow(memory, 4), 0.25) +
-           (tiles.pieces > 1 ? kMerge + partials : 0);
+           (tiles.pieces > 1 ? kMergeKernel + partials : 0);
   }
 
  private:
@@ -156,12 +156,12 @@ void choose_cluster(Scheduler& scheduler, const ContractionNest& nest, const Ten
 
 TensorTiles choose_tensor_tiles(Scheduler& scheduler, const ContractionNest& nest, const TensorNeeds& needs) {
   const GpuMachine& machine = scheduler.target().gpu;
-  const Model model(machine, nest, needs);
+  const TensorModel model(machine, nest, needs);
   const int64_t bytes = bytes_of(nest.tensor_type.value_or(Type::F32));
   const Dimension& terms = nest.depth.back();
   const int64_t depth = scheduler.knob(
-      "block_depth", std::clamp(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(terms.extent))),
-                                Atom::kDepthBytes / bytes, kLineBytes / bytes));
+      "block_depth",
+      std::clamp(power_of_two_above(terms.extent), Atom::kDepthBytes / bytes, kGpuLineBytes / bytes));
   const bool by_warp_groups = machine.has_wgmma && scheduler.knob("warp_groups", 1, 0) != 0;
 
   std::optional<TensorTiles> best;

@@ -59,12 +59,12 @@ Expr Draft::unfold(Loop& owner, const Nest& tile, const Expr& form, const std::v
       return result;
     }
     ExprNode node = *part;
-    const bool is_lazy = part->op == Op::Select || part->op == Op::And || part->op == Op::Or;
     for (size_t number = 0; number < node.operands.size(); ++number) {
       const Expr& first = node.operands.front();
       const bool if_false = part->op == Op::Or || number == 2;
       node.operands[number] = unfold_where(
-          part[number], is_lazy && number > 0 ? concat(more, {if_false ? negation(first) : first}) : more);
+          part[number],
+          is_lazy(part->op) && number > 0 ? concat(more, {if_false ? negation(first) : first}) : more);
     }
     return Expr(std::move(node));
   };

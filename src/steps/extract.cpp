@@ -23,8 +23,7 @@ Expr product_of(const std::vector<Expr>& factors) {
 Expr first_part(const Expr& expr, const std::function<bool(const Expr&)>& qualifies) {
   if (qualifies(expr)) return expr;
   if (expr->op == Op::Load) return {};
-  const bool lazy = expr->op == Op::Select || expr->op == Op::And || expr->op == Op::Or;
-  for (size_t i = 0; i < (lazy ? 1 : expr->operands.size()); ++i) {
+  for (size_t i = 0; i < (is_lazy(expr->op) ? 1 : expr->operands.size()); ++i) {
     if (Expr part = first_part(expr[i], qualifies)) return part;
   }
   return {};

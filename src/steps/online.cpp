@@ -27,7 +27,7 @@
 namespace tw {
 namespace {
 
-constexpr int64_t kLargestTile = 1 << 16;
+constexpr int64_t kLargestOnlineTile = 1 << 16;
 constexpr int64_t kMostPieces = 1 << 12;
 // A weight stays below 2 to this power, which leaves the sums room in f32.
 constexpr int64_t kMostSlack = 20;
@@ -364,7 +364,7 @@ class OnePass {
 
 void steps::online(Program& program, StepArguments& arguments) {
   const Site maximum = site_of(program, arguments.statement());
-  const Options options{.tile = arguments.number("a tile size", 1, kLargestTile),
+  const Options options{.tile = arguments.number("a tile size", 1, kLargestOnlineTile),
                         .slack = arguments.option("slack", 0, 0, kMostSlack),
                         .pieces = arguments.option("pieces", 1, 1, kMostPieces),
                         .is_optimistic = arguments.accept("optimistic")};

@@ -155,11 +155,11 @@ Expr is_computable(const Program& program, const Expr& expr, EarlyRead read) {
     refuse(fmt::format("{} might be evaluated before what it reads is written", to_string(expr)),
            "Precompute it at a loop further in");
   }
-  const bool is_lazy = expr->op == Op::Select || expr->op == Op::And || expr->op == Op::Or;
   std::vector<Expr> parts;
   for (size_t number = 0; number < expr->operands.size(); ++number) {
     Expr is_needed = boolean(true);
-    if (is_lazy && number > 0) is_needed = expr->op == Op::Or || number == 2 ? negation(expr[0]) : expr[0];
+    if (is_lazy(expr->op) && number > 0)
+      is_needed = expr->op == Op::Or || number == 2 ? negation(expr[0]) : expr[0];
     const Expr part =
         is_computable(program, expr[number], {read.next, read.depth, concat(read.facts, {is_needed})});
     parts.push_back(disjunction({negation(is_needed), part}));

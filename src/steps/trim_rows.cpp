@@ -68,11 +68,10 @@ Expr with_safe_loads(const Program& program, const Site& site, const Expr& expr,
     if (needed && needed->empty()) return expr;
     return select(needed ? conjunction(*needed) : guard, expr, zero);
   }
-  const bool is_lazy = expr->op == Op::Select || expr->op == Op::And || expr->op == Op::Or;
   ExprNode node = *expr;
   for (size_t number = 0; number < node.operands.size(); ++number) {
     const Expr& first = node.operands.front();
-    const Expr reached = !is_lazy || number == 0             ? boolean(true)
+    const Expr reached = !is_lazy(expr->op) || number == 0   ? boolean(true)
                          : expr->op == Op::Or || number == 2 ? negation(first)
                                                              : first;
     node.operands[number] =

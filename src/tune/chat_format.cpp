@@ -15,7 +15,7 @@ constexpr size_t kMostStepsInAnAnswer = 40;
 constexpr int kDeepestNesting = 32;
 
 /// Discarded if it is no JSON. Copying a value recurses, so what lies absurdly deep is dropped.
-Json parse(std::string_view text) {
+Json parse_shallow(std::string_view text) {
   return Json::parse(
       text, [](int depth, Json::parse_event_t, Json&) { return depth < kDeepestNesting; }, false);
 }
@@ -46,7 +46,7 @@ Json object_in(std::string_view answer, const char* key) {
   for (int tries = 0; tries < kMostStarts && start > 0; ++tries) {
     start = answer.rfind('{', start - 1);
     if (start == std::string_view::npos) break;
-    Json object = parse(answer.substr(start));
+    Json object = parse_shallow(answer.substr(start));
     if (member(object, key).is_array()) return object;
   }
   fail("the answer is not a JSON object with a list \"{}\"", key);
@@ -78,7 +78,7 @@ std::string request_body(const ModelOptions& options, const Question& question, 
 }
 
 std::string content_of_reply(const std::string& body) {
-  const Json choices = member(parse(body), "choices");
+  const Json choices = member(parse_shallow(body), "choices");
   if (!choices.is_array() || choices.empty()) fail("the reply is not a chat completion");
   if (member(choices.front(), "finish_reason") == "length") fail("the answer was too long, and was cut off");
   const Json content = member(member(choices.front(), "message"), "content");

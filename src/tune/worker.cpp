@@ -18,7 +18,7 @@ namespace {
 constexpr double kWaitSeconds = 60;
 
 /// The tuner's end, for a process that has nothing to do but wait for it.
-class Tuner {
+class TunerLink {
  public:
   std::optional<Message> listen() {
     std::optional<Message> message = channel_.receive();
@@ -36,7 +36,7 @@ class Tuner {
   Channel channel_{Channel::kWorkerDescriptor};
 };
 
-void build_for(Tuner& tuner, const Problem& problem) {
+void build_for(TunerLink& tuner, const Problem& problem) {
   const Program program = program_of(problem);
   const Target target = target_of(problem);
   while (const std::optional<Message> message = tuner.listen()) {
@@ -45,7 +45,7 @@ void build_for(Tuner& tuner, const Problem& problem) {
   }
 }
 
-void examine_for(Tuner& tuner, const Problem& problem) {
+void examine_for(TunerLink& tuner, const Problem& problem) {
   Examiner examiner(problem, [&](Phase phase) { tuner.tell(phase); });
   while (const std::optional<Message> message = tuner.listen()) {
     if (const auto* order = std::get_if<Order>(&*message)) {
@@ -68,7 +68,7 @@ void serve_as_worker() {
   const rlimit no_core_files{};
   ::setrlimit(RLIMIT_CORE, &no_core_files);
 
-  Tuner tuner;
+  TunerLink tuner;
   const std::optional<Message> first = tuner.listen();
   if (!first) return;
   try {
