@@ -13,7 +13,7 @@ Program in_f32(const std::string& text, Precision precision) {
 }
 
 // With a window that small sizes can show.
-std::string example(const std::string& name) {
+std::string f32_example(const std::string& name) {
   const std::string text = attention_example(name);
   return name == "sliding_window" ? replaced(text, "1024", "40") : text;
 }
@@ -46,16 +46,16 @@ Sample sample_of(const Planned& plan, const Sizes& sizes, const std::map<std::st
   return sample;
 }
 
-const auto kExamples =
+const auto kF32Examples =
     testing::Values("plain", "causal", "sliding_window", "alibi", "soft_cap", "bias", "boolean_mask",
                     "grouped_query", "cross", "variable_length", "logsumexp", "decoding");
-const auto kName = [](const auto& tested) { return tested.param; };
+const auto kF32Name = [](const auto& tested) { return tested.param; };
 
 class F32Examples : public testing::TestWithParam<std::string> {
  protected:
   static testing::AssertionResult is_right(Precision precision, const std::string& target,
                                            const Knobs& knobs) {
-    const Planned plan = planned(example(GetParam()), precision, target, 16, knobs);
+    const Planned plan = planned(f32_example(GetParam()), precision, target, 16, knobs);
     const Sizes sizes = GetParam() == "grouped_query" ? bhnmd(1, 5, 3, 20, 16) : bhnmd(1, 1, 67, 70, 16);
     return gives(plan, {sample_of(plan, sizes), sample_of(plan, bhnmd(2, 2, 2, 3, 16))});
   }
@@ -73,14 +73,14 @@ TEST_P(F32Examples, AreRightInRegisters) {
   EXPECT_TRUE(is_right(Precision::Default, "sim:sm_80", {{"block_rows", 32}}));
 }
 
-INSTANTIATE_TEST_SUITE_P(Attention, F32Examples, kExamples, kName);
+INSTANTIATE_TEST_SUITE_P(Attention, F32Examples, kF32Examples, kF32Name);
 
 TEST(F32Attention, IsRightAtEachHeadSize) {
   for (const int64_t features : {32, 80, 128}) {
     for (const auto& [precision, target] : {std::pair{Precision::Split, "sim:sm_90a"},
                                             {Precision::Split, "sim:sm_80"},
                                             {Precision::Default, "sim:sm_75"}}) {
-      const Planned plan = planned(example("plain"), precision, target, features);
+      const Planned plan = planned(f32_example("plain"), precision, target, features);
       EXPECT_TRUE(gives(plan, {sample_of(plan, bhnmd(1, 1, 5, 67, features))}));
     }
   }
@@ -88,7 +88,7 @@ TEST(F32Attention, IsRightAtEachHeadSize) {
 
 TEST(F32Attention, TakesOddHeadSizesAndOtherTypesInRegisters) {
   for (const std::string type : {"f16", "f32", "f64"}) {
-    const Planned plan(replaced(example("causal"), "bf16", type), {"sim:sm_80", 1, {{"D", 21}}});
+    const Planned plan(replaced(f32_example("causal"), "bf16", type), {"sim:sm_80", 1, {{"D", 21}}});
     EXPECT_EQ(plan.tiled_reductions(), 1) << plan.text();
     EXPECT_TRUE(gives(plan, {attention_sample(plan.kernel, bhnmd(1, 1, 35, 37, 21))}));
   }
@@ -97,14 +97,14 @@ TEST(F32Attention, TakesOddHeadSizesAndOtherTypesInRegisters) {
 TEST(F32Attention, IsRightInPiecesAndWithoutKeys) {
   for (const Precision precision : {Precision::Split, Precision::Default}) {
     const Planned plan =
-        planned(example("decoding"), precision, "sim:sm_90a", 16, {{"pieces", 3}, {"block_rows", 64}});
+        planned(f32_example("decoding"), precision, "sim:sm_90a", 16, {{"pieces", 3}, {"block_rows", 64}});
     EXPECT_TRUE(
         gives(plan, {sample_of(plan, bhnmd(1, 1, 2, 270, 16)), sample_of(plan, bhnmd(1, 1, 2, 0, 16))}));
   }
 }
 
 TEST(SplitAttention, KeepsItsPrecisionFarOutsideTheRangeOfF16) {
-  const Planned plan = planned(example("plain"), Precision::Split, "sim:sm_80", 16);
+  const Planned plan = planned(f32_example("plain"), Precision::Split, "sim:sm_80", 16);
   const Sizes sizes = bhnmd(1, 1, 4, 70, 16);
   EXPECT_TRUE(gives(plan, {sample_of(plan, sizes, {{"q", 1e-20}, {"k", 1e20}, {"v", 1e-30}}),
                            sample_of(plan, sizes, {{"q", 1e20}, {"k", 1e-20}, {"v", 1e30}}),
@@ -118,7 +118,7 @@ TEST(F32Attention, LosesNoSmallWeights) {
     return array == "k" ? (at < 16 ? 4.2 : 0) : (at < 16 ? 1 : 0);
   };
   for (const Precision precision : {Precision::Split, Precision::Default}) {
-    const Planned plan = planned(example("plain"), precision, "sim:sm_80", 16, {{"block_rows", 16}});
+    const Planned plan = planned(f32_example("plain"), precision, "sim:sm_80", 16, {{"block_rows", 16}});
     constexpr int64_t kKeys = 1024;
     Sample sample = sample_of(plan, bhnmd(1, 1, 1, kKeys, 16), {}, filling);
     const auto& arrays = plan.kernel.signature.arrays;
@@ -144,14 +144,14 @@ o[b,i,e] = sum(j, p[b,i,j]*v[b,j,e]) / sum(j, p[b,i,j]))";
     if (array == "length") return 11;
     return (array == "k" || array == "v") && at >= int64_t{11} * 16 ? std::optional(1e30) : std::nullopt;
   };
-  for (const std::string& text : {in_domain, example("variable_length")}) {
+  for (const std::string& text : {in_domain, f32_example("variable_length")}) {
     const Planned plan = planned(text, Precision::Split, "sim:sm_90a", 16, {{"block_rows", 64}});
     EXPECT_TRUE(gives(plan, {sample_of(plan, bhnmd(1, 1, 4, 30, 16), {}, filling)}));
   }
 }
 
 TEST(SplitAttention, TakesOperandsWhereTheyLie) {
-  const std::string plain = example("plain");
+  const std::string plain = f32_example("plain");
   const auto reading = [&](const std::string& key, const std::string& value) {
     return replaced(replaced(plain, "k[b,h,j,d]", key), "v[b,h,j,e]", value);
   };
@@ -165,7 +165,7 @@ TEST(SplitAttention, TakesOperandsWhereTheyLie) {
 }
 
 TEST(SplitAttention, SaysWhyItLeavesAKernelToThreads) {
-  const Planned plan(in_f32(example("plain"), Precision::Split), {"sim:sm_90a", 1, {{"D", 24}}});
+  const Planned plan(in_f32(f32_example("plain"), Precision::Split), {"sim:sm_90a", 1, {{"D", 24}}});
   EXPECT_TRUE(has_text(plan.text(), "not scheduled on tensor cores, since its features")) << plan.text();
   EXPECT_EQ(plan.count({"split_operands"}), 0);
 }
@@ -176,7 +176,7 @@ TEST_F(CompiledF32Attention, HasNoSpillsAtTheBenchmarksLengths) {
   for (const auto& [precision, target, features] : {std::tuple{Precision::Split, "cuda:sm_90a", 64},
                                                     {Precision::Split, "cuda:sm_80", 128},
                                                     {Precision::Default, "cuda:sm_90a", 256}}) {
-    const Planned plan(in_f32(example("plain"), precision), {target, 1, bhnmd(500, 1, 2048, 2048, features)});
+    const Planned plan(in_f32(f32_example("plain"), precision), {target, 1, bhnmd(500, 1, 2048, 2048, features)});
     EXPECT_EQ(plan.count({"tensorize"}), precision == Precision::Split ? 6 : 0);
     EXPECT_TRUE(compiles_cleanly(plan.lowered(), plan.target)) << target << ", D = " << features;
   }
@@ -190,7 +190,7 @@ class GpuF32Attention : public CompilingTest, public testing::WithParamInterface
   }
 
   static void check(Precision precision, const std::string& target, int64_t features) {
-    const Planned plan = planned(example(GetParam()), precision, target, features);
+    const Planned plan = planned(f32_example(GetParam()), precision, target, features);
     const auto built = build(plan.plan.program, plan.target);
     const Signature& signature = plan.kernel.signature;
     const Sample sample = sample_of(plan, bhnmd(1, 2, 201, 333, features));
@@ -209,7 +209,7 @@ TEST_P(GpuF32Attention, IsRightInRegisters) {
   check(Precision::Default, to_string(resolve_target("cuda")), 40);
 }
 
-INSTANTIATE_TEST_SUITE_P(Attention, GpuF32Attention, kExamples, kName);
+INSTANTIATE_TEST_SUITE_P(Attention, GpuF32Attention, kF32Examples, kF32Name);
 
 }  // namespace
 }  // namespace tw

@@ -4,8 +4,8 @@
 namespace tw {
 namespace {
 
-const std::string kDomain = "domain {[i,j,k]: 0<=i<m and 0<=j<n and 0<=k<l}\n";
-const std::string kProduct = kDomain + "c[i,j] = sum(k, a[i,k]*b[k,j])";
+const std::string kProductDomain = "domain {[i,j,k]: 0<=i<m and 0<=j<n and 0<=k<l}\n";
+const std::string kProduct = kProductDomain + "c[i,j] = sum(k, a[i,k]*b[k,j])";
 const std::string kTiles = "split i 4; split j 8; split k 4; reorder i0 j0 k0 i1 j1 k1; ";
 const std::string kStaged = kTiles + "stage a at k0; stage b at k0; ";
 
@@ -33,10 +33,10 @@ TEST(SplitTile, KeepsResults) {
   const std::string split = "split_operands c";
   EXPECT_EQ(trouble_with(kProduct, kStaged + split), "");
   EXPECT_EQ(trouble_with(kProduct, kTiles + "stage b at k0; " + split), "");
-  EXPECT_EQ(trouble_with(kDomain + "c[i,j] += a[k,i]*b[j,k]", kStaged + split), "");
-  EXPECT_EQ(trouble_with(kDomain + "c[i,j] = sum(k, a[i+1,k]*b[k+2,j])", kStaged + split), "");
-  EXPECT_EQ(trouble_with(kDomain + "c[i,j] = sum(k, a[2*i,k]*b[k,1,j])", kStaged + split), "");
-  EXPECT_EQ(trouble_with(kDomain + "c[i,j] = sum(k, 2*a[i,k]*b[k,j])",
+  EXPECT_EQ(trouble_with(kProductDomain + "c[i,j] += a[k,i]*b[j,k]", kStaged + split), "");
+  EXPECT_EQ(trouble_with(kProductDomain + "c[i,j] = sum(k, a[i+1,k]*b[k+2,j])", kStaged + split), "");
+  EXPECT_EQ(trouble_with(kProductDomain + "c[i,j] = sum(k, a[2*i,k]*b[k,1,j])", kStaged + split), "");
+  EXPECT_EQ(trouble_with(kProductDomain + "c[i,j] = sum(k, 2*a[i,k]*b[k,j])",
                          "extract c over i k as x; split c.i 4; split j 8; split c.k 4; reorder i0 j0 k0 i1 "
                          "j1 k1; stage x at k0; " +
                              split),

@@ -10,39 +10,39 @@
 namespace tw {
 namespace {
 
-const Expr kI = var("i");
+const Expr kIndex = var("i");
 const Expr kJ = var("j");
-const Expr kN = var("n");
-const Ranges kRanges{{kI, {0, 15}}, {kJ, {0, 3}}};
+const Expr kSize = var("n");
+const Ranges kRanges{{kIndex, {0, 15}}, {kJ, {0, 3}}};
 
 std::string simplified(const Expr& expr) {
   return to_string(simplify(expr, kRanges));
 }
 
 TEST(Simplify, GivesEqualSumsOneForm) {
-  EXPECT_EQ(simplified(kJ + (kI + 1) * 4 - 4), "4*i + j");
-  EXPECT_EQ(simplified(integer(3) - kN + kI - kI), "3 - n");
-  EXPECT_EQ(simplify(kN * kI + kJ), simplify(kJ + kN * kI));
+  EXPECT_EQ(simplified(kJ + (kIndex + 1) * 4 - 4), "4*i + j");
+  EXPECT_EQ(simplified(integer(3) - kSize + kIndex - kIndex), "3 - n");
+  EXPECT_EQ(simplify(kSize * kIndex + kJ), simplify(kJ + kSize * kIndex));
 }
 
 TEST(Simplify, TakesDigitsApart) {
-  EXPECT_EQ(simplified(floor_div(kI * 4 + kJ, 4)), "i");
-  EXPECT_EQ(simplified(floor_mod(kI * 4 + kJ + 8, 4)), "j");
-  EXPECT_EQ(simplified(floor_div(kI * 4 + kN, 4)), "i + n // 4");
-  EXPECT_EQ(simplified(ceil_div(ceil_div(kN, 4), 2)), "(n + 7) // 8");
+  EXPECT_EQ(simplified(floor_div(kIndex * 4 + kJ, 4)), "i");
+  EXPECT_EQ(simplified(floor_mod(kIndex * 4 + kJ + 8, 4)), "j");
+  EXPECT_EQ(simplified(floor_div(kIndex * 4 + kSize, 4)), "i + n // 4");
+  EXPECT_EQ(simplified(ceil_div(ceil_div(kSize, 4), 2)), "(n + 7) // 8");
 }
 
 TEST(Simplify, DecidesWhatTheRangesSettle) {
-  EXPECT_EQ(simplify(less(kI * 4 + kJ, integer(64)), kRanges), boolean(true));
+  EXPECT_EQ(simplify(less(kIndex * 4 + kJ, integer(64)), kRanges), boolean(true));
   EXPECT_EQ(simplify(equal(kJ, integer(4)), kRanges), boolean(false));
-  EXPECT_EQ(simplified(less(kI * 4 + kJ, integer(63))), "4*i + j < 63");
-  EXPECT_EQ(simplified(minimum(kJ, kI + 3)), "j");
-  EXPECT_EQ(simplified(select(less(kJ, integer(0)), kI, kN)), "n");
+  EXPECT_EQ(simplified(less(kIndex * 4 + kJ, integer(63))), "4*i + j < 63");
+  EXPECT_EQ(simplified(minimum(kJ, kIndex + 3)), "j");
+  EXPECT_EQ(simplified(select(less(kJ, integer(0)), kIndex, kSize)), "n");
 }
 
 TEST(Simplify, BalancesComparisons) {
-  EXPECT_EQ(simplified(less_equal(integer(0), kN - kI - 1)), "i < n");
-  EXPECT_EQ(simplified(negation(less(kI, kN))), "n <= i");
+  EXPECT_EQ(simplified(less_equal(integer(0), kSize - kIndex - 1)), "i < n");
+  EXPECT_EQ(simplified(negation(less(kIndex, kSize))), "n <= i");
 }
 
 TEST(Simplify, LeavesOtherTypesAsWritten) {
@@ -55,8 +55,8 @@ TEST(Simplify, LeavesOtherTypesAsWritten) {
 
 TEST(Simplify, ReportsOverflow) {
   const int64_t huge = int64_t{1} << 40;
-  EXPECT_THROW(simplify(kN * huge * huge), Error);
-  EXPECT_THROW(evaluate(kN * kN, {{"n", huge}}), Error);
+  EXPECT_THROW(simplify(kSize * huge * huge), Error);
+  EXPECT_THROW(evaluate(kSize * kSize, {{"n", huge}}), Error);
 }
 
 class RandomExpressions {
@@ -66,7 +66,7 @@ class RandomExpressions {
   }
 
   Expr index(int depth) {
-    if (depth == 0) return std::vector{kI, kJ, kN, integer(between(-9, 9))}[between(0, 3)];
+    if (depth == 0) return std::vector{kIndex, kJ, kSize, integer(between(-9, 9))}[between(0, 3)];
     const Expr a = index(depth - 1);
     const Expr b = between(0, 1) == 0 ? integer(between(-2, 8)) : index(depth - 1);
     if (between(0, 9) == 0) return select(condition(depth - 1), a, b);

@@ -21,7 +21,6 @@ class Checked : public Everywhere {
   }
 };
 
-const std::string kLine = "domain {[i]: 0<=i<n}\n";
 
 TEST_P(Checked, AGatherReportsItsFirstBadSubscript) {
   Invocation run{kLine + "y[i] = x[at[i]]",

@@ -6,7 +6,6 @@ namespace {
 
 class Report : public Everywhere {};
 
-const std::string kLine = "domain {[i]: 0<=i<n}\n";
 
 Values counting(int count, double first = 0, double step = 1) {
   Values values(count);

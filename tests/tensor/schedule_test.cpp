@@ -33,7 +33,7 @@ const Evidence kMmaSync = has<MatrixMultiply>([](const MatrixMultiply& it) { ret
 const Evidence kRowsFromRegisters =
     has<MatrixMultiply>([](const MatrixMultiply& it) { return it.by_warp_group && it.a.size() == 4; });
 const Evidence kMulticast = has<TensorLoad>([](const TensorLoad& it) { return bool(it.ranks); });
-const Evidence kPersistent = [](const Kernel& kernel) { return kernel.persistent; };
+const Evidence kIsPersistent = [](const Kernel& kernel) { return kernel.persistent; };
 const Evidence kTurns = has<Barrier>([](const Barrier& barrier) { return !barrier.waits; });
 // The first product is written out for the first iteration and for the loop, and the late one for the loop
 // and for the last iteration.
@@ -103,11 +103,11 @@ std::vector<Example> examples() {
        {has_barrier(Barrier::Scope::Named)}},
       {"persistent_cp_async",
        kSmall + "grid i0 j0 group=2 persistent; " + kSmallAtom + "ring sa sb 3",
-       {kPersistent, has<AsyncCopy>()},
+       {kIsPersistent, has<AsyncCopy>()},
        mnl(136, 40, 40)},
       {"descending",
        kSmall + "grid i0 j0 persistent descending; " + kSmallAtom + kTmaRings + stored + "ring sc 2",
-       {kPersistent, has<TensorStore>()},
+       {kIsPersistent, has<TensorStore>()},
        mnl(136, 40, 24)},
       {"cluster",
        clustered + "grid i0 j0; cluster i_block j_block",
