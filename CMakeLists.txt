@@ -5,6 +5,7 @@ option(TILEWRIGHT_TESTS "Build the tests" ON)
 option(TILEWRIGHT_WERROR "Treat warnings in src/ as errors" OFF)
 option(TILEWRIGHT_MPI "Let `tune` run under mpirun, if MPI is installed" ON)
 option(TILEWRIGHT_PYTHON "Build the Python package (needs nanobind)" OFF)
+option(TILEWRIGHT_UNITY "Compile each folder as one unit; OFF is slower at first, and quicker after an edit" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -26,9 +27,7 @@ find_path(ISL_INCLUDE_DIR isl/set.h REQUIRED)
 # Designated initialisers leave members at their defaults on purpose.
 set(TILEWRIGHT_WARNINGS -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${TILEWRIGHT_WERROR}>:-Werror>)
 
-# Nearly every file needs these. The lint does without, so each file still includes what it uses.
-set(TILEWRIGHT_COMMON_HEADERS <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory> <optional> <set>
-    <stdexcept> <string> <variant> <vector> <fmt/core.h>)
+include(cmake/Unite.cmake)
 
 # Writes generated/NAME_files.inc, with a pair of a name and a raw string for each of these files of the folder.
 function(tilewright_embed name folder)
@@ -44,14 +43,13 @@ file(GLOB_RECURSE prompts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/promp
 tilewright_embed(prompt prompts ${prompts})
 file(GLOB examples CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/examples examples/*.tw)
 tilewright_embed(example examples ${examples})
-set_source_files_properties(src/tune/prompts.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/src/(api|cli|server|tune/mpi)/")
 add_library(tilewright_core STATIC ${core_sources})
-target_include_directories(tilewright_core PUBLIC src PRIVATE ${ISL_INCLUDE_DIR})
+target_include_directories(tilewright_core PUBLIC src PRIVATE ${ISL_INCLUDE_DIR} ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(tilewright_core PRIVATE ${TILEWRIGHT_WARNINGS})
-target_precompile_headers(tilewright_core PRIVATE ${TILEWRIGHT_COMMON_HEADERS})
+tilewright_unite(tilewright_core)
 target_link_libraries(tilewright_core PUBLIC fmt::fmt Threads::Threads
                       PRIVATE ${ISL_LIBRARY} ${CMAKE_DL_LIBS} SQLite::SQLite3 nlohmann_json::nlohmann_json)
 
@@ -61,7 +59,7 @@ pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/cli/*.cpp src/server/*.cpp)
 add_executable(tilewright ${program_sources})
 target_include_directories(tilewright PRIVATE ${PROJECT_BINARY_DIR}/generated)
-target_precompile_headers(tilewright PRIVATE ${TILEWRIGHT_COMMON_HEADERS})
+tilewright_unite(tilewright)
 target_compile_definitions(tilewright PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}")
 target_compile_options(tilewright PRIVATE ${TILEWRIGHT_WARNINGS})
 target_link_libraries(tilewright PRIVATE tilewright_core CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::HTTPLIB)

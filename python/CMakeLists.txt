@@ -11,6 +11,7 @@ target_compile_definitions(_native PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION
 target_compile_definitions(_native PRIVATE $<$<NOT:$<CONFIG:Debug>>:NDEBUG>)
 target_compile_options(_native PRIVATE ${TILEWRIGHT_WARNINGS})
 target_link_libraries(_native PRIVATE tilewright_core)
+tilewright_unite(_native)
 # The process may hold other packages' copies of what we link, so none of it is exported.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 

@@ -21,9 +21,9 @@ bool stands_alone(const Expr& meaning) {
 }
 
 /// Conditions as an isl set. The unknowns that are to stay are its parameters, and the rest its dimensions.
-class Question {
+class SetQuestion {
  public:
-  Question(const std::vector<Expr>& conditions, const std::function<bool(const Expr&)>& stays)
+  SetQuestion(const std::vector<Expr>& conditions, const std::function<bool(const Expr&)>& stays)
       : encoding_(conditions) {
     isl::start_question();
     for (size_t unknown = 0; unknown < encoding_.unknown_count(); ++unknown) {
@@ -130,7 +130,7 @@ std::vector<Expr> project(const std::vector<Expr>& conditions, const std::set<st
   }
   if (touched.empty()) return untouched;
 
-  const Question question(touched, [&](const Expr& meaning) { return !mentions_any(meaning, hidden); });
+  const SetQuestion question(touched, [&](const Expr& meaning) { return !mentions_any(meaning, hidden); });
   const auto shadow = own(isl_set_compute_divs(isl_set_coalesce(isl_set_params(question.set()))));
   const auto pieces = own(isl_set_get_basic_set_list(shadow.get()));
   std::vector<Expr> alternatives;
@@ -143,14 +143,14 @@ std::vector<Expr> project(const std::vector<Expr>& conditions, const std::set<st
 }
 
 std::vector<Expr> convex_hull(const std::vector<Expr>& conditions) {
-  const Question question(conditions, [](const Expr& /*meaning*/) { return true; });
+  const SetQuestion question(conditions, [](const Expr& /*meaning*/) { return true; });
   return question.to_conditions(own(isl_set_polyhedral_hull(isl_set_params(question.set()))));
 }
 
 std::vector<Expr> largest_values(const Expr& index, const std::vector<Expr>& conditions,
                                  const std::set<std::string>& hidden) {
   const Expr value = var("the value");  // no identifier, so it is new
-  const Question question(concat({equal(value, index)}, conditions), [&](const Expr& meaning) {
+  const SetQuestion question(concat({equal(value, index)}, conditions), [&](const Expr& meaning) {
     return meaning->op == Op::Var && meaning != value && !hidden.contains(meaning->name);
   });
   const int position = question.dimension_of(value);

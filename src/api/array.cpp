@@ -1,6 +1,8 @@
 #include "api/bridge.h"
 #include "session/host_array.h"
 
+#include <algorithm>
+
 namespace tilewright {
 
 std::string_view name_of(Type type) {

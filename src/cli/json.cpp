@@ -31,7 +31,7 @@ Json describe_job_that_ran(const Job& job) {
 
 namespace {
 
-Json describe_check(const std::optional<Verdict>& verdict) {
+Json check_json(const std::optional<Verdict>& verdict) {
   if (!verdict) return nullptr;
   return {{"passed", verdict->problem.empty()},
           {"compared", verdict->compared},
@@ -50,13 +50,13 @@ Json describe_timing(const Timing& timing, double operations) {
           {"samples", timing.samples}};
 }
 
-Json describe_variant(const Job& job, const BenchReport& report, const VariantResult& variant) {
+Json variant_json(const Job& job, const BenchReport& report, const VariantResult& variant) {
   Json json{{"schedule", variant.schedule},
             {"tuned", variant.is_tuned},
             {"precision", precision_of(job.program, variant.model.precision)},
             {"tensor_cores", variant.model.on_tensor_cores},
             {"ok", variant.failure.empty()},
-            {"check", describe_check(variant.verdict)}};
+            {"check", check_json(variant.verdict)}};
   if (!variant.failure.empty()) json["error"] = variant.failure;
   if (variant.verdict && report.peer && report.peer->verdict && report.peer->verdict->relative_error > 0) {
     json["error_ratio"] = variant.verdict->relative_error / report.peer->verdict->relative_error;
@@ -75,7 +75,7 @@ Json describe_variant(const Job& job, const BenchReport& report, const VariantRe
   return json;
 }
 
-Json describe_peer(const PeerResult& peer) {
+Json peer_json(const PeerResult& peer) {
   Json json{{"name", peer.library.name},
             {"version", peer.library.version},
             {"kernels", peer.library.kernels},
@@ -83,7 +83,7 @@ Json describe_peer(const PeerResult& peer) {
             {"product", to_string(peer.product)},
             {"precision", precision_of(peer.product)},
             {"computes_the_same", !peer.product.arrays.empty()},
-            {"check", describe_check(peer.verdict)}};
+            {"check", check_json(peer.verdict)}};
   json.update(describe_timing(peer.timing, peer.product.operations()));
   return json;
 }
@@ -148,13 +148,13 @@ std::string bench_json(const Job& job, const BenchReport& report,
   json["bytes"] = {{"count", report.bytes.value}, {"exact", report.bytes.is_exact}};
   json["results"] = Json::array();
   for (const VariantResult& variant : report.variants)
-    json["results"].push_back(describe_variant(job, report, variant));
+    json["results"].push_back(variant_json(job, report, variant));
   for (size_t i = 0; i < profiles.size(); ++i)
     json["results"][i]["profile"] = profiles[i] ? Json::parse(to_json(*profiles[i])) : Json();
   json["peaks"] = nullptr;
   if (report.peaks)
     json["peaks"] = {{"flops", report.peaks->flops}, {"bytes_per_second", report.peaks->bytes_per_second}};
-  json["peer"] = report.peer ? describe_peer(*report.peer) : Json();
+  json["peer"] = report.peer ? peer_json(*report.peer) : Json();
   if (!report.peer) json["why_no_peer"] = report.why_no_peer;
   json["warnings"] = report.warnings;
   return text_of(json);

@@ -33,7 +33,7 @@ Json each(const Range& items, const Convert& convert) {
   return list;
 }
 
-Json exact(const Count& count) {
+Json exact(const queues::inspect::Count& count) {
   return count.is_exact ? Json(count.value) : Json();
 }
 

@@ -26,7 +26,7 @@ Json describe_offer(const tune::Offer& offer) {
   return json;
 }
 
-Json describe_finalist(const tune::Finalist& finalist) {
+Json finalist_json(const tune::Finalist& finalist) {
   const store::Variant& variant = finalist.variant;
   Json json{{"variant", variant.id},
             {"proposer", variant.proposer},
@@ -47,9 +47,9 @@ Json describe_finalist(const tune::Finalist& finalist) {
 
 Json describe_podium(const tune::Podium& podium) {
   const tune::Peer& peer = podium.peer;
-  Json json{{"winner", describe_finalist(podium.winner)},
-            {"recipe", describe_finalist(podium.recipe)},
-            {"best_proposal", podium.champion ? describe_finalist(*podium.champion) : Json()},
+  Json json{{"winner", finalist_json(podium.winner)},
+            {"recipe", finalist_json(podium.recipe)},
+            {"best_proposal", podium.champion ? finalist_json(*podium.champion) : Json()},
             {"retimed", podium.was_retimed},
             {"peer", nullptr}};
   if (peer.name.empty()) {

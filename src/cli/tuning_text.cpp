@@ -32,7 +32,7 @@ std::string describe_finalist(const tune::Finalist& finalist, const tune::Podium
                             finalist.variant.source.empty() ? "" : "; tested only, not proved");
 }
 
-std::string describe_peer(const tune::Peer& peer) {
+std::string describe_tuning_peer(const tune::Peer& peer) {
   if (peer.name.empty()) return peer.why_none.empty() ? "" : "no peer: " + peer.why_none + "\n";
   return fmt::format("peer:    {}, {}{}\n", describe_time({peer.samples}), peer.product,
                      peer.computes_the_same ? "" : " (a plain product of the same size)");
@@ -70,7 +70,7 @@ std::string describe_tuning(const Job& job, const tune::Report& report, const st
   text += "\nwinner:  " + describe_finalist(podium.winner, podium) + "\n";
   if (podium.champion && podium.champion->variant.id != podium.winner.variant.id)
     text += "best proposal: " + describe_finalist(*podium.champion, podium) + "\n";
-  text += "recipe:  " + describe_finalist(podium.recipe, podium) + "\n" + describe_peer(podium.peer);
+  text += "recipe:  " + describe_finalist(podium.recipe, podium) + "\n" + describe_tuning_peer(podium.peer);
   text += "study:   " + study.string() + "\n";
   if (report.remembered) text += "`auto` now uses the winner for these sizes on this machine.\n";
   const store::Variant& winner = podium.winner.variant;

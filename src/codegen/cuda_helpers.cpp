@@ -6,7 +6,7 @@ namespace {
 
 constexpr Types kSingle = types(Type::F32);
 
-constexpr Helper kScalarHelpers[] = {
+constexpr Helper kCudaScalarHelpers[] = {
     {"infinity", kFloats, "$T $NAME()", "return __int_as_float(0x7f800000);"},
     {"nan", kFloats, "$T $NAME()", "return __int_as_float(0x7fc00000);"},
     {"to_f32", kBrain, "float $NAME($T a)", "return __uint_as_float((unsigned)a << 16);"},
@@ -53,7 +53,7 @@ return pair;)"},
 }  // namespace
 
 std::span<const Helper> cuda_helpers() {
-  return kScalarHelpers;
+  return kCudaScalarHelpers;
 }
 
 std::span<const Helper> ampere_helpers() {

@@ -9,14 +9,14 @@
 namespace tw::codegen {
 namespace {
 
-constexpr GpuSyntax kSyntax{.runtime = "cuda", .misaligned_error = "cudaErrorMisalignedAddress"};
+constexpr GpuSyntax kCudaSyntax{.runtime = "cuda", .misaligned_error = "cudaErrorMisalignedAddress"};
 
 /// The mask of an instruction that all of a warp's threads take part in.
 const Code kWholeWarp{"0xffffffff"};
 
 }  // namespace
 
-CudaPrinter::CudaPrinter(const Module& module, const Target& target) : GpuPrinter(module, target, kSyntax) {}
+CudaPrinter::CudaPrinter(const Module& module, const Target& target) : GpuPrinter(module, target, kCudaSyntax) {}
 
 std::string_view CudaPrinter::helper_qualifier(bool is_integer_arithmetic) const {
   // The launcher computes with integers too.

@@ -10,10 +10,10 @@
 namespace tw::codegen {
 namespace {
 
-constexpr GpuSyntax kSyntax{
+constexpr GpuSyntax kHipSyntax{
     .unused_by_kernel = "[[maybe_unused]] ", .runtime = "hip", .misaligned_error = "hipErrorInvalidValue"};
 
-constexpr Helper kHelpers[] = {
+constexpr Helper kHipHelpers[] = {
     {"to_f32", kHalf, "float $NAME($T a)", "return __builtin_bit_cast(_Float16, a);"},
     {"from_f32", kHalf, "$T $NAME(float a)", "return __builtin_bit_cast($T, (_Float16)a);"},
 };
@@ -32,7 +32,7 @@ constexpr const char* kFindRocm =
 
 }  // namespace
 
-HipPrinter::HipPrinter(const Module& module, const Target& target) : GpuPrinter(module, target, kSyntax) {}
+HipPrinter::HipPrinter(const Module& module, const Target& target) : GpuPrinter(module, target, kHipSyntax) {}
 
 std::string_view HipPrinter::helper_qualifier(bool is_integer_arithmetic) const {
   // The launcher computes with integers too.
@@ -46,7 +46,7 @@ Code HipPrinter::non_finite(double value, Type type) {
 }
 
 const Helper* HipPrinter::find_helper(std::string_view name, Type type, int lanes) const {
-  const Helper* own = first_helper(kHelpers, name, type);
+  const Helper* own = first_helper(kHipHelpers, name, type);
   return own != nullptr ? own : GpuPrinter::find_helper(name, type, lanes);
 }
 

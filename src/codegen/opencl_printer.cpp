@@ -9,14 +9,14 @@
 namespace tw::codegen {
 namespace {
 
-constexpr GpuSyntax kSyntax{.is_cpp = false,
+constexpr GpuSyntax kOpenClSyntax{.is_cpp = false,
                             .global_space = "__global ",
                             .shared_space = "__local ",
                             .restrict = "restrict",
                             .unused_by_kernel = "__attribute__((unused)) "};
 
 // These two need no extension.
-constexpr Helper kHelpers[] = {
+constexpr Helper kOpenClHelpers[] = {
     {"to_f32", kHalf, "float $NAME($T a)", "return vload_half(0, (const half*)&a);"},
     {"from_f32", kHalf, "$T $NAME(float a)", R"($T narrow;
 vstore_half_rte(a, 0, (half*)&narrow);
@@ -72,7 +72,7 @@ std::string_view atomic_prefix(Type type) {
 }  // namespace
 
 OpenClPrinter::OpenClPrinter(const Module& module, const Target& target)
-    : GpuPrinter(module, target, kSyntax) {}
+    : GpuPrinter(module, target, kOpenClSyntax) {}
 
 std::string OpenClPrinter::spell_type(Type type, int lanes) {
   static const std::map<Type, std::string> names{
@@ -111,7 +111,7 @@ Code OpenClPrinter::non_finite(double value, Type type) {
 }
 
 const Helper* OpenClPrinter::find_helper(std::string_view name, Type type, int lanes) const {
-  const Helper* own = is_host_ ? nullptr : first_helper(kHelpers, name, type);
+  const Helper* own = is_host_ ? nullptr : first_helper(kOpenClHelpers, name, type);
   return own != nullptr ? own : GpuPrinter::find_helper(name, type, lanes);
 }
 

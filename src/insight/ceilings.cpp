@@ -1,5 +1,7 @@
 #include "insight/ceilings.h"
 
+#include <algorithm>
+
 #include "session/precision.h"
 
 namespace tw::insight {

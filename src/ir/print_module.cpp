@@ -10,7 +10,7 @@
 namespace tw {
 namespace {
 
-std::string print_list(const std::vector<Expr>& exprs) {
+std::string parenthesised(const std::vector<Expr>& exprs) {
   std::vector<std::string> parts;
   parts.reserve(exprs.size());
   for (const Expr& expr : exprs) parts.push_back(to_string(expr));
@@ -23,7 +23,7 @@ std::string print_bound(const Expr& bound) {
 
 using tw::name_of;
 
-std::string_view name_of(Engine engine) {
+std::string_view engine_name(Engine engine) {
   return std::array{"async", "tensor store", "matrix"}.at(static_cast<size_t>(engine));
 }
 
@@ -59,24 +59,24 @@ std::string describe(const SignalWait& wait) {
 
 std::string describe(const TensorLoad& fill) {
   return fmt::format("tensor {} = {}{} on {}{}", to_string(fill.target), fill.map,
-                     print_list(fill.coordinates), to_string(fill.signal),
+                     parenthesised(fill.coordinates), to_string(fill.signal),
                      fill.ranks ? " for blocks " + to_string(fill.ranks) : "");
 }
 
 std::string describe(const TensorStore& drain) {
-  return fmt::format("tensor {}{} = {}", drain.map, print_list(drain.coordinates), to_string(drain.source));
+  return fmt::format("tensor {}{} = {}", drain.map, parenthesised(drain.coordinates), to_string(drain.source));
 }
 
 std::string describe(const MatrixLoad& fragments) {
-  return fmt::format("matrix {} = {} {}", print_list(fragments.targets),
+  return fmt::format("matrix {} = {} {}", parenthesised(fragments.targets),
                      fragments.transposed ? "columns" : "rows", to_string(fragments.row));
 }
 
 std::string describe(const MatrixMultiply& product) {
   return fmt::format("{} {} x{} {} += {}{} * {}{}, kept if {}", product.by_warp_group ? "wgmma" : "mma",
                      name_of(product.operand_type), product.columns,
-                     print_list({product.upper, product.lower}), print_list(product.a),
-                     product.a_transposed ? "'" : "", print_list(product.b), product.b_transposed ? "'" : "",
+                     parenthesised({product.upper, product.lower}), parenthesised(product.a),
+                     product.a_transposed ? "'" : "", parenthesised(product.b), product.b_transposed ? "'" : "",
                      to_string(product.accumulates));
 }
 
@@ -102,7 +102,7 @@ std::string describe(const simt::Origin& origin) {
 
 std::string describe_call(const std::string& result, std::string_view function, std::vector<Expr> operands) {
   std::erase_if(operands, [](const Expr& operand) { return !operand; });
-  return fmt::format("{}{}{}", result.empty() ? "" : "let " + result + " = ", function, print_list(operands));
+  return fmt::format("{}{}{}", result.empty() ? "" : "let " + result + " = ", function, parenthesised(operands));
 }
 
 std::string describe(const simt::Atomic& atomic) {
@@ -121,7 +121,7 @@ std::string describe(const simt::MemoryFence& fence) {
 
 std::string describe(const simt::Message& message) {
   return fmt::format("{} \"{}\" {}", message.kind == simt::Message::Kind::Print ? "print" : "fault",
-                     join(message.pieces, "{}"), print_list(message.values));
+                     join(message.pieces, "{}"), parenthesised(message.values));
 }
 
 std::string describe(const TensorMap& map) {
@@ -172,8 +172,8 @@ std::string print_block(const Module& module, const Block& block, const std::str
         return "async " + to_string(copy.buffer, copy.subscripts) + " = " + to_string(copy.source) +
                part(copy.lane_count);
       },
-      [&](const AsyncCommit& commit) { return fmt::format("{} commit\n", name_of(commit.engine)); },
-      [&](const AsyncWait& wait) { return fmt::format("{} wait {}\n", name_of(wait.engine), wait.pending); },
+      [&](const AsyncCommit& commit) { return fmt::format("{} commit\n", engine_name(commit.engine)); },
+      [&](const AsyncWait& wait) { return fmt::format("{} wait {}\n", engine_name(wait.engine), wait.pending); },
       [&](const Touch& touch) { return "touch " + to_string(touch.buffer, touch.subscripts) + "\n"; },
       [&](const Launch& launch) {
         return fmt::format("launch {} on {} blocks\n", launch.kernel, to_string(launch.blocks));

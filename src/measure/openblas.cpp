@@ -13,11 +13,11 @@ namespace {
 
 // From cblas.h.
 constexpr int kRowMajor = 101;
-constexpr int kPlain = 111;
-constexpr int kTransposed = 112;
+constexpr int kCblasPlain = 111;
+constexpr int kCblasTransposed = 112;
 
 template <typename Real, typename Integer>
-using Gemm = void(int order, int transpose_a, int transpose_b, Integer m, Integer n, Integer k, Real alpha,
+using CblasGemm = void(int order, int transpose_a, int transpose_b, Integer m, Integer n, Integer k, Real alpha,
                   const Real* a, Integer lda, const Real* b, Integer ldb, Real beta, Real* c, Integer ldc);
 
 /// Sets or removes a variable for as long as it lives.
@@ -95,9 +95,9 @@ struct Symbols {
 
 /// One call for each of a batch, as NumPy does.
 template <typename Real, typename Integer>
-void multiply(Gemm<Real, Integer>* gemm, const Product& product, const void* a, const void* b, void* c) {
+void multiply(CblasGemm<Real, Integer>* gemm, const Product& product, const void* a, const void* b, void* c) {
   const auto transpose = [](const MatrixLayout& layout) {
-    return layout.is_transposed ? kTransposed : kPlain;
+    return layout.is_transposed ? kCblasTransposed : kCblasPlain;
   };
   const auto integer = [](int64_t value) { return static_cast<Integer>(value); };
   for (int64_t i = 0; i < product.batch; ++i) {
@@ -111,8 +111,8 @@ void multiply(Gemm<Real, Integer>* gemm, const Product& product, const void* a, 
 
 template <typename Integer>
 decltype(PeerLibrary::multiply) multiplier(const Symbols& symbols) {
-  return [sgemm = symbols.get<Gemm<float, Integer>>("cblas_sgemm"),
-          dgemm = symbols.get<Gemm<double, Integer>>("cblas_dgemm")](const Product& product, const void* a,
+  return [sgemm = symbols.get<CblasGemm<float, Integer>>("cblas_sgemm"),
+          dgemm = symbols.get<CblasGemm<double, Integer>>("cblas_dgemm")](const Product& product, const void* a,
                                                                      const void* b, void* c) {
     product.type == Type::F64 ? multiply(dgemm, product, a, b, c) : multiply(sgemm, product, a, b, c);
   };

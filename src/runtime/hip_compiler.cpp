@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kOldestClang = 17;
-constexpr int kNewestClang = 30;
+constexpr int kNewestHipClang = 30;
 
 fs::path required_clang() {
   if (const std::optional<fs::path> clang = find_clang()) return *clang;
@@ -58,7 +58,7 @@ std::optional<fs::path> find_clang() {
   for (const fs::path& root : rocm_roots()) {
     if (auto clang = find_program((root / "llvm/bin/clang++").string())) return clang;
   }
-  for (int version = kNewestClang; version >= kOldestClang; --version) {
+  for (int version = kNewestHipClang; version >= kOldestClang; --version) {
     if (auto clang = find_program(fmt::format("clang++-{}", version))) return clang;
   }
   const std::optional<fs::path> clang = find_program("clang++");

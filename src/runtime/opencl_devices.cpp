@@ -14,7 +14,7 @@ namespace tw::opencl {
 namespace {
 
 /// No schedule has more, although a CPU's OpenCL may take them.
-constexpr size_t kMostThreads = 1024;
+constexpr size_t kMostWorkItems = 1024;
 
 struct Library {
   Functions functions;
@@ -63,7 +63,7 @@ Device describe(const Functions& functions, Handle platform, Handle handle) {
   machine.shared_bytes_per_multiprocessor =
       std::max(machine.shared_bytes_per_multiprocessor, machine.shared_bytes_per_block);
   machine.threads_per_block = static_cast<int>(
-      std::bit_floor(std::min({number(kMostGroupItems), number(kMostItemsByAxis), kMostThreads})));
+      std::bit_floor(std::min({number(kMostGroupItems), number(kMostItemsByAxis), kMostWorkItems})));
   machine.warp_size = std::min(machine.warp_size, machine.threads_per_block);
   return device;
 }

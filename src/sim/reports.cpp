@@ -7,7 +7,7 @@
 namespace tw::sim {
 namespace {
 
-using Kind = SimulationFault::Kind;
+using Fault = SimulationFault::Kind;
 
 // In the order of the enumeration.
 constexpr std::array<std::string_view, 10> kTitles{
@@ -23,7 +23,7 @@ std::string coordinates_of(int64_t number, const simt::Extents& extents) {
 
 }  // namespace
 
-SimulationFault Monitor::fault(Kind kind, const std::string& message) const {
+SimulationFault Monitor::fault(Fault kind, const std::string& message) const {
   std::string place;
   if (routine_ != &bytecode_.host) {
     place = (routine_->kernel != nullptr ? " in kernel " : " in parallel loop ") + routine_->name;
@@ -31,8 +31,8 @@ SimulationFault Monitor::fault(Kind kind, const std::string& message) const {
   return {kind, fmt::format("{}{}: {}", kTitles.at(static_cast<size_t>(kind)), place, message)};
 }
 
-void Monitor::raise(Kind kind, const std::string& message) const {
-  throw suspect_ && kind != Kind::Race ? suspect_->fault : fault(kind, message);
+void Monitor::raise(Fault kind, const std::string& message) const {
+  throw suspect_ && kind != Fault::Race ? suspect_->fault : fault(kind, message);
 }
 
 std::string Monitor::describe_actor(const Event& event) const {
@@ -76,13 +76,13 @@ void Monitor::report_out_of_bounds(const Thread& thread, int site, const char* v
   if (access.lane_count) lanes = std::min(lanes, thread.registers[*access.lane_count].integer);
   const std::string elements =
       (lanes > 1 ? fmt::format("{} elements from ", lanes) : "") + region.element(subscripts);
-  raise(Kind::OutOfBounds, fmt::format("{}, but the shape is {}.", describe(thread, site, verb, elements),
+  raise(Fault::OutOfBounds, fmt::format("{}, but the shape is {}.", describe(thread, site, verb, elements),
                                        region.element(region.shape)));
 }
 
 void Monitor::report_overflow(const Thread& thread, int site, const char* verb, Span span) const {
   const Region& region = region_of(site);
-  raise(Kind::OutOfBounds, fmt::format("{}. That is bytes {} to {} of {}, which has only {}.",
+  raise(Fault::OutOfBounds, fmt::format("{}. That is bytes {} to {} of {}, which has only {}.",
                                        describe(thread, site, verb, region.element_at(span.begin)),
                                        span.begin, span.end - 1, region.memory->name, region.memory->size));
 }
@@ -96,7 +96,7 @@ void Monitor::report_misaligned(const Thread& thread, int site, const char* verb
           ? fmt::format("they start at byte {} of {}, which is no multiple of {}", address,
                         region.memory->name, alignment)
           : fmt::format("{} is only known to be aligned to {} bytes", region.name, region.memory->alignment);
-  raise(Kind::Misaligned, fmt::format("{}, but {}.", describe(thread, site, verb, vector), reason));
+  raise(Fault::Misaligned, fmt::format("{}, but {}.", describe(thread, site, verb, vector), reason));
 }
 
 const char* Monitor::why_unordered(const Thread& thread, const Event& other) const {
@@ -122,14 +122,14 @@ const char* Monitor::why_unordered(const Thread& thread, const Event& other) con
 
 void Monitor::report_race(const Thread& thread, int site, const char* verb, int64_t address,
                           const Event& other, const char* other_verb) const {
-  raise(Kind::Race, fmt::format("{}, and {} {} {} in {}. {}",
+  raise(Fault::Race, fmt::format("{}, and {} {} {} in {}. {}",
                                 describe(thread, site, verb, region_of(site).element_at(address)),
                                 describe_actor(other), other_verb, region_of(other.site).element_at(address),
                                 sites_[other.site].owner, why_unordered(thread, other)));
 }
 
 void Monitor::report_unfenced(const Thread& thread, int site, int64_t address, const Event& write) const {
-  raise(Kind::MissingFence,
+  raise(Fault::MissingFence,
         fmt::format("{} by the async proxy, but no proxy fence follows the write by {} in {}.",
                     describe(thread, site, "reads", region_of(write.site).element_at(address)),
                     describe_actor(write), sites_[write.site].owner));
@@ -137,7 +137,7 @@ void Monitor::report_unfenced(const Thread& thread, int site, int64_t address, c
 
 void Monitor::report_lent(const Thread& thread, int site, const char* verb, int64_t address,
                           const Loan& loan) const {
-  raise(Kind::Race, fmt::format("{}, but that is {} of the wgmma in {}, which no wait has covered yet.",
+  raise(Fault::Race, fmt::format("{}, but that is {} of the wgmma in {}, which no wait has covered yet.",
                                 describe(thread, site, verb, region_of(site).element_at(address)),
                                 loan.is_sum ? "the accumulator" : "an operand", sites_[loan.site].owner));
 }
@@ -148,7 +148,7 @@ void Monitor::report_early_exit(int rank, const Event& access) const {
                                                   "the TMA store", "the wgmma"};
   const Site& site = sites_[access.site];
   const int64_t block = clock_.clusters_before(access) * routine_->cluster() + rank;
-  raise(Kind::EarlyExit,
+  raise(Fault::EarlyExit,
         fmt::format(
             "block {} may exit before {} by {} in {} is done with {}. None of its threads waits for that.",
             block, kWork.at(static_cast<size_t>(site.path)), describe_actor(access), site.owner,
@@ -167,7 +167,7 @@ void Monitor::suspect_uninitialised(const Thread& thread, int site, int64_t addr
         &region_of(write.site) != &region) {
       message += fmt::format(" Those bytes last held {}.", region_of(write.site).element_at(address));
     }
-    suspect_ = Suspect{fault(Kind::Uninitialised, message), memory.is_per_block};
+    suspect_ = Suspect{fault(Fault::Uninitialised, message), memory.is_per_block};
   }
   if (memory.writes.empty() || routine_ == &bytecode_.host) throw suspect_->fault;
 }

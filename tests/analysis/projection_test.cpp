@@ -3,13 +3,11 @@
 #include <gtest/gtest.h>
 
 #include "ir/simplify.h"
+#include "analysis/variables.h"
 
 namespace tw {
 namespace {
 
-const Expr i = var("i");
-const Expr j = var("j");
-const Expr n = var("n");
 const Expr zero = integer(0);
 
 TEST(Projection, AgreesWithEnumeration) {

@@ -6,13 +6,11 @@
 
 #include "ir/simplify.h"
 #include "support/error.h"
+#include "analysis/variables.h"
 
 namespace tw {
 namespace {
 
-const Expr i = var("i");
-const Expr j = var("j");
-const Expr n = var("n");
 
 Expr within(const Expr& value, int64_t begin, int64_t end) {
   return conjunction({less_equal(integer(begin), value), less(value, integer(end))});

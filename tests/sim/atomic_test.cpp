@@ -5,8 +5,6 @@
 namespace tw {
 namespace {
 
-const Expr kThread = thread_index();
-const Expr kZero = integer(0);
 
 Store update(Op op, const std::string& buffer, const Expr& value) {
   Store store = put(buffer, kZero, value);

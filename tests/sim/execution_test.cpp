@@ -3,9 +3,6 @@
 namespace tw {
 namespace {
 
-const Expr kThread = thread_index();
-const Expr kZero = integer(0);
-const Expr kI = var("i");
 
 Expr load_part(const Expr& subscript, const Expr& count) {
   return Expr(

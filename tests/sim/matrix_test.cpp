@@ -7,7 +7,6 @@
 namespace tw {
 namespace {
 
-const Expr kZero = integer(0);
 constexpr uint64_t kSwizzled = 0x4000'0040'0000'0000;
 
 void expect_right(const Module& module, const Sample& sample) {

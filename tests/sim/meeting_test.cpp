@@ -6,8 +6,6 @@ namespace {
 
 using Scope = Barrier::Scope;
 
-const Expr kThread = thread_index();
-const Expr kZero = integer(0);
 const Store kWrite = put("s", kZero, number(5));
 const Store kRead = put("y", kZero, at("s", kZero));
 

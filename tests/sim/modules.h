@@ -9,6 +9,10 @@
 
 namespace tw {
 
+inline const Expr kThread = thread_index();
+inline const Expr kZero = integer(0);
+inline const Expr kI = var("i");
+
 using Fault = SimulationFault::Kind;
 using Floats = std::vector<float>;
 using Buffers = std::map<std::string, Buffer>;

@@ -3,10 +3,7 @@
 namespace tw {
 namespace {
 
-const Expr kThread = thread_index();
 const Expr kNext = floor_mod(kThread + 1, 4);
-const Expr kZero = integer(0);
-const Expr kI = var("i");
 const Store kFill = put("s", kThread, at("x", kThread));
 
 If only(int64_t thread, Instruction instruction) {

@@ -5,8 +5,6 @@
 namespace tw {
 namespace {
 
-const Expr kThread = thread_index();
-const Expr kZero = integer(0);
 const Expr kOne = integer(1);
 const Expr kFull = load("full", Type::U64, {kZero});
 const Store kWrite = put("s", kZero, number(5));

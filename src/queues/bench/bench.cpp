@@ -1,5 +1,7 @@
 #include "queues/bench/bench.h"
 
+#include <cmath>
+
 #include "queues/bench/passes.h"
 #include "support/algorithm.h"
 

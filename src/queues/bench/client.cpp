@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/resource.h>
 
+#include <cmath>
 #include <cstring>
 
 #include "ir/simplify.h"

@@ -1,5 +1,6 @@
 #include "queues/bench/crew.h"
 
+#include <cmath>
 #include <cstring>
 
 #include "support/algorithm.h"

@@ -1,5 +1,6 @@
 #include "sim/census/census.h"
 
+#include <algorithm>
 #include <deque>
 #include <random>
 
