@@ -16,7 +16,8 @@ const Code kWholeWarp{"0xffffffff"};
 
 }  // namespace
 
-CudaPrinter::CudaPrinter(const Module& module, const Target& target) : GpuPrinter(module, target, kCudaSyntax) {}
+CudaPrinter::CudaPrinter(const Module& module, const Target& target)
+    : GpuPrinter(module, target, kCudaSyntax) {}
 
 std::string_view CudaPrinter::helper_qualifier(bool is_integer_arithmetic) const {
   // The launcher computes with integers too.

@@ -10,10 +10,10 @@ namespace tw::codegen {
 namespace {
 
 constexpr GpuSyntax kOpenClSyntax{.is_cpp = false,
-                            .global_space = "__global ",
-                            .shared_space = "__local ",
-                            .restrict = "restrict",
-                            .unused_by_kernel = "__attribute__((unused)) "};
+                                  .global_space = "__global ",
+                                  .shared_space = "__local ",
+                                  .restrict = "restrict",
+                                  .unused_by_kernel = "__attribute__((unused)) "};
 
 // These two need no extension.
 constexpr Helper kOpenClHelpers[] = {

@@ -64,7 +64,8 @@ std::string describe(const TensorLoad& fill) {
 }
 
 std::string describe(const TensorStore& drain) {
-  return fmt::format("tensor {}{} = {}", drain.map, parenthesised(drain.coordinates), to_string(drain.source));
+  return fmt::format("tensor {}{} = {}", drain.map, parenthesised(drain.coordinates),
+                     to_string(drain.source));
 }
 
 std::string describe(const MatrixLoad& fragments) {
@@ -76,8 +77,8 @@ std::string describe(const MatrixMultiply& product) {
   return fmt::format("{} {} x{} {} += {}{} * {}{}, kept if {}", product.by_warp_group ? "wgmma" : "mma",
                      name_of(product.operand_type), product.columns,
                      parenthesised({product.upper, product.lower}), parenthesised(product.a),
-                     product.a_transposed ? "'" : "", parenthesised(product.b), product.b_transposed ? "'" : "",
-                     to_string(product.accumulates));
+                     product.a_transposed ? "'" : "", parenthesised(product.b),
+                     product.b_transposed ? "'" : "", to_string(product.accumulates));
 }
 
 std::string describe(const SetRegisters& budget) {
@@ -102,7 +103,8 @@ std::string describe(const simt::Origin& origin) {
 
 std::string describe_call(const std::string& result, std::string_view function, std::vector<Expr> operands) {
   std::erase_if(operands, [](const Expr& operand) { return !operand; });
-  return fmt::format("{}{}{}", result.empty() ? "" : "let " + result + " = ", function, parenthesised(operands));
+  return fmt::format("{}{}{}", result.empty() ? "" : "let " + result + " = ", function,
+                     parenthesised(operands));
 }
 
 std::string describe(const simt::Atomic& atomic) {
@@ -173,7 +175,9 @@ std::string print_block(const Module& module, const Block& block, const std::str
                part(copy.lane_count);
       },
       [&](const AsyncCommit& commit) { return fmt::format("{} commit\n", engine_name(commit.engine)); },
-      [&](const AsyncWait& wait) { return fmt::format("{} wait {}\n", engine_name(wait.engine), wait.pending); },
+      [&](const AsyncWait& wait) {
+        return fmt::format("{} wait {}\n", engine_name(wait.engine), wait.pending);
+      },
       [&](const Touch& touch) { return "touch " + to_string(touch.buffer, touch.subscripts) + "\n"; },
       [&](const Launch& launch) {
         return fmt::format("launch {} on {} blocks\n", launch.kernel, to_string(launch.blocks));

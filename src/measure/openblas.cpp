@@ -17,8 +17,9 @@ constexpr int kCblasPlain = 111;
 constexpr int kCblasTransposed = 112;
 
 template <typename Real, typename Integer>
-using CblasGemm = void(int order, int transpose_a, int transpose_b, Integer m, Integer n, Integer k, Real alpha,
-                  const Real* a, Integer lda, const Real* b, Integer ldb, Real beta, Real* c, Integer ldc);
+using CblasGemm = void(int order, int transpose_a, int transpose_b, Integer m, Integer n, Integer k,
+                       Real alpha, const Real* a, Integer lda, const Real* b, Integer ldb, Real beta, Real* c,
+                       Integer ldc);
 
 /// Sets or removes a variable for as long as it lives.
 class EnvironmentChange {
@@ -112,8 +113,8 @@ void multiply(CblasGemm<Real, Integer>* gemm, const Product& product, const void
 template <typename Integer>
 decltype(PeerLibrary::multiply) multiplier(const Symbols& symbols) {
   return [sgemm = symbols.get<CblasGemm<float, Integer>>("cblas_sgemm"),
-          dgemm = symbols.get<CblasGemm<double, Integer>>("cblas_dgemm")](const Product& product, const void* a,
-                                                                     const void* b, void* c) {
+          dgemm = symbols.get<CblasGemm<double, Integer>>("cblas_dgemm")](
+             const Product& product, const void* a, const void* b, void* c) {
     product.type == Type::F64 ? multiply(dgemm, product, a, b, c) : multiply(sgemm, product, a, b, c);
   };
 }

@@ -77,14 +77,14 @@ void Monitor::report_out_of_bounds(const Thread& thread, int site, const char* v
   const std::string elements =
       (lanes > 1 ? fmt::format("{} elements from ", lanes) : "") + region.element(subscripts);
   raise(Fault::OutOfBounds, fmt::format("{}, but the shape is {}.", describe(thread, site, verb, elements),
-                                       region.element(region.shape)));
+                                        region.element(region.shape)));
 }
 
 void Monitor::report_overflow(const Thread& thread, int site, const char* verb, Span span) const {
   const Region& region = region_of(site);
   raise(Fault::OutOfBounds, fmt::format("{}. That is bytes {} to {} of {}, which has only {}.",
-                                       describe(thread, site, verb, region.element_at(span.begin)),
-                                       span.begin, span.end - 1, region.memory->name, region.memory->size));
+                                        describe(thread, site, verb, region.element_at(span.begin)),
+                                        span.begin, span.end - 1, region.memory->name, region.memory->size));
 }
 
 void Monitor::report_misaligned(const Thread& thread, int site, const char* verb, int64_t address,
@@ -123,9 +123,9 @@ const char* Monitor::why_unordered(const Thread& thread, const Event& other) con
 void Monitor::report_race(const Thread& thread, int site, const char* verb, int64_t address,
                           const Event& other, const char* other_verb) const {
   raise(Fault::Race, fmt::format("{}, and {} {} {} in {}. {}",
-                                describe(thread, site, verb, region_of(site).element_at(address)),
-                                describe_actor(other), other_verb, region_of(other.site).element_at(address),
-                                sites_[other.site].owner, why_unordered(thread, other)));
+                                 describe(thread, site, verb, region_of(site).element_at(address)),
+                                 describe_actor(other), other_verb, region_of(other.site).element_at(address),
+                                 sites_[other.site].owner, why_unordered(thread, other)));
 }
 
 void Monitor::report_unfenced(const Thread& thread, int site, int64_t address, const Event& write) const {
@@ -138,8 +138,8 @@ void Monitor::report_unfenced(const Thread& thread, int site, int64_t address, c
 void Monitor::report_lent(const Thread& thread, int site, const char* verb, int64_t address,
                           const Loan& loan) const {
   raise(Fault::Race, fmt::format("{}, but that is {} of the wgmma in {}, which no wait has covered yet.",
-                                describe(thread, site, verb, region_of(site).element_at(address)),
-                                loan.is_sum ? "the accumulator" : "an operand", sites_[loan.site].owner));
+                                 describe(thread, site, verb, region_of(site).element_at(address)),
+                                 loan.is_sum ? "the accumulator" : "an operand", sites_[loan.site].owner));
 }
 
 void Monitor::report_early_exit(int rank, const Event& access) const {

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "ir/simplify.h"
 #include "analysis/variables.h"
+#include "ir/simplify.h"
 
 namespace tw {
 namespace {

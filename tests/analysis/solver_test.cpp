@@ -4,13 +4,12 @@
 
 #include <random>
 
+#include "analysis/variables.h"
 #include "ir/simplify.h"
 #include "support/error.h"
-#include "analysis/variables.h"
 
 namespace tw {
 namespace {
-
 
 Expr within(const Expr& value, int64_t begin, int64_t end) {
   return conjunction({less_equal(integer(begin), value), less(value, integer(end))});

@@ -176,7 +176,8 @@ TEST_F(CompiledF32Attention, HasNoSpillsAtTheBenchmarksLengths) {
   for (const auto& [precision, target, features] : {std::tuple{Precision::Split, "cuda:sm_90a", 64},
                                                     {Precision::Split, "cuda:sm_80", 128},
                                                     {Precision::Default, "cuda:sm_90a", 256}}) {
-    const Planned plan(in_f32(f32_example("plain"), precision), {target, 1, bhnmd(500, 1, 2048, 2048, features)});
+    const Planned plan(in_f32(f32_example("plain"), precision),
+                       {target, 1, bhnmd(500, 1, 2048, 2048, features)});
     EXPECT_EQ(plan.count({"tensorize"}), precision == Precision::Split ? 6 : 0);
     EXPECT_TRUE(compiles_cleanly(plan.lowered(), plan.target)) << target << ", D = " << features;
   }

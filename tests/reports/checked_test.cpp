@@ -21,7 +21,6 @@ class Checked : public Everywhere {
   }
 };
 
-
 TEST_P(Checked, AGatherReportsItsFirstBadSubscript) {
   Invocation run{kLine + "y[i] = x[at[i]]",
                  {{"x", {Type::F32, {5, 6, 7}}}, {"at", {Type::I64, {2, 0, 1, 1, 2, 0x1p32, 0, 3, 1}}}}};

@@ -6,7 +6,6 @@ namespace {
 
 class Report : public Everywhere {};
 
-
 Values counting(int count, double first = 0, double step = 1) {
   Values values(count);
   for (int i = 0; i < count; ++i) values[i] = first + step * i;

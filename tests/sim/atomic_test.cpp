@@ -5,7 +5,6 @@
 namespace tw {
 namespace {
 
-
 Store update(Op op, const std::string& buffer, const Expr& value) {
   Store store = put(buffer, kZero, value);
   store.atomic = op;

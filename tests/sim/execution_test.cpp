@@ -3,7 +3,6 @@
 namespace tw {
 namespace {
 
-
 Expr load_part(const Expr& subscript, const Expr& count) {
   return Expr(
       {.op = Op::LoadPart, .type = Type::F32, .lanes = 4, .name = "x", .operands = {subscript, count}});

@@ -72,11 +72,12 @@ void bind_devices(nb::module_& module) {
     return value;
   });
   define_released(module, "current_device",
-         [] { return obtain<int>("find the GPU in use", &Driver::context_device); });
+                  [] { return obtain<int>("find the GPU in use", &Driver::context_device); });
   define_released(module, "select_device", [](int device) {
     cuda::check(cuda::driver().set_context(cuda::primary_context(device)), "switch GPUs");
   });
-  define_released(module, "synchronize", [] { perform("finish the work on the GPU", &Driver::wait_for_context); });
+  define_released(module, "synchronize",
+                  [] { perform("finish the work on the GPU", &Driver::wait_for_context); });
 }
 
 // Those that free something ignore failure: after a fault, or at exit, there is nothing left to free.
@@ -93,9 +94,9 @@ void bind_device_memory(nb::module_& module) {
   });
   define_released(module, "release", [](Integer address) { cuda_backend().release(as_pointer(address)); });
   define_released(module, "allocate_pinned",
-         [](size_t bytes) { return as_number(cuda_backend().allocate_pinned(bytes)); });
+                  [](size_t bytes) { return as_number(cuda_backend().allocate_pinned(bytes)); });
   define_released(module, "release_pinned",
-         [](Integer address) { cuda_backend().release_pinned(as_pointer(address)); });
+                  [](Integer address) { cuda_backend().release_pinned(as_pointer(address)); });
   define_released(module, "pin", [](Integer address, size_t bytes) {
     perform("pin the array", &Driver::pin, as_pointer(address), bytes, 0);
   });
@@ -107,16 +108,18 @@ void bind_device_memory(nb::module_& module) {
 
 void bind_streams(nb::module_& module) {
   define_released(module, "create_stream",
-         [] { return as_number(obtain<void*>("create a stream", &Driver::create_stream, 0)); });
-  define_released(module, "destroy_stream", [](Integer stream) { cuda_backend().destroy_stream(as_pointer(stream)); });
+                  [] { return as_number(obtain<void*>("create a stream", &Driver::create_stream, 0)); });
+  define_released(module, "destroy_stream",
+                  [](Integer stream) { cuda_backend().destroy_stream(as_pointer(stream)); });
   define_released(module, "wait_for_stream", [](Integer stream) { cuda_backend().wait(as_pointer(stream)); });
   define_released(module, "is_stream_done",
-         [](Integer stream) { return is_done(attempt(&Driver::query_stream, as_pointer(stream))); });
+                  [](Integer stream) { return is_done(attempt(&Driver::query_stream, as_pointer(stream))); });
   define_released(module, "create_event", [](bool is_timed) {
     return as_number(
         obtain<void*>("create an event", &Driver::create_event, is_timed ? 0 : cuda::kEventWithoutTiming));
   });
-  define_released(module, "destroy_event", [](Integer event) { cuda_backend().destroy_event(as_pointer(event)); });
+  define_released(module, "destroy_event",
+                  [](Integer event) { cuda_backend().destroy_event(as_pointer(event)); });
   define_released(module, "record_event", [](Integer event, Integer stream) {
     cuda_backend().record_event(as_pointer(event), as_pointer(stream));
   });
@@ -124,7 +127,7 @@ void bind_streams(nb::module_& module) {
     perform("finish the work on the GPU", &Driver::wait_for_event, as_pointer(event));
   });
   define_released(module, "is_event_done",
-         [](Integer event) { return is_done(attempt(&Driver::query_event, as_pointer(event))); });
+                  [](Integer event) { return is_done(attempt(&Driver::query_event, as_pointer(event))); });
   define_released(module, "order_after_event", [](Integer stream, Integer event) {
     perform("make the stream wait", &Driver::order_after_event, as_pointer(stream), as_pointer(event), 0);
   });
