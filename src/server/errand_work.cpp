@@ -1,4 +1,5 @@
 // What each errand does, in its own process.
+#include "insight/json.h"
 #include "measure/bench.h"
 #include "runtime/gpu.h"
 #include "server/errand.h"
@@ -25,8 +26,12 @@ Yardstick measure_yardstick(const Program& program, const Target& target, Yardst
       measure_peaks(target, contains(float_types_of(program), Type::F64) ? Type::F64 : Type::F32, stopwatch);
   yardstick.peaks = {std::max(peaks.flops, yardstick.peaks.flops),
                      std::max(peaks.bytes_per_second, yardstick.peaks.bytes_per_second)};
-  yardstick.roofline_seconds = std::max(yardstick.operations / yardstick.peaks.flops,
-                                        work.bytes.value / yardstick.peaks.bytes_per_second);
+  if (const std::optional<insight::Ceilings> ceilings =
+          insight::ceilings_of(program, target, yardstick.peaks)) {
+    yardstick.roofline_seconds = roofline_seconds(work, *ceilings, /*uses_tensor_cores=*/false);
+    if (ceilings->tensor_flops)
+      yardstick.tensor_roofline_seconds = roofline_seconds(work, *ceilings, /*uses_tensor_cores=*/true);
+  }
   return yardstick;
 }
 
@@ -60,18 +65,29 @@ std::string simulate_small(const Errand& errand, Target target) {
                      numbers_text(small.numbers), failure);
 }
 
+std::string inspection_json(const Errand& errand, const Program& program, const Target& target) {
+  const tune::BoundInputs inputs(errand.problem, program);
+  const insight::Subject subject(program, tune::variant_of(program, target, errand.schedule),
+                                 inputs.binding().arguments);
+  if (errand.kind == Errand::Kind::Accesses) return insight::to_json(access_patterns_of(subject));
+  const Peaks peaks = Yardstick::from(errand.yardstick).peaks;
+  return insight::to_json(statistics_of(subject, peaks.flops > 0 ? std::optional(peaks) : std::nullopt));
+}
+
 }  // namespace
 
 std::string carry_out(const Errand& errand) {
   const Program program = program_of(errand.problem);
   const Target target = target_of(errand.problem);
-  const Yardstick yardstick = Yardstick::from(errand.yardstick);
   switch (errand.kind) {
     case Errand::Kind::Yardstick:
-      return figures_text(measure_yardstick(program, target, yardstick).figures());
+      return figures_text(measure_yardstick(program, target, Yardstick::from(errand.yardstick)).figures());
     case Errand::Kind::Simulation: return simulate_small(errand, target);
-    default: fail("this build has no statistics, access patterns or profiles");
+    case Errand::Kind::Statistics:
+    case Errand::Kind::Accesses: return inspection_json(errand, program, target);
+    case Errand::Kind::Profile: return insight::to_json(insight::profile(errand.problem, errand.schedule));
   }
+  bug("an errand is of no known kind");
 }
 
 }  // namespace tw::server

@@ -218,6 +218,12 @@ void Timekeeper::record(tune::Result result) {
   });
   queue_.finish(result.ticket);
   last_trial_time_ = tune::now();
+  // What beats the roofline may have found the machine less busy than the peaks did.
+  if (!result.samples.empty() &&
+      quantile(result.samples, 0.5) < std::min(yardstick_.roofline_seconds, best_seconds_)) {
+    best_seconds_ = quantile(result.samples, 0.5);
+    yardstick_time_ = -INFINITY;
+  }
   set_trouble("");
 }
 

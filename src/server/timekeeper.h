@@ -4,6 +4,7 @@
 #pragma once
 
 #include <atomic>
+#include <cmath>
 #include <future>
 #include <thread>
 
@@ -77,6 +78,7 @@ class Timekeeper {
   bool is_peer_due_ = true;
   double yardstick_time_ = 0;
   double last_trial_time_ = 0;
+  double best_seconds_ = INFINITY;  // of those that beat the roofline
   std::optional<double> held_up_since_;
 
   std::once_flag joined_;

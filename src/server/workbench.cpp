@@ -1,6 +1,7 @@
 #include "server/workbench.h"
 
 #include "codegen/codegen.h"
+#include "insight/profile.h"
 #include "server/exports.h"
 #include "server/failures.h"
 #include "server/machine.h"
@@ -46,6 +47,7 @@ Workbench::Workbench(const Opening& opening, Preferences preferences,
       facts_{opening, form_of(opening.problem), why_not_timed(target_)},
       study_(opening.study, kernel_record(opening.problem)) {
   const tune::Problem& problem = opening.problem;
+  facts_.can_profile = !facts_.why_simulated && insight::can_profile(target_);
   facts_.setting = study_.add(facts_.why_simulated ? simulated_setting(problem, target_)
                                                    : setting_record(problem, target_));
   if (start) {

@@ -2,11 +2,10 @@
 
 import json
 import sys
-import time
 from pathlib import Path
 
 import pytest
-from ui_client import SMALL, Workbench
+from ui_client import SMALL, Workbench, eventually
 
 
 @pytest.fixture
@@ -117,7 +116,5 @@ def test_the_browser_gets_the_address(tw):
     (tw.directory / "browser").chmod(0o700)
     tw.environment["BROWSER"] = str(tw.directory / "browser")
     with Workbench(tw, "", opens_browser=True) as ui:
-        deadline = time.monotonic() + 60
-        while not (opened.exists() and opened.read_text()) and time.monotonic() < deadline:
-            time.sleep(0.02)
+        eventually(lambda: opened.exists() and opened.read_text())
         assert opened.read_text().strip() == ui.address.geturl()

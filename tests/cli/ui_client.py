@@ -13,6 +13,14 @@ ON_CPU = f"{SMALL} --target cpu:portable"
 PATIENCE = 90
 
 
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
 class Workbench:
     def __init__(self, tw, line, opens_browser=False):
         flags = ["--until-stdin-closes", *([] if opens_browser else ["--no-browser"])]
