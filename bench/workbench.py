@@ -1,6 +1,6 @@
 """Times the workbench's answers: from a click to its offers, from a step to the new source, and a large tree.
 
-It walks the recipe's chain one step at a time, as a person would, and clicks on loops and accesses on the way.
+It walks the recipe's chain one step at a time, and clicks on loops and accesses on the way.
 Every request is the first of its kind, so none is answered from a cache. The browser's share is not in it.
 """
 
@@ -82,11 +82,13 @@ def grow(study: Path) -> None:
     with contextlib.closing(sqlite3.connect(study)) as database, database:
         last, schedule = database.execute("SELECT id, schedule FROM variants ORDER BY id DESC").fetchone()
         database.executemany(
-            "INSERT INTO variants (parent, proposer, schedule, source, knobs, content) VALUES (?, 'search', ?, '', '', ?)",
+            "INSERT INTO variants (parent, proposer, schedule, source, knobs, content) "
+            "VALUES (?, 'search', ?, '', '', ?)",
             [(last, f"{schedule}rename i0 row{number}\n", number) for number in range(LARGE_TREE - last)],
         )
         database.execute(
-            "INSERT INTO trials (variant, setting, outcome, reason, code, samples, rival_samples, final, rank) "
+            "INSERT INTO trials "
+            "(variant, setting, outcome, reason, code, samples, rival_samples, final, rank) "
             "SELECT id, 1, 'right', '', '', '[0.002, 0.001, 0.003]', '[]', 0, 0 FROM variants"
         )
 

@@ -11,6 +11,7 @@
 #include "server/serve.h"
 #include "support/child_process.h"
 #include "support/files.h"
+#include "support/process.h"
 
 namespace tw::cli {
 namespace {
@@ -44,12 +45,13 @@ bool has_input_ended() {
 void open_browser(const std::string& address) {
   const std::optional<std::string> browser = environment("BROWSER");
   if (!browser && !environment("DISPLAY") && !environment("WAYLAND_DISPLAY")) return;
-  try {
-    const Descriptor nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
-    spawn({browser.value_or("xdg-open"), address}, nothing, nothing, nothing);
-  } catch (const Error& error) {
-    warn(fmt::format("{}; open the address yourself", error.what()));
-  }
+  std::vector<std::string> command{browser.value_or("xdg-open"), address};
+  if (!find_program(command.front()))
+    return warn(fmt::format("there is no program {}; open the address yourself", command.front()));
+  // Or the Ctrl-C that stops the workbench would close the browser too.
+  if (find_program("setsid")) command.insert(command.begin(), "setsid");
+  const Descriptor nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  spawn(command, nothing, nothing, nothing);
 }
 
 void complete_request(UiOptions& options) {

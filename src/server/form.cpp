@@ -160,13 +160,15 @@ KernelForm form_of(const tune::Problem& problem) {
   KernelForm form = whole;
   std::vector<std::string> domain, types, instructions;
   std::istringstream stream(problem.text);
+  bool is_heading = true;  // the comment that a file starts with
   for (std::string line; std::getline(stream, line);) {
     const auto after = [&](std::string_view word) {
       return std::string(trimmed(trimmed(line).substr(word.size())));
     };
+    is_heading = is_heading && line.starts_with('#');
     if (starts_with_word(line, "domain")) {
       domain.push_back(after("domain"));
-    } else if (starts_with_word(line, "assume")) {
+    } else if (starts_with_word(line, "assume") || is_heading) {
       domain.push_back(after(""));
     } else if (starts_with_word(line, "arg")) {
       types.push_back(after("arg"));

@@ -144,18 +144,31 @@ std::vector<Step> steps_at(const Program& program, const Target& target, const P
   return steps;
 }
 
-/// " (16 KiB)", if the step makes a buffer.
-std::string new_memory(const Program& before, const Program& after) {
+/// The buffer that a step has made, if there is one of a constant size.
+const Temporary* new_buffer(const Program& before, const Program& after) {
   for (const auto& [name, temporary] : after.temporaries) {
-    const std::optional<int64_t> size = constant_size(temporary.shape);
-    if (size && !before.temporaries.contains(name))
-      return " (" + describe_bytes(static_cast<double>(*size) * bytes_of(temporary.type)) + ")";
+    if (!before.temporaries.contains(name) && constant_size(temporary.shape)) return &temporary;
   }
-  return "";
+  return nullptr;
 }
 
-/// Leaves out the steps that would change nothing.
-std::vector<Choice> judge_steps(const Program& program, const std::vector<Step>& steps, const Place& place) {
+double bytes_in(const Temporary& buffer) {
+  return static_cast<double>(*constant_size(buffer.shape)) * bytes_of(buffer.type);
+}
+
+/// A copy of one element gains nothing, and each memory suits some sizes only.
+bool is_sensible_copy(const Temporary& buffer, const Target& target) {
+  constexpr int64_t kRegisterBytes = 4;
+  const int64_t registers = target.is_gpu ? kRegisterBytes * target.gpu.registers_per_multiprocessor / 2
+                                          : int64_t{target.cpu.vector_registers} * target.cpu.vector_bytes;
+  const int64_t room = buffer.memory == Memory::Shared ? target.gpu.shared_bytes_per_block : registers;
+  const bool fits = bytes_in(buffer) <= static_cast<double>(room);
+  return constant_size(buffer.shape) > 1 && fits == (buffer.memory != Memory::Heap);
+}
+
+/// Leaves out the steps that would change nothing, or make no sense.
+std::vector<Choice> judge_steps(const Program& program, const Target& target, const Place& place) {
+  const std::vector<Step> steps = steps_at(program, target, place);
   const std::string before = to_string(program);
   std::vector<Choice> choices(steps.size());
   std::atomic<size_t> next = 0;
@@ -165,7 +178,10 @@ std::vector<Choice> judge_steps(const Program& program, const std::vector<Step>&
       const std::variant<Program, Refusal> result = tune::try_steps(program, choice.steps);
       if (const auto* after = std::get_if<Program>(&result)) {
         if (to_string(*after) == before) continue;
-        choice.label += new_memory(program, *after);
+        if (const Temporary* buffer = new_buffer(program, *after)) {
+          if (steps[i].words.front() == "stage" && !is_sensible_copy(*buffer, target)) continue;
+          choice.label += " (" + describe_bytes(bytes_in(*buffer)) + ")";
+        }
       } else {
         choice.refusal = std::get<Refusal>(result);
       }
@@ -241,7 +257,7 @@ Menu make_menu(const std::vector<Advice>& recommended, const Program& program, c
         (advice.statement.empty() || std::ranges::any_of(sites, is_own)))
       writer.add(advice.kind, choice_of(advice, place.name));
   }
-  std::vector<Choice> choices = judge_steps(program, steps_at(program, target, place), place);
+  std::vector<Choice> choices = judge_steps(program, target, place);
   std::ranges::stable_sort(choices, {}, [](const Choice& choice) {
     return std::pair(choice.refusal.has_value(), words_for(choice.steps.front().words.front()).rank);
   });

@@ -84,7 +84,7 @@ def test_every_example_is_sound_and_its_spans_are_its_names(tw):
         assert catalog["targets"][0]["name"] == "sim:sm_80"
         assert len(catalog["examples"]) == len(list(tw.directory.glob("*.tw")))
         for example in catalog["examples"]:
-            assert example["form"]["domain"].startswith("{")
+            assert "\n{[" in example["form"]["domain"]
             ui.post("kernel", **example["form"])
             view = ui.post("auto")["view"]
             for listing in view["tree"], view["source"]:
@@ -133,7 +133,10 @@ def test_offers_are_explained_ranked_and_true(ui):
         assert (ui.post("variants/1/check", steps=steps)["refusal"] is None) == (choice["refusal"] is None)
 
     at_b = choices(ui.get("variants/1/offers", kind="read", name="b", statement="c"))
-    assert at_b["stage b at j heap"]["label"] == "at j heap (96 bytes)"
+    assert [choice["label"] for steps, choice in at_b.items() if steps.startswith("stage")] == [
+        "at i heap (2.2 KiB)",
+        "at j register (96 bytes)",
+    ]
     assert all(" b " in steps for steps in at_b)
 
 
