@@ -8,6 +8,8 @@ namespace {
 using census::Means;
 using Across = census::Request::Across;
 
+constexpr int64_t kWidestCopyBytes = 16;
+
 std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, std::abs(count) != 1 ? noun.ends_with('s') ? "es" : "s" : "");
 }
@@ -195,6 +197,10 @@ Judgement judge(const AccessPattern& pattern, const census::Access& access, cons
   if (pattern.means == Means::AsyncCopy)
     sentences.emplace_back(
         "cp.async copies from global to shared memory, past the registers and without waiting.");
+  if (pattern.means == Means::AsyncCopy && pattern.banks &&
+      pattern.request.lanes.front().bytes < kWidestCopyBytes)
+    sentences.emplace_back(
+        "So narrow a copy can take further passes if its source lies in several cache lines.");
   if (pattern.means == Means::MatrixLoad)
     sentences.emplace_back(
         "In ldmatrix each lane names a row of 16 bytes, which is dealt out over the warp.");
