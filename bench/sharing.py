@@ -94,7 +94,7 @@ def mi300a_row(program: str, row: dict[str, str], first: dict[str, str]) -> list
     kernel_seconds = float(first["total_s"]) / iterations / ranks
     model = queues(
         program,
-        *("simulate", "--gpu", MI300A_MODELS[row["mode"]], "--processes", ranks, "--rings", cap),
+        *("simulate", "--gpu", MI300A_MODELS[row["mode"]], "--processes", ranks, "--max-hw-queues", cap),
         *("--idle-streams", cap, "--lockstep", "--kernel-time", kernel_seconds, "--device-share", 1),
     )
     layout = model["workloads"][0]["layouts"][-1]

@@ -182,7 +182,8 @@ BenchFacts facts_in(const Json& json) {
   for (const queues::simulate::ConstantRow& row : queues::simulate::constant_rows()) {
     if (const std::string name = field_name(row.name);
         report.has("context_switching") && report["context_switching"].has(name))
-      facts.constants[std::string(row.name)] = report["context_switching"][name].number(0, kLongest);
+      facts.constants[std::string(row.name)] =
+          report["context_switching"][name].number(name == "time_slice" ? 1e-7 : 0, kLongest);
   }
   return facts;
 }
@@ -274,7 +275,7 @@ std::string simulation_json(const Simulation& simulation) {
   const queues::simulate::Scenario& common = simulation.common;
   Json json{{"gpu", common.gpu.name},
             {"seed", common.seed},
-            {"rings", common.ring_limit},
+            {"rings", common.gpu.vendor == queues::Vendor::Amd ? Json(common.ring_limit) : Json()},
             {"idle_streams", common.idle_streams},
             {"queue_changes", common.queue_changes},
             {"lockstep", common.is_in_lockstep}};

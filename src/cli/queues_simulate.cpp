@@ -75,10 +75,10 @@ int run_simulation(const SimulateFlags& flags) {
   queues::simulate::Scenario& common = simulation.common;
   common.gpu = queues::gpu_model(facts.gpu.value());
   const bool is_amd = common.gpu.vendor == queues::Vendor::Amd;
-  const int usual_rings = is_amd ? queues::kDefaultMaxHwQueues : queues::kDefaultConnections;
-  common.ring_limit = flags.rings.value_or(facts.rings > 0 ? facts.rings : usual_rings);
-  if (!is_amd && (common.queue_changes > 0 || common.idle_streams > 0))
-    throw UsageError("--queue-changes and --idle-streams are modelled for AMD's GPUs only");
+
+  common.ring_limit = flags.rings.value_or(facts.rings.value_or(queues::kDefaultMaxHwQueues));
+  if (!is_amd && (flags.rings || common.queue_changes > 0 || common.idle_streams > 0))
+    throw UsageError("--max-hw-queues, --queue-changes and --idle-streams are modelled for AMD's GPUs only");
   settle_constants(flags, facts, simulation);
 
   std::vector<std::string> names = flags.policies;
@@ -103,7 +103,7 @@ void add_workload_flags(Command& command, queues::simulate::Scenario& scenario) 
                     add_time_flag(command, "--host-time", {0, kHour}, "The rest of a request (default: 20us)",
                                   [&](double seconds) { workload.host_seconds = seconds; }),
                     command.real("--device-share", workload.device_share, 1e-4, 1,
-                                 "That one kernel takes (default: 1/32, 0.03125)")})
+                                 "That one kernel takes (default: 0.03125)")})
     flag.excludes("--from").under("The workload");
   for (Flag flag : {command.count("--idle-streams", scenario.idle_streams, 0, 1024,
                                   "More streams in each process, such as its libraries'"),
@@ -138,12 +138,12 @@ void add_queues_simulate_command(Command& queues) {
   add_layout_flags(command, flags->layouts, "the report's, else 1, 2, 4 and 8 processes of 1 and 4 streams");
   command.repeated("--policy", "NAME,...", "Show only these beside the stock one",
                    each_item([&names = flags->policies](const std::string& name) { names.push_back(name); }));
-  command.count("--rings", flags->rings, 1, 128,
-                "GPU_MAX_HW_QUEUES (default: 4) or CUDA_DEVICE_MAX_CONNECTIONS (8)");
+  command.count("--max-hw-queues", flags->rings, 1, 128, "GPU_MAX_HW_QUEUES (default: 4)");
   add_time_flag(command, "--duration", {1e-3, 24 * kHour},
                 "Simulated for each layout (default: 100 turns or 50 requests)",
                 [&seconds = flags->seconds](double given) { seconds = given; });
-  command.count("--seed", flags->scenario.seed, 0, std::numeric_limits<int64_t>::max(), "(default: 1)");
+  command.count("--seed", flags->scenario.seed, 0, std::numeric_limits<int64_t>::max(),
+                "Of the random times (default: 1)");
   command.toggle("--json", flags->json, "Report as JSON");
   add_workload_flags(command, flags->scenario);
   for (const ConstantRow& row : constant_rows()) {

@@ -33,7 +33,7 @@ struct Simulation {
 /// What the simulator takes from a report of `queues bench --json`.
 struct BenchFacts {
   std::optional<std::string> gpu;
-  int rings = 0;
+  std::optional<int> rings;
   bool has_mps = false;
   std::map<std::string, double> constants;  // by name
   std::vector<SimulatedWorkload> workloads;

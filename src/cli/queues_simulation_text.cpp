@@ -14,11 +14,11 @@ using queues::simulate::Standing;
 
 std::string describe_model(const queues::simulate::Scenario& scenario) {
   const queues::GpuModel& gpu = scenario.gpu;
-  std::string text = fmt::format("A model of {}, not a measurement: ", gpu.name);
-  text += gpu.vendor == queues::Vendor::Amd
-              ? fmt::format("{} slots, {} processes at once, GPU_MAX_HW_QUEUES={}", gpu.slots,
-                            gpu.process_limit, scenario.ring_limit)
-              : fmt::format("CUDA_DEVICE_MAX_CONNECTIONS={}", scenario.ring_limit);
+  std::string text = fmt::format("A model of {}, not a measurement", gpu.name);
+  if (gpu.vendor == queues::Vendor::Amd) {
+    text += fmt::format(": {} slots, {} processes at once, GPU_MAX_HW_QUEUES={}", gpu.slots,
+                        gpu.process_limit, scenario.ring_limit);
+  }
   if (scenario.idle_streams > 0)
     text += fmt::format(", {} idle streams in each process", scenario.idle_streams);
   if (scenario.queue_changes > 0)
@@ -40,7 +40,7 @@ std::vector<TableRow> policy_heads(const Simulation& simulation, const TableRow&
   std::vector<TableRow> heads{TableRow(before.size()), before, TableRow(before.size())};
   for (const Policy& policy : simulation.policies) {
     constexpr size_t kWidest = 12;
-    const size_t divide = policy.name.size() > kWidest ? policy.name.rfind('-') + 1 : 0;
+    const size_t divide = policy.name.size() > kWidest ? policy.name.rfind('-', kWidest - 1) + 1 : 0;
     std::string standing(name_of(policy.standing));
     std::ranges::replace(standing, '_', ' ');
     heads[0].push_back(policy.name.substr(0, divide));
@@ -81,8 +81,9 @@ std::string describe_workload(const Simulation& simulation, const SimulatedWorkl
   const double alone = workload.rows.front().outcomes.front().service.requests_per_second;
   const auto rate = [&](const Outcome& outcome) {
     const double requests = outcome.service.requests_per_second;
-    return fmt::format("{:.{}f} {:5.2f}x", requests, requests < 100 ? 1 : 0,
-                       alone > 0 ? requests / alone : 0);
+    const double scaling = alone > 0 ? requests / alone : 0;
+    return fmt::format("{:.{}f} {:.{}f}x", requests, requests < 100 ? 1 : 0, scaling,
+                       scaling < 9.995 ? 2 : 1);
   };
   const auto tail = [](const Outcome& outcome) {
     const queues::Latency& latency = outcome.service.latency;
@@ -108,22 +109,21 @@ std::string describe_assumptions(const Simulation& simulation) {
                                                                           : "";
     text += wrapped(fmt::format("  {:<21}", policy.name), label + policy.reason);
   }
-  std::vector<TableRow> rows;
+  text += "\nConstants\n";
   for (const queues::simulate::ConstantRow& row : queues::simulate::constant_rows()) {
     if (row.vendor != common.gpu.vendor) continue;
     const std::string basis = simulation.basis_of(row.name);
-    rows.push_back(
-        {fmt::format("--{}", row.name), with_unit(common.constants.*row.member, "s"), basis,
-         basis == "assumed" ? fmt::format("{}; {}", row.meaning, row.source) : std::string(row.meaning)});
+    text += wrapped(fmt::format("  --{:<19}", row.name),
+                    fmt::format("{}, {}{}: {}.", with_unit(common.constants.*row.member, "s"), basis,
+                                basis == "assumed" ? fmt::format(" ({})", row.source) : "", row.meaning));
   }
-  text += "\nConstants\n" + aligned_table(rows, 4) + '\n';
   std::string notes =
       "The rules of turn-taking are assumed too. Contention for caches, memory and the host is left out.";
   if (common.gpu.vendor == queues::Vendor::Amd) {
     notes = "* is more queues than slots, and + more processes than VMIDs. " + notes;
     if (common.queue_changes == 0) notes += " No runlist is rebuilt in this run; --queue-changes adds that.";
   }
-  return text + wrapped("", notes);
+  return text + '\n' + wrapped("", notes);
 }
 
 }  // namespace

@@ -76,16 +76,18 @@ def test_opencl_runs_the_users_kernel_and_says_what_it_lacks(tw):
 
 def test_time_slices_are_not_taken_for_overlap(tw):
     use_mock_cuda(tw)
-    report = tw.json("queues bench --duration 0.1 --target cuda --processes 3 --workload small")
+    report = tw.json(
+        "queues bench --duration 0.1 --small-time 2ms --target cuda --processes 4 --workload small"
+    )
     small = report["workloads"][0]
     rows = by_label(small["measurements"])
-    assert rows[3, 1, "plain"]["overlap"]["clients_at_once"] == 1
-    assert rows[1, 3, "plain"]["overlap"]["clients_at_once"] > 1
+    assert rows[4, 1, "plain"]["overlap"]["clients_at_once"] == 1
+    assert rows[1, 4, "plain"]["overlap"]["clients_at_once"] > 1
     assert small["diagnosis"]["cause"] == "time_slicing" and "MPS" in small["diagnosis"]["remedy"]
     assert report["mps"] is False and report["context_switching"]["time_slice"] > 0
-    # The driver rounds 38 up to 40, which gives two parts only, so 32 are taken.
+    # The driver rounds 28 up to 32, which gives three parts only, so 24 are taken.
     assert recorded(tw) == {"priority -5", "priority 0"} | {
-        f"green {part}" for part in ("0+32", "32+32", "64+32", "0+8", "8+106")
+        f"green {part}" for part in ("0+24", "24+24", "48+24", "72+24", "0+8", "8+106")
     }
     tw.write("report.json", json.dumps(report))
     model = tw.json("queues simulate --from report.json")
@@ -113,7 +115,7 @@ def test_hip_gets_contiguous_masks_priorities_and_a_cap(tw):
     use_mock(tw, "masked_runtime.c", "libamdhip64.so.7")
     tw.environment["ROCM_PATH"] = str(tw.directory)
     report = tw.json(f"{QUICK} --target hip --streams 5 --workload small")
-    assert report["gpu"] == "gfx942" and report["rings"] == 4
+    assert report["gpu"] == "gfx1100" and report["rings"] == 4
     masks = [0xFFFF << 16 * part for part in range(5)] + [2**5 - 1, 2**80 - 2**5]
     assert recorded(tw) == {"priority -1", "priority 1", "cap 5"} | {f"mask {mask:020x}" for mask in masks}
     assert by_label(report["neighbours"])[2, 1, "plain"]["overlap"]["processes_at_once"] > 1

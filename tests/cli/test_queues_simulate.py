@@ -94,6 +94,7 @@ def test_a_bad_report_is_refused_with_its_place(tw, text, reason):
         ("--gpu h100 --policy mes", 1, "time-slicing and mps"),
         ("--gpu h100 --quantum 1ms", 2, "--quantum plays no part"),
         ("--kernel-time 0", 2, "--kernel-time"),
+        ("--kernel-time 2s --duration 1s", 1, "shorter than one request"),
         ("--device-share 2", 2, "--device-share"),
         ("--kernel-time 100ns --host-time 0 --duration 1h", 1, "shorter --duration"),
     ],

@@ -55,6 +55,14 @@ TEST(Diagnosis, RecommendsAVariationOnlyIfItIsClearlyBetter) {
   EXPECT_TRUE(has_text(diagnosis.remedy, "green context"));
 }
 
+TEST(Diagnosis, DoesNotRecommendStarvingClients) {
+  Measurement unfair = measured({{1, 4}, Variation::Priority}, 3.9);
+  unfair.service.fairness = 0.4;
+  const Diagnosis diagnosis =
+      diagnosis_of(nvidia(), {measured({{4, 1}}, 0.8, kTurns), measured({{1, 4}}, 3), unfair});
+  EXPECT_EQ(diagnosis.best->arrangement, (Arrangement{{1, 4}}));
+}
+
 TEST(Diagnosis, DoesNotPromiseMoreOfAFullDevice) {
   const Diagnosis diagnosis =
       diagnosis_of(nvidia(), {measured({{4, 1}}, 0.97, kTurns), measured({{1, 4}}, 1)}, 1);

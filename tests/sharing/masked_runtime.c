@@ -28,6 +28,8 @@ int hipExtStreamCreateWithCUMask(void** stream, uint32_t words, const uint32_t* 
 }
 
 // By then the worker has set its environment.
-__attribute__((constructor)) static void record_cap(void) {
+__attribute__((constructor)) static void start(void) {
+  strcpy(mock_architecture, "gfx1100");  // which the compiler's tables lack
+  mock_wave = 32;
   if (getenv("GPU_MAX_HW_QUEUES")) RECORD("cap %s\n", getenv("GPU_MAX_HW_QUEUES"));
 }

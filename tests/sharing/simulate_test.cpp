@@ -44,7 +44,10 @@ TEST(Model, GivesNvidiasProcessesTurns) {
   EXPECT_EQ(outcome_of(scenario).clients_at_once, 1);
   EXPECT_ABOUT(outcome_of(scenario).service.latency.p50, 5e-3);
   EXPECT_ABOUT(rate_of(scenario, "mps"), 4000);
-  EXPECT_ABOUT(rate_of(scenario_on("h100", {1, 4})), 4000);
+  EXPECT_ABOUT(rate_of(scenario_on("h100", {1, 16})), 16'000);
+  // The streams of a process start together after a switch, and so leave it without work together.
+  scenario.layout = {2, 2};
+  EXPECT_ABOUT(rate_of(scenario), 1600);
 }
 
 TEST(Model, PreemptsALongKernelAtTheEndOfItsSlice) {

@@ -11,6 +11,11 @@ namespace {
 /// A p99 needs more requests than a rate does.
 constexpr double kNeighbourPasses = 2.5;
 
+/// Whether the mean request of one client alone took far longer than the usual one.
+bool is_disturbed(const Scaling& scaling) {
+  return scaling.alone().requests_per_second * scaling.alone().latency.p50 < 0.8;
+}
+
 class Bench {
  public:
   explicit Bench(const BenchRequest& request)
@@ -41,7 +46,8 @@ class Bench {
   /// One for each process. `clients` are those of all.
   [[nodiscard]] std::vector<Setup> setups_of(const Arrangement& arrangement,
                                              const std::vector<ClientSetup>& clients) const {
-    Setup common{.target = to_string(request_.target),
+    // An AMD card that the tables lack has no spelling, and HIP's code is for the card at hand anyway.
+    Setup common{.target = request_.target.backend == Backend::Hip ? "hip" : to_string(request_.target),
                  .threads = request_.target.threads,
                  .users_kernel = request_.users_kernel};
     if (arrangement.variation == Variation::Setting)
@@ -87,9 +93,14 @@ class Bench {
     for (const KernelKind kind : request_.kernels) {
       Scaling& scaling = report_.scalings.emplace_back(Scaling{name_of_kernel(kind), workloads_[kind]});
       measure(crew, {scaling.workload}, request_.pass_seconds, scaling.measurements.emplace_back());
-      if (scaling.alone().requests_per_second <= 0)
-        fail("one client alone sent no request in its pass; give it a longer one");
     }
+    if (std::ranges::any_of(report_.scalings, is_disturbed)) {
+      report_.warnings.emplace_back(
+          "one client alone was often held up, so other work seems to share this device or its host, and may "
+          "be the real cause");
+    }
+    if (request_.target.backend == Backend::Hip)
+      report_.warnings.emplace_back("the HIP path has not yet been run on an AMD card");
     if (!clock_->runs())
       report_.warnings.emplace_back("kernels on this device cannot read a clock, so overlap is not measured");
   }

@@ -177,8 +177,11 @@ ClientResult Client::run(const Work& work, const Pass& pass) {
   Executable& executable = pass.beats ? *loaded.beating : *loaded.plain;
 
   ClientResult result;
-  Tally tally(pass.start, pass.seconds);
-  for (double sent = now(); sent < pass.start + pass.seconds;) {
+  double sent = now();
+  // A client that a busy host held up is still timed for as long as the others.
+  const double start = pass.beats ? pass.start : std::max(pass.start, sent);
+  Tally tally(start, pass.seconds);
+  while (sent < start + pass.seconds) {
     executable.run(arguments, stream_.handle());
     wait();
     const double answered = now();

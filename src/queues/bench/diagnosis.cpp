@@ -10,6 +10,8 @@ constexpr double kGoodEfficiency = 0.8;
 constexpr double kClearGain = 1.2;
 constexpr double kNoise = 1.05;
 constexpr double kBusyDevice = 0.8;
+/// A rate that is bought by starving some clients is no remedy.
+constexpr double kFairEnough = 0.8;
 
 std::string in_milliseconds(double seconds) {
   return fmt::format("{:.3g} ms", seconds * 1e3);
@@ -40,6 +42,14 @@ std::string advice_for(const Measurement& measurement, const Machine& machine) {
   bug("an unknown variation");
 }
 
+std::string cost_in_queues(const Measurement& measurement, const Machine& machine) {
+  const Variation variation = measurement.arrangement.variation;
+  const bool adds_queues = machine.target.backend == Backend::Hip &&
+                           (variation == Variation::Priority || variation == Variation::Partitions);
+  return adds_queues ? " That adds no capacity, and it makes more queues, which can oversubscribe the GPU."
+                     : "";
+}
+
 /// The focus, beside the other arrangements of as many clients.
 class Evidence {
  public:
@@ -51,7 +61,8 @@ class Evidence {
         best_(&focus) {
     for (const Measurement& other : scaling.measurements) {
       if (other.failure || other.arrangement.layout.clients() != layout_.clients()) continue;
-      if (merit_of(other, gain_of(other)) > merit_of(*best_, gain_of(*best_))) best_ = &other;
+      const bool is_fair = other.service.fairness >= kFairEnough * focus.service.fairness;
+      if (is_fair && merit_of(other, gain_of(other)) > merit_of(*best_, gain_of(*best_))) best_ = &other;
       if (other.arrangement.layout == layout_ && other.arrangement.variation == Variation::Setting)
         setting_ = &other;
     }
@@ -62,12 +73,14 @@ class Evidence {
     diagnosis.explanation = fmt::format("{} give {:.2f}x one client's rate. {}", to_string(layout_),
                                         scaling_.scaling_of(focus_), explanation_of(diagnosis.cause));
     if (diagnosis.best == nullptr) {
-      diagnosis.remedy = fmt::format("No other arrangement of {} clients was faster.", layout_.clients());
+      diagnosis.remedy =
+          fmt::format("No other arrangement of {} clients was clearly faster.", layout_.clients());
     } else {
       diagnosis.remedy =
           fmt::format("{}: {:.2f}x one client's rate, and {:.2f}x that of {}.", advice_for(*best_, machine_),
                       scaling_.scaling_of(*best_), gain_of(*best_), to_string(layout_));
     }
+    if (diagnosis.best != nullptr) diagnosis.remedy += cost_in_queues(*best_, machine_);
     diagnosis.remedy += further_advice(diagnosis.cause);
     return diagnosis;
   }
@@ -125,7 +138,8 @@ class Evidence {
     if (is_amd() && machine_.gpu)
       return "AMD's processes normally overlap, and these fit the GPU's limits. Other processes may take its "
              "slots, or enforce_isolation or hws_max_conc_proc may be set.";
-    return "The processes take turns.";
+    return machine_.target.is_gpu ? "The processes take turns."
+                                  : "The operating system gives the processes turns.";
   }
 
   [[nodiscard]] std::string oversubscription() const {
@@ -245,7 +259,8 @@ std::optional<Protection> best_protection(const BenchReport& report) {
                                       "requests a second.",
                                       advice_for(*best, report.machine), in_milliseconds(p99_of(*best)),
                                       in_milliseconds(p99_of(*first)), to_string(first->arrangement), alone,
-                                      large_rate(first), large_rate(best))};
+                                      large_rate(first), large_rate(best)) +
+                              cost_in_queues(*best, report.machine)};
 }
 
 }  // namespace tw::queues::bench

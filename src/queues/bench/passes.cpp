@@ -27,6 +27,16 @@ Pass pass_of(const Load& load, double seconds, int least_rounds) {
   return pass;
 }
 
+/// Gives the seconds of a cell, or 0 if there is no clock.
+double ask_for_beats(Pass& pass, const DeviceClock& clock) {
+  pass.beats.emplace();
+  if (!clock.runs()) return 0;
+  const double wanted = std::max(kShortestCell, pass.seconds / (kBeatCells - 4));
+  const auto ticks = std::bit_ceil(static_cast<uint64_t>(std::ceil(wanted * clock.ticks_per_second())));
+  pass.beats = {clock.ticks_at(pass.start) - static_cast<int64_t>(ticks), std::countr_zero(ticks)};
+  return static_cast<double>(ticks) / clock.ticks_per_second();
+}
+
 /// Ends where the first client's record of requests does, so that no lane seems idle after it.
 std::vector<ClientTimeline> timeline_of(const std::vector<ClientResult>& results, const Pass& pass,
                                         double cell_seconds) {
@@ -73,16 +83,16 @@ void time_pass(Crew& crew, const Load& load, Measurement& measurement) {
 
 void trace_pass(Crew& crew, const Load& load, DeviceClock& clock, Measurement& measurement) {
   clock.update(crew);
-  Pass pass = pass_of(load, std::min(kLongestTrace, load.seconds), 2);
-  pass.beats.emplace();
+  Pass pass;
   double cell_seconds = 0;
-  if (clock.runs()) {
-    const double wanted = std::max(kShortestCell, pass.seconds / (kBeatCells - 4));
-    const auto ticks = std::bit_ceil(static_cast<uint64_t>(std::ceil(wanted * clock.ticks_per_second())));
-    cell_seconds = static_cast<double>(ticks) / clock.ticks_per_second();
-    pass.beats = {clock.ticks_at(pass.start) - static_cast<int64_t>(ticks), std::countr_zero(ticks)};
+  std::vector<ClientResult> results;
+  // A busy host may hold a client up until the pass is over.
+  const auto came_late = [](const ClientResult& result) { return result.first_requests.empty(); };
+  for (int tries = 0; tries == 0 || (tries < 3 && std::ranges::any_of(results, came_late)); ++tries) {
+    pass = pass_of(load, std::min(kLongestTrace, load.seconds), 2);
+    cell_seconds = ask_for_beats(pass, clock);
+    results = crew.run(pass);
   }
-  const std::vector<ClientResult> results = crew.run(pass);
   std::vector<std::vector<Run>> runs;
   for (const ClientResult& result : results) {
     measurement.beating_requests_per_second += result.requests_per_second;

@@ -12,6 +12,8 @@ constexpr double kMostEffort = 1e10;
 
 std::vector<Row> compare(const Scenario& common, std::vector<Layout> layouts,
                          const std::vector<Policy>& policies, std::optional<double> seconds) {
+  if (seconds && *seconds < common.workload.kernel_seconds + common.workload.host_seconds)
+    fail("the --duration is shorter than one request");
   std::erase(layouts, Layout{});
   layouts.insert(layouts.begin(), Layout{});
   std::vector<Rules> distinct;

@@ -8,7 +8,7 @@
 namespace tw::queues::simulate {
 namespace {
 
-/// Each time varies by up to this share of itself, so that clients do not stay in step by accident.
+/// The host's time varies by up to this share of itself. A kernel's does not.
 constexpr double kJitter = 0.05;
 constexpr double kWarmUpShare = 0.1;
 
@@ -123,7 +123,7 @@ class Engine {
   void launch(int number) {
     Client& client = clients_[number];
     client.launch = kNever;
-    client.work_left = dice_.around(scenario_.workload.kernel_seconds);
+    client.work_left = scenario_.workload.kernel_seconds;
     processes_[client.process].rings[client.ring].clients.push_back(number);
   }
 

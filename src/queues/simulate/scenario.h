@@ -55,7 +55,7 @@ struct Scenario {
   GpuModel gpu;
   Layout layout;
   Workload workload;
-  int ring_limit = kDefaultMaxHwQueues;  // GPU_MAX_HW_QUEUES, or CUDA_DEVICE_MAX_CONNECTIONS
+  int ring_limit = kDefaultMaxHwQueues;  // GPU_MAX_HW_QUEUES
   int idle_streams = 0;         // of each process: its libraries have used them, and they keep their queues
   double queue_changes = 0;     // that each process makes in a second, at random times
   bool is_in_lockstep = false;  // no client goes on until all are answered, as ranks at a barrier
@@ -63,8 +63,13 @@ struct Scenario {
   double seconds = 1;
   uint64_t seed = 1;
 
-  /// Of one process: those that its clients use, and all that take a slot on AMD.
-  [[nodiscard]] int rings() const { return pooled_queues({.streams = layout.streams}, ring_limit); }
+  /// That one process's clients use. On NVIDIA, streams with one kernel each in flight do not wait for one
+  /// another even if they share a connection.
+  [[nodiscard]] int rings() const {
+    return gpu.vendor == Vendor::Amd ? pooled_queues({.streams = layout.streams}, ring_limit)
+                                     : layout.streams;
+  }
+  /// Of one process on AMD: all that take a slot.
   [[nodiscard]] int queues() const {
     return compute_queues({.streams = layout.streams + idle_streams}, ring_limit);
   }
