@@ -1,4 +1,4 @@
-// What `queues bench` prints and writes. docs/queue-bench.md lists the fields.
+// What `queues bench` prints and writes. docs/command-line.md lists the fields.
 #pragma once
 
 #include <filesystem>

@@ -26,7 +26,7 @@ struct SimulateFlags {
 };
 
 /// Those named, or else those measured, or else the usual ones.
-std::vector<queues::Layout> layouts_to_simulate(const LayoutFlags& flags, const SimulatedWorkload& workload) {
+std::vector<queues::Layout> layouts_to_simulate(const LayoutFlags& flags, const MeasuredWorkload& workload) {
   const bool is_usual = flags.processes.empty() && flags.streams.empty();
   std::vector<queues::Layout> layouts;
   if (is_usual && !workload.measured.empty()) {
@@ -49,7 +49,7 @@ BenchFacts facts_for(const SimulateFlags& flags) {
   if (!flags.gpu && !facts.gpu)
     fail("{} was not measured on a GPU that the model knows. Name one with --gpu", flags.report->string());
   if (!flags.gpu || queues::gpu_model(*flags.gpu).name == facts.gpu) return facts;
-  for (SimulatedWorkload& workload : facts.workloads) workload.measured.clear();
+  for (MeasuredWorkload& workload : facts.workloads) workload.measured.clear();
   return {.gpu = flags.gpu, .workloads = facts.workloads};
 }
 
@@ -71,7 +71,7 @@ void settle_constants(const SimulateFlags& flags, const BenchFacts& facts, Simul
 int run_simulation(const SimulateFlags& flags) {
   check_layout_flags(flags.layouts);
   const BenchFacts facts = facts_for(flags);
-  Simulation simulation{.common = flags.scenario, .workloads = facts.workloads};
+  Simulation simulation{.common = flags.scenario};
   queues::simulate::Scenario& common = simulation.common;
   common.gpu = queues::gpu_model(facts.gpu.value());
   const bool is_amd = common.gpu.vendor == queues::Vendor::Amd;
@@ -86,10 +86,10 @@ int run_simulation(const SimulateFlags& flags) {
   simulation.policies = names.empty() ? queues::simulate::policies_for(common.gpu)
                                       : queues::simulate::policies_named(common.gpu, names);
   simulation.measured_policy = facts.has_mps ? simulation.policies.size() - 1 : 0;
-  for (SimulatedWorkload& workload : simulation.workloads) {
+  for (const MeasuredWorkload& workload : facts.workloads) {
     common.workload = workload.workload;
-    workload.rows =
-        compare(common, layouts_to_simulate(flags.layouts, workload), simulation.policies, flags.seconds);
+    const std::vector<queues::Layout> layouts = layouts_to_simulate(flags.layouts, workload);
+    simulation.workloads.push_back({workload, compare(common, layouts, simulation.policies, flags.seconds)});
   }
   print(flags.json ? simulation_json(simulation) : describe_simulation(simulation));
   return kSuccess;
@@ -115,11 +115,6 @@ void add_workload_flags(Command& command, queues::simulate::Scenario& scenario) 
 }
 
 }  // namespace
-
-std::optional<double> SimulatedWorkload::measured_at(const queues::Layout& layout) const {
-  const auto found = std::ranges::find(measured, layout, &std::pair<queues::Layout, double>::first);
-  return found == measured.end() ? std::nullopt : std::optional(found->second);
-}
 
 std::string Simulation::basis_of(std::string_view constant) const {
   const auto found = bases.find(std::string(constant));

@@ -1,22 +1,13 @@
-// A run of `queues simulate`, and what it reads and prints. docs/queue-bench.md lists the fields.
+// A run of `queues simulate`, and what it prints. docs/command-line.md lists the fields.
 #pragma once
 
-#include <filesystem>
-#include <map>
-
+#include "cli/queues_bench_facts.h"
 #include "queues/simulate/comparison.h"
 
 namespace tw::cli {
 
-/// One kernel's.
-struct SimulatedWorkload {
-  std::string name;
-  queues::simulate::Workload workload;
-  /// Requests a second, from a report of `queues bench`. They are only shown; the model never sees them.
-  std::vector<std::pair<queues::Layout, double>> measured;
+struct SimulatedWorkload : MeasuredWorkload {
   std::vector<queues::simulate::Row> rows;
-
-  [[nodiscard]] std::optional<double> measured_at(const queues::Layout& layout) const;
 };
 
 struct Simulation {
@@ -29,18 +20,6 @@ struct Simulation {
 
   [[nodiscard]] std::string basis_of(std::string_view constant) const;
 };
-
-/// What the simulator takes from a report of `queues bench --json`.
-struct BenchFacts {
-  std::optional<std::string> gpu;
-  std::optional<int> rings;
-  bool has_mps = false;
-  std::map<std::string, double> constants;  // by name
-  std::vector<SimulatedWorkload> workloads;
-};
-
-/// Throws an Error that names the file and the field.
-BenchFacts read_bench_facts(const std::filesystem::path& file);
 
 std::string describe_simulation(const Simulation& simulation);
 std::string simulation_json(const Simulation& simulation);

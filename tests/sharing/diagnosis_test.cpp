@@ -71,6 +71,14 @@ TEST(Diagnosis, DoesNotPromiseMoreOfAFullDevice) {
   EXPECT_FALSE(has_text(diagnosis.remedy, "MPS"));
 }
 
+TEST(Diagnosis, CallsADeviceFullOnlyNearWhatItsShareAllows) {
+  const auto cause_at = [](double scaling) {
+    return diagnosis_of(amd(), {measured({{4, 1}}, scaling), measured({{1, 4}}, scaling)}, 0.4).cause;
+  };
+  EXPECT_EQ(cause_at(2.4), Cause::Capacity);
+  EXPECT_EQ(cause_at(1), Cause::Unexplained);
+}
+
 TEST(Diagnosis, FindsNothingWrongWithClientsThatScale) {
   EXPECT_EQ(diagnosis_of(amd(), {measured({{4, 1}}, 3.8), measured({{1, 4}}, 3.9)}).cause, Cause::None);
 }

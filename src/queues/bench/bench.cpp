@@ -128,8 +128,9 @@ class Bench {
       };
       const Overlap preempted = overlap_with(KernelKind::Large, kLongSeconds);
       const Overlap leaving = overlap_with(KernelKind::Small, kShortSeconds);
-      if (preempted.takes_turns() && leaving.takes_turns())
-        report_.switching = {*preempted.turn, *leaving.handover, *preempted.handover};
+      if (!preempted.turn || !preempted.handover || !leaving.handover)
+        fail("two contexts were not seen to take turns");
+      report_.switching = {*preempted.turn, *leaving.handover, *preempted.handover};
     });
     if (failure)
       report_.warnings.push_back("the cost of a context switch is not measured: " + failure->reason);

@@ -78,9 +78,9 @@ class Evidence {
     } else {
       diagnosis.remedy =
           fmt::format("{}: {:.2f}x one client's rate, and {:.2f}x that of {}.", advice_for(*best_, machine_),
-                      scaling_.scaling_of(*best_), gain_of(*best_), to_string(layout_));
+                      scaling_.scaling_of(*best_), gain_of(*best_), to_string(layout_)) +
+          cost_in_queues(*best_, machine_);
     }
-    if (diagnosis.best != nullptr) diagnosis.remedy += cost_in_queues(*best_, machine_);
     diagnosis.remedy += further_advice(diagnosis.cause);
     return diagnosis;
   }
@@ -110,8 +110,8 @@ class Evidence {
 
   /// Whether the best that any arrangement did is what a full device would give.
   [[nodiscard]] bool fills_device() const {
-    const double demand = scaling_.workload.device_share * layout_.clients();
-    return demand > 1 && scaling_.scaling_of(*best_) * kClearGain > 1;
+    const double ceiling = 1 / scaling_.workload.device_share;
+    return ceiling < layout_.clients() && scaling_.scaling_of(*best_) * kClearGain > ceiling;
   }
 
   [[nodiscard]] Cause cause() const {
@@ -161,15 +161,15 @@ class Evidence {
                            : "Their overlap could not be measured.";
     if (!is_amd())
       return text +
-             " These measurements do not settle the cause: the clients may contend for "
-             "caches, for memory bandwidth or for the host.";
+             " These measurements do not settle the cause: the clients may contend for caches, for memory "
+             "bandwidth or for the host.";
     if (machine_.gpu && !is_oversubscribed()) {
       text += fmt::format(" Their {} queues fit the {} slots, so no shortage of queues is shown.",
                           queues_of(focus_.arrangement, machine_), machine_.gpu->slots);
     }
     return text +
-           " What remains is contention for compute units and caches, rebuilds of the runlist, "
-           "evictions, other processes' queues, and the host.";
+           " What remains is contention for compute units and caches, rebuilds of the runlist, evictions, "
+           "other processes' queues, and the host.";
   }
 
   [[nodiscard]] std::string explanation_of(Cause cause) const {
@@ -177,8 +177,8 @@ class Evidence {
       case Cause::None: return "They scale.";
       case Cause::Capacity:
         return fmt::format(
-            "The device is full: one client alone spreads over {:.0f}% of it, and no arrangement of {} "
-            "got past {:.2f}x.{}",
+            "The device is full: one client alone spreads over {:.0f}% of it, and no arrangement of {} got "
+            "past {:.2f}x.{}",
             100 * scaling_.workload.device_share, layout_.clients(), scaling_.scaling_of(*best_),
             takes_turns() ? " " + turns() : "");
       case Cause::TimeSlicing: return why_turns() + " " + turns();
@@ -188,8 +188,8 @@ class Evidence {
                            layout_.streams, machine_.rings, is_amd() ? "rings" : "connections");
       case Cause::Host:
         return fmt::format(
-            "The device waits for the host, which has {} cores, and spends {} on a request whose "
-            "kernel takes {}.",
+            "The device waits for the host, which has {} cores, and spends {} on a request whose kernel "
+            "takes {}.",
             machine_.host_cores, in_milliseconds(scaling_.host_seconds()),
             in_milliseconds(scaling_.workload.kernel_seconds));
       case Cause::Unexplained: return unexplained();
@@ -201,8 +201,7 @@ class Evidence {
   [[nodiscard]] std::string further_advice(Cause cause) const {
     if (cause == Cause::TimeSlicing && machine_.target.backend == Backend::Cuda && machine_.has_mps != true)
       return " If they have to stay processes, start MPS (`nvidia-cuda-mps-control -d`) and run this again; "
-             "it "
-             "was not measured.";
+             "it was not measured.";
     if (cause == Cause::Capacity) return " Much more needs a faster kernel or another device.";
     if (cause == Cause::Host) return " Batching requests would spare launches; it was not measured.";
     return "";
@@ -255,8 +254,7 @@ std::optional<Protection> best_protection(const BenchReport& report) {
     return measurement->service.clients[1].requests_per_second;
   };
   return Protection{best, fmt::format("{}: its p99 is then {}, against {} with {} and {} alone. The large "
-                                      "client goes from {:.0f} to {:.0f} "
-                                      "requests a second.",
+                                      "client goes from {:.0f} to {:.0f} requests a second.",
                                       advice_for(*best, report.machine), in_milliseconds(p99_of(*best)),
                                       in_milliseconds(p99_of(*first)), to_string(first->arrangement), alone,
                                       large_rate(first), large_rate(best)) +

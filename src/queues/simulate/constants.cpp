@@ -1,8 +1,15 @@
 #include "queues/simulate/constants.h"
 
+#include <algorithm>
 #include <array>
 
 namespace tw::queues::simulate {
+
+std::string ConstantRow::field() const {
+  std::string text(name);
+  std::ranges::replace(text, '-', '_');
+  return text;
+}
 
 std::span<const ConstantRow> constant_rows() {
   static constexpr std::array<ConstantRow, 6> kRows{{

@@ -13,6 +13,9 @@ struct ConstantRow {
   Vendor vendor;
   std::string_view meaning;
   std::string_view source;
+
+  /// Its name in JSON: time_slice for --time-slice.
+  [[nodiscard]] std::string field() const;
 };
 
 /// Every usual value is an assumption, and none is fitted to a measurement of several processes.

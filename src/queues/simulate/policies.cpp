@@ -21,8 +21,7 @@ std::vector<Policy> nvidia_policies() {
            Standing::Available,
            {Rules::Residency::Unlimited, Pause::Nobody},
            "The clients of an MPS server share its scheduling, and overlap as streams do. The model charges "
-           "nothing for "
-           "the server, and has not been checked against one."}};
+           "nothing for the server, and has not been checked against one."}};
 }
 
 std::vector<Policy> amd_policies(const GpuModel& gpu) {
@@ -33,43 +32,38 @@ std::vector<Policy> amd_policies(const GpuModel& gpu) {
        has_mes ? Standing::Hypothetical : Standing::Stock,
        {Rules::Residency::Runlist, Pause::Everybody},
        "Firmware reads one runlist of every process's queues. If they do not fit it gives them turns, idle "
-       "ones too, "
-       "and any change of queues pauses them all." +
+       "ones too, and any change of queues pauses them all." +
            no_list},
       {"mes",
        has_mes ? Standing::Stock : Standing::Hypothetical,
        {Rules::Residency::OnDemand, Pause::Nobody},
        std::string("Firmware is given queues singly, so a change pauses no others. The model assumes that "
-                   "idle queues "
-                   "give up their slots.") +
+                   "idle queues give up their slots.") +
            (has_mes ? "" : " Only gfx11 and later have it, and no parameter gives it to this GPU.")}};
   if (has_mes) std::swap(policies[0], policies[1]);
   const Rules stock = policies.front().rules;
-  append(
-      policies,
-      {{"queue-ids-by-pid", Standing::NoEffect, stock,
-        "A queue ID is a handle within one process. The scheduler is never given it, so equal IDs in two "
-        "processes do not collide."},
-       {"queue-ids-by-pasid", Standing::NoEffect, stock,
-        "As by PID: the scheduler tells queues apart by their descriptors and doorbells, which differ "
-        "already."},
-       {"runlist-per-process",
-        Standing::Hypothetical,
-        {Rules::Residency::Runlist, Pause::ThatProcess},
-        "The firmware takes one list, which holds all processes and does not serialise them. With several, a "
-        "change "
-        "of queues would pause only its own process; slots and VMIDs would be as few." +
-            no_list},
-       {"async-runlist",
-        Standing::Hypothetical,
-        {Rules::Residency::Runlist, Pause::Everybody, true},
-        "No launch submits a runlist, so only a change of queues could gain: its caller would not wait, and "
-        "changes "
-        "would merge, but all queues would still pause." +
-            no_list},
-       {"ring-per-process", Standing::NoEffect, stock,
-        "Every user queue has a ring of its own already. Only the streams of one process share rings, which "
-        "GPU_MAX_HW_QUEUES governs."}});
+  append(policies,
+         {{"queue-ids-by-pid", Standing::NoEffect, stock,
+           "A queue ID is a handle within one process. The scheduler is never given it, so equal IDs in two "
+           "processes do not collide."},
+          {"queue-ids-by-pasid", Standing::NoEffect, stock,
+           "As by PID: the scheduler tells queues apart by their descriptors and doorbells, which differ "
+           "already."},
+          {"runlist-per-process",
+           Standing::Hypothetical,
+           {Rules::Residency::Runlist, Pause::ThatProcess},
+           "The firmware takes one list, which holds all processes and does not serialise them. With "
+           "several, a change of queues would pause only its own process; slots and VMIDs would be as few." +
+               no_list},
+          {"async-runlist",
+           Standing::Hypothetical,
+           {Rules::Residency::Runlist, Pause::Everybody, true},
+           "No launch submits a runlist, so only a change of queues could gain: its caller would not wait, "
+           "and changes would merge, but all queues would still pause." +
+               no_list},
+          {"ring-per-process", Standing::NoEffect, stock,
+           "Every user queue has a ring of its own already. Only the streams of one process share rings, "
+           "which GPU_MAX_HW_QUEUES governs."}});
   return policies;
 }
 
