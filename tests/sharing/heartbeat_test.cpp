@@ -1,6 +1,9 @@
 // The kernels of `queues bench`, and what is read from their beats.
 #include "queues/bench/heartbeat.h"
 
+#include <algorithm>
+#include <array>
+
 #include "codegen/codegen.h"
 #include "codegen/tools.h"
 #include "common/source_tree.h"

@@ -45,9 +45,10 @@ TEST(Model, GivesNvidiasProcessesTurns) {
   EXPECT_ABOUT(outcome_of(scenario).service.latency.p50, 5e-3);
   EXPECT_ABOUT(rate_of(scenario, "mps"), 4000);
   EXPECT_ABOUT(rate_of(scenario_on("h100", {1, 16})), 16'000);
-  // The streams of a process start together after a switch, and so leave it without work together.
+  // A turn is one kernel long if a process's streams are in step, and else they keep it for the whole slice.
   scenario.layout = {2, 2};
-  EXPECT_ABOUT(rate_of(scenario), 1600);
+  EXPECT_GT(rate_of(scenario), 2 / (0.99e-3 + 0.26e-3));
+  EXPECT_LT(rate_of(scenario), 2000 * 2 / (2 + 0.25));
 }
 
 TEST(Model, PreemptsALongKernelAtTheEndOfItsSlice) {
