@@ -113,7 +113,7 @@ Json gpu_json(const Gpu& gpu) {
   json["gpu_id"] = hex(gpu.sources.heading.gpu_id);
   json["architecture"] = gpu.model ? Json(gpu.model->architecture) : Json();
   json["scheduler"] = scheduler_json(gpu.scheduler);
-  json["xccs"] = maybe(gpu.xccs);
+  json["xccs"] = exact(gpu.xccs);
   json["slots"] = limit_json(gpu.slots);
   json["process_limit"] = limit_json(gpu.process_limit);
   json["processes"] = exact(gpu.processes);

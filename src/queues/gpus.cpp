@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <map>
 
 #include "support/algorithm.h"
 #include "support/error.h"
@@ -82,6 +83,15 @@ bool spells(const std::vector<std::string>& words, std::string name) {
   return false;
 }
 
+/// The architecture whose limits a family has; any other word stays.
+std::string architecture_of(const std::string& word) {
+  static const std::map<std::string, std::string> families{{"mi200", "gfx90a"},  {"mi300", "gfx942"},
+                                                           {"mi350", "gfx950"},  {"mi308", "gfx942"},
+                                                           {"gfx11", "gfx1100"}, {"gfx12", "gfx1200"}};
+  const auto found = families.find(word);
+  return found == families.end() ? word : found->second;
+}
+
 /// In "gfx90a" the last two digits are hexadecimal: the minor version and the stepping.
 std::optional<int> gfx_version_of(std::string_view word) {
   if (!word.starts_with("gfx") || word.size() < 6 || word.size() > 7) return std::nullopt;
@@ -150,7 +160,7 @@ std::optional<GpuModel> try_gpu_model(std::string_view name) {
   }
   const bool wants_partition = contains(words, "cpx");
   for (size_t at = 0; at < words.size() && !best; ++at) {
-    const std::string& word = words[at];
+    const std::string word = architecture_of(words[at]);
     if (const std::optional<int> version = gfx_version_of(word)) {
       best = amd_model(*version, wants_partition ? std::optional(1) : std::nullopt);
       if (best && wants_partition && *version / 10000 == 9 && *version >= kGfx940) best->name += "-cpx";

@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import shutil
 import subprocess
 import textwrap
 
@@ -33,6 +34,7 @@ PASTES = {
     "other blanks": lambda text: text.replace("  ", "\t").replace(" ", "\xa0"),
     "upper case": str.upper,
     "wrapped": lambda text: each_line(text, lambda line: textwrap.fill(line, 72)),
+    "wrapped by a terminal": lambda text: each_line(text, lambda line: line[:80] + "\n" + line[80:]),
     "junk around": lambda text: random.Random(1).randbytes(9000) + b"\n" + text.encode() + bytes(5000),
 }
 
@@ -103,6 +105,23 @@ def test_a_runlist_cut_between_packets_is_not_taken_to_fit(tw):
     assert (report["warnings"][0]["file"], report["warnings"][0]["line"]) == ("r", 10)
 
 
+def test_mqds_that_lost_a_whole_process_or_image_gives_no_exact_count(tw):
+    lines = DUMPS["mqds"].splitlines(keepends=True)
+    second_process = next(at for at, line in enumerate(lines) if line.startswith("Process 101"))
+    for piece in (lines[second_process - 3 :], lines[:-64]):
+        report = inspect(tw, {"m": "".join(piece)})
+        assert report["gpus"][0]["compute_queues"] is None
+        assert len(report["warnings"]) == 1
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["amdgpu: Runlist is getting oversubscribed due to too many", "Selected queue refCount: 0x7f55"],
+)
+def test_a_cut_line_of_a_log_gets_a_warning(tw, line):
+    assert [warning["line"] for warning in inspect(tw, {"log": "\n" + line})["warnings"]] == [2]
+
+
 def test_a_search_for_a_message_is_not_that_message(tw):
     write(tw.directory, {"log": "$ dmesg | grep 'Runlist is getting oversubscribed'\n$\n"})
     assert "nothing about GPU queues is in log." in tw.error("queues inspect log")
@@ -114,6 +133,8 @@ def test_what_cannot_be_read_is_named(tw):
     assert "cannot read absent: No such file or directory" in tw.error("queues inspect d absent")
     assert "nothing about GPU queues" in tw.error("queues inspect /dev/zero")
     write(tw.directory, {"d/r": DUMPS["rls"]})
+    archive = shutil.make_archive(tw.directory / "dump", "tar", tw.directory / "d")
+    assert "an archive: unpack it first" in tw.error(f"queues inspect {archive}")
     (tw.directory / "d/loop").symlink_to(".")
     result = tw("queues inspect d d/r")
     assert "Read d/r (rls).\nNothing known is in d/log.gz or d/notes." in result.stdout

@@ -47,7 +47,7 @@ def test_the_checker_objects_to_wrong_facts_and_false_claims(tw):
 
 def test_the_text_has_the_verdict_the_remedy_the_join_and_the_map(tw):
     text = " ".join(tw("queues inspect", SAMPLES / "too_many_queues_gfx1030").stdout.split())
-    assert "OVERSUBSCRIBED. 12 compute queues for 8 slots, 3 processes of at most 8." in text
+    assert "OVERSUBSCRIBED. 12 compute queues for 8 slots; 3 processes, where the limit is 8." in text
     assert "GPU_MAX_HW_QUEUES=1. That makes 6 queues for 8 slots; the next value up makes 9." in text
     assert "2207 0x8002 1 compute 2,3 0x1802 0x7f5500200000 1 MiB 7 0" in text
     assert "2200 0x8001 0 compute none 0x1000" in text
@@ -115,6 +115,28 @@ def test_evicted_queues_are_owned_but_not_active(tw):
     assert alone["warnings"] == report["warnings"] == []
 
 
+@pytest.mark.parametrize("witness", ["hqds", "evicted_ms"])
+def test_a_runlist_that_ends_with_an_evicted_process_is_not_taken_as_cut(tw, witness):
+    gpu = Gpu("gfx90a", [Process(7, evicted=True), *processes(4)])
+    files = {"h": gpu.hqds()} if witness == "hqds" else {f"proc/7/stats_{gpu.gpu_id}/evicted_ms": "90\n"}
+    report = inspect(tw, {"r": gpu.rls().rstrip(), **gpu.sysfs(), **files})
+    assert facts(report, "oversubscribed warnings") == (False, [])
+
+
+def test_a_runlist_that_fits_overrules_the_usual_number_of_slots(tw):
+    gpu = Gpu("gfx90a", processes(3, 9))
+    gpu.slots += [(pipe, 1) for pipe in range(4)]
+    assert facts(inspect(tw, {"r": gpu.rls()})["gpus"][0], "slots oversubscribed") == (None, False)
+
+
+def test_two_copies_of_sysfs_are_not_added_up(tw):
+    copies = {"before": Gpu("gfx90a", [Process(8), Process(9)]), "during": Gpu("gfx90a", processes(4))}
+    files = {f"{copy}/{name}": text for copy, gpu in copies.items() for name, text in gpu.sysfs().items()}
+    report = inspect(tw, files)
+    assert facts(report["gpus"][0], "processes compute_queues oversubscribed") == (4, 20, False)
+    assert report["warnings"][0]["file"].startswith("dump/before/")
+
+
 def test_slots_alone_cannot_show_the_queues_that_wait(tw):
     gpu = inspect(tw, {"slots": Gpu("gfx1030", processes(3, 4)).hqds()})["gpus"][0]
     assert facts(gpu, "slots mapped_queues compute_queues oversubscribed") == (8, 8, None, None)
@@ -178,10 +200,24 @@ def test_a_patched_drivers_trace_has_no_slots_and_repeats_its_queues(tw):
     report = inspect(tw, {"trace": trace})
     assert facts(report, "processes doorbell_collisions oversubscribed") == (2, 0, None)
     assert [facts(queue, "pasid slot") for queue in report["queues"]] == [(32770, None), (32771, None)]
-    assert kinds(report) == ["unassigned_fields"]
-    doubtful = inspect(tw, {"trace": trace.replace("0x1800", "0x1000")})
-    assert doubtful["doorbell_collisions"] is None
-    assert facts(doubtful["findings"][0], "severity kind") == ("warning", "doorbell_collision")
+    assert kinds(report) == ["separate_queues", "unassigned_fields"]
+
+
+@pytest.mark.parametrize(
+    ("event", "pids", "gpu", "count", "severity"),
+    [
+        ("map_queues_cpsch", (2, 3), "", 1, "problem"),
+        ("map_queues_cpsch", (2, 3, 2, 3), "", 1, "warning"),
+        ("map_queues_cpsch", (2, 3, 2, 3), "gpu_id=9a41", 1, "problem"),
+        ("map_queues_cpsch", (2, 2, 3, 3), "", None, "warning"),
+        ("create", (2, 3), "gpu_id=0x9a41", None, "warning"),
+    ],
+)
+def test_a_traced_doorbell_collides_only_if_both_queues_lived_at_once(tw, event, pids, gpu, count, severity):
+    trace = "".join(f"{event}: pid={pid} queue_id=0 doorbell=0x1000 {gpu}\n" for pid in pids)
+    report = inspect(tw, {"trace": trace})
+    assert facts(report["gpus"][0], "gpu_id doorbell_collisions") == ("0x9a41" if gpu else None, count)
+    assert facts(report["findings"][0], "severity kind") == (severity, "doorbell_collision")
 
 
 def test_a_log_ties_the_ids_of_sysfs_to_doorbells_and_adds_no_queue(tw):
@@ -205,6 +241,12 @@ def test_hip_logs_are_parted_by_pid_and_joined_to_rings(tw):
     ]
     assert [queue["streams"] for queue in report["gpus"][0]["queues"]] == [None, 1, None, 2]
     assert report["findings"][0]["evidence"] == ["2 streams on ring 0x7f5500200000 (dump/out:3)"]
+
+
+def test_a_newer_runtime_chooses_rings_by_depth(tw):
+    log = "Created SWq=0x10 to map on HWq=0x200000 with size 16384 with priority 1, cooperative: 0\n"
+    log += "Selected queue (mode=1): 0x200000 refCount: 2, depth: 0, metric: 1\n"
+    assert inspect(tw, {"out": log})["peak_streams_per_ring"] == {"0x200000": 2}
 
 
 @pytest.mark.parametrize("engine_is_first", [False, True])
@@ -235,8 +277,10 @@ def test_umr_registers_have_a_slot_only_with_their_command(tw):
     assert inspect(tw, {"u": "$ sudo umr --sbank 1 3 2 -s navi21.gfx1030\n" + text})["slot"] == [3, 2]
 
 
-def test_timings_are_set_against_the_limits(tw):
+@pytest.mark.parametrize("spelling", [{}, {",": ";", ".": ","}, {",": "\t"}, {",": '","'}])
+def test_timings_are_set_against_the_limits(tw, spelling):
     table = "mode,processes,gpu_max_hw_queues,total_s\nSPX,8,2,1.5\nSPX,5,4,7\nCPX,7,1,9\n"
+    table = table.translate(str.maketrans(spelling))
     assert [finding["evidence"] for finding in inspect(tw, {"t": table})["findings"]] == [
         ["beyond them: total_s 9 in 1 row"],
         ["within the limits: total_s 1.5 in 1 row", "beyond them: total_s 7 in 1 row"],

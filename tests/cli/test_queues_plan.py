@@ -9,6 +9,8 @@ import pytest
         ("mi308x --processes 8 --streams 1", True, 2),
         ("mi300a --processes 5 --streams 4", False, 3),
         ("MI300X --processes 8 --streams 16", False, 2),
+        ("MI300 --processes 6 --streams 4", False, 3),
+        ("gfx11 --processes 2 --streams 4", False, 3),
         ("gfx90a --processes 12 --streams 4", False, 1),
         ("mi250x --processes 1 --streams 64", True, 23),
         ("gfx1030 --processes 3 --streams 3", False, 1),
@@ -57,6 +59,13 @@ def test_nvidia_needs_connections_for_streams_and_mps_for_processes(tw):
     plan = tw.json("queues plan --gpu h100 --processes 4")
     assert (plan["fits"], plan["needs_mps"], plan["mps_percentage"]) == (False, True, 25)
     assert "nvidia-cuda-mps-control -d" in tw("queues plan --gpu h100 --processes 4").stdout
+
+
+def test_the_text_says_what_fitting_leaves_out(tw):
+    assert "16 streams share 8 channels" in tw("queues plan --gpu h100 --streams 16").stdout
+    text = tw("queues plan --gpu mi308x --processes 8 --streams 16").stdout
+    assert "4 shared by its 16 streams" in text
+    assert "No slot is spare" in text
 
 
 def test_wrong_requests(tw):

@@ -176,6 +176,7 @@ struct LoggedQueue {
   int64_t last_line = 0;  // that shows it alive, or ends it
   bool is_destroyed = false;
   bool is_traced = false;  // by a patched driver, which need not log its end
+  bool is_listed = false;  // the trace is of a runlist being mapped, which names every live queue
   bool has_decimal_pasid = false;
 };
 
@@ -205,6 +206,7 @@ struct KernelEvents {
   std::map<FailedCreation, Tally> failed_creations;
   Tally sdma_exhausted;
   Tally rebuilds;
+  std::pair<int, int> longest_runlist;  // its queues, SDMA included, and its processes
   Tally evictions;
   Tally unassigned_slots;        // traces of pipe and queue under firmware scheduling
   std::optional<Place> no_hws;   // shows that the driver assigns slots itself
@@ -257,8 +259,8 @@ struct Capture {
   std::vector<SlotDump> slot_dumps;
   std::vector<MqdDump> mqd_dumps;
   std::vector<Runlist> runlists;
-  std::map<std::string, TopologyNode> nodes;               // by folder
-  std::map<int, SysfsProcess> processes;                   // by pid
+  std::map<std::string, TopologyNode> nodes;                     // by folder
+  std::map<std::string, std::map<int, SysfsProcess>> processes;  // by copy of sysfs, then by pid
   bool lists_processes = false;                            // sysfs's folder of them was there, even if empty
   std::map<std::string, Reading, std::less<>> parameters;  // of the amdgpu module
   KernelEvents log;

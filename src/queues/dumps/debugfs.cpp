@@ -49,19 +49,28 @@ bool has_every_slot(const SlotDump& dump) {
          std::ranges::all_of(by_xcc, [&](const auto& xcc) { return xcc.second == whole; });
 }
 
+bool lacks_last_images(const MqdDump& dump) {
+  return std::ranges::any_of(dump.queues, [&](const SavedQueue& queue) {
+    const SavedQueue& last = dump.queues.back();
+    return last.type == QueueType::Compute && queue.gpu_id == last.gpu_id &&
+           queue.images.size() > last.images.size();
+  });
+}
+
 class DebugfsReader : public Reader {
  public:
   explicit DebugfsReader(Capture& capture) : capture_(capture) {}
 
   std::optional<std::string_view> read(const Line& line) override {
     format_.reset();
-    if (const std::optional<HexRow> row = rows_.parse(line)) {
+    const std::optional<HexRow> row = rows_.parse(line);
+    if (row) {
       add_row(*row, line);
     } else if (!read_slot_heading(line) && !read_queue_heading(line)) {
       read_node_heading(line);
     }
     if (format_) last_ = line.place();
-    if (breaks_off(line)) break_ = line.number;
+    if (line.is_unfinished && (row ? !row->stub.empty() : starts_a_row(line))) break_ = line.number;
     return format_;
   }
 
@@ -79,6 +88,7 @@ class DebugfsReader : public Reader {
     if (const auto match = scan(line.text, "node %d , gpu_id %x :")) {
       end_node(true);
       end_mqds();
+      has_stray_rows_ = false;
       heading_ = {match->integer(0), static_cast<uint32_t>((*match)[1])};
       begin(Section::Node, line);
     } else if (scan(line.text, "no active runlist")) {
@@ -119,7 +129,7 @@ class DebugfsReader : public Reader {
     if (!process && !device && !scan(line.text, "diq on device %x")) return false;
     end_node(true);
     if (process && pids_seen_.contains(process->integer(0))) end_mqds();
-    if (!mqds_) mqds_ = {.place = line.place()};
+    if (!mqds_) mqds_ = {.place = line.place(), .is_whole = !std::exchange(has_stray_rows_, false)};
     format_ = "mqds";
     begin(Section::DriversOwn, line);
     if (process) {
@@ -217,6 +227,7 @@ class DebugfsReader : public Reader {
     if (runlist.processes.empty() && !runlist.chain && !has_heading) {
       capture_.warn(start_, "these rows of words have no heading above them, and are left out");
       if (mqds_) mqds_->is_whole = false;
+      has_stray_rows_ = !mqds_;
       return;
     }
     runlist.may_go_on = !is_followed && !runlist.chain && rows_.may_go_on();
@@ -252,6 +263,8 @@ class DebugfsReader : public Reader {
 
   void end_mqds() {
     if (!mqds_) return;
+    if (mqds_->is_whole && lacks_last_images(*mqds_))
+      mark_cut(*mqds_, mqds_->queues.back().place.line, "this queue has fewer XCCs' images than the others");
     capture_.mqd_dumps.push_back(*std::exchange(mqds_, std::nullopt));
     ++capture_.records;
     pids_seen_.clear();
@@ -281,6 +294,7 @@ class DebugfsReader : public Reader {
   std::set<int> pids_seen_;  // likewise
   Owner owner_;
   bool is_first_image_ = false;
+  bool has_stray_rows_ = false;  // which may be the end of a queue whose start is lost
 };
 
 }  // namespace

@@ -23,10 +23,9 @@ std::vector<uint32_t> take_words(std::string_view& text, size_t most) {
 
 }  // namespace
 
-bool breaks_off(const Line& line) {
+bool starts_a_row(const Line& line) {
   const std::string_view last = line.text.substr(line.text.rfind(' ') + 1);
-  const bool is_whole_word = last.size() == kDigits && last.size() < line.text.size();
-  return line.is_unfinished && !is_whole_word && whole_number(last.substr(0, kDigits), 16);
+  return whole_number(last.substr(0, kDigits), 16).has_value();
 }
 
 std::optional<HexRow> HexRows::parse(const Line& line) const {
@@ -36,10 +35,12 @@ std::optional<HexRow> HexRows::parse(const Line& line) const {
     if (!address || *address % 4 != 0) continue;
     std::string_view rest = text.substr(colon + 1);
     HexRow row{static_cast<uint32_t>(*address / 4), take_words(rest, kRowWords)};
+    if (whole_number(rest, 16)) row.stub = rest;
     if (!row.words.empty()) return row;
   }
   if (empty() || lines_.rbegin()->second + 1 != line.number) return std::nullopt;
-  std::string_view rest = text;
+  const std::string rejoined = stub_ + std::string(text);
+  std::string_view rest = rejoined;
   HexRow row{end(), take_words(rest, kRowWords - last_row_words_)};
   return rest.empty() ? std::optional(row) : std::nullopt;
 }
@@ -48,6 +49,7 @@ void HexRows::add(const HexRow& row, const Line& line) {
   const bool is_wrapped = !line.has(":");
   last_row_words_ = (is_wrapped ? last_row_words_ : 0) + row.words.size();
   is_unfinished_ = line.is_unfinished;
+  stub_ = row.stub;
   lines_.emplace_hint(lines_.end(), row.index, line.number);
   uint32_t index = row.index;
   for (const uint32_t word : row.words) words_.emplace_hint(words_.end(), index++, word);

@@ -10,10 +10,11 @@ namespace tw::queues::dumps {
 struct HexRow {
   uint32_t index = 0;  // of its first word: the byte address over 4
   std::vector<uint32_t> words;
+  std::string stub;  // the start of a further word, where a terminal wrapped the row
 };
 
-/// Whether the file ends in the middle of a row's address or word.
-bool breaks_off(const Line& line);
+/// Whether a line that is no row could be the start of one.
+bool starts_a_row(const Line& line);
 
 /// Rows in rising order: one slot, one image of a queue, or one runlist.
 class HexRows {
@@ -40,6 +41,7 @@ class HexRows {
   Words words_;
   std::map<uint32_t, int64_t> lines_;
   size_t last_row_words_ = 0;
+  std::string stub_;
   bool is_unfinished_ = false;
 };
 

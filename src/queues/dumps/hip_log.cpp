@@ -70,12 +70,14 @@ class HipLogReader : public Reader {
       if (line.has("releasequeue") && count->integer(1) < kMostStreams)
         set_streams(replay, (*count)[0], count->integer(1) + 1, line);
       set_streams(replay, (*count)[0], count->integer(1), line);
+    } else if (const auto chosen = scan(line.text, "selected queue (mode=%d): %x refcount: %d ,")) {
+      set_streams(replay_of(line), (*chosen)[1], chosen->integer(2), line);
     } else if (const auto limit = scan(line.text, "maximum per priority is: %d")) {
       replay_of(line).process.max_hw_queues = limit->integer(0);
-    } else if (const auto deleted = scan(line.text, "deleting hardware queue %x")) {
+    } else if (const auto deleted = scan(line.text, "hardware queue %x"); deleted && line.has("deleting")) {
       forget(replay_of(line), (*deleted)[0]);
-    } else if (line.has("created swq=")) {
-      capture_.warn(line.place(), "this line about a new queue is cut short, and is left out");
+    } else if (line.has("created swq=") || (line.has("queue refcount:") && !line.has("grep "))) {
+      capture_.warn(line.place(), "this line about a queue is cut short, and is left out");
     } else {
       return false;
     }

@@ -66,14 +66,18 @@ class KernelLogReader : public Reader {
   bool read_event(const Line& line) {
     if (const auto overflow = scan(line.text, "runlist is getting oversubscribed")) {
       count(log_.overflows[overflow_in(line, overflow->rest)], line);
+      if (line.has("due to") && overflow->rest.find('.') == std::string_view::npos)
+        capture_.warn(line.place(), "this line is cut short, so it may have lost a reason");
     } else if (scan(line.text, "no more sdma queue") || scan(line.text, "no more xgmi sdma queue")) {
       count(log_.sdma_exhausted, line);
     } else if (const auto failure = scan(line.text, "dqm create queue type %d failed. ret -%d")) {
       const QueueType type = queue_type((*failure)[0]).value_or(QueueType::Compute);
       count(log_.failed_creations[{owner_in(line.text).value_or(Owner{}), type, -failure->integer(1)}], line);
       creation_.reset();
-    } else if (scan(line.text, "building runlist ib")) {
+    } else if (const auto rebuild =
+                   scan(line.text, "building runlist ib process count: %d queues count %d")) {
       count(log_.rebuilds, line);
+      log_.longest_runlist = std::max(log_.longest_runlist, {rebuild->integer(1), rebuild->integer(0)});
     } else if (scan(line.text, "evicting pasid %n queues") || scan(line.text, "evicting process pid %n")) {
       count(log_.evictions, line);
     } else if (scan(line.text, "sw scheduler is used")) {
@@ -144,10 +148,12 @@ class KernelLogReader : public Reader {
                       .gpu_id = value_of(line, {"gpu_id = %n", "gpu = %n"}),
                       .registers = {.doorbell = value_of(line, {"doorbell = %n", "doorbell_off = %n"})},
                       .is_traced = true,
+                      .is_listed = line.has("map_queues"),
                       .has_decimal_pasid = !scan(line.text, "pasid = 0x")};
     if (queue.owner == Owner{}) {
       capture_.warn(line.place(),
-                    "this trace line has no pid or pasid, without which a queue ID names nothing");
+                    "this trace line has no pid or pasid, so it is left out: every process counts its queue "
+                    "IDs and doorbell offsets for itself");
       return true;
     }
     if (scan(line.text, "type = sdma") ||

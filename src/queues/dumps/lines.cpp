@@ -20,7 +20,9 @@ std::optional<uint64_t> take_number(std::string_view& text, char conversion) {
   const bool has_prefix = conversion != 'd' && text.starts_with("0x");
   if (has_prefix) text.remove_prefix(2);
   uint64_t value = 0;
-  const int base = has_prefix || conversion == 'x' ? 16 : 10;
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789abcdef"));
+  const bool has_letters = conversion == 'n' && digits.find_first_of("abcdef") != text.npos;
+  const int base = has_prefix || has_letters || conversion == 'x' ? 16 : 10;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
   if (error != std::errc() || (conversion != 'x' && value > std::numeric_limits<int>::max())) return {};
   text.remove_prefix(end - text.data());

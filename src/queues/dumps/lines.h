@@ -58,7 +58,8 @@ struct Match {
 };
 
 /// Finds `format`, which starts with plain text, at the start of a word. In it %d is a decimal that fits an
-/// int, %x is hexadecimal with or without 0x, %n is a %d or starts with 0x, and a blank may be absent.
+/// int, %x is hexadecimal with or without 0x, %n is a %d unless 0x or a letter shows otherwise, and a blank
+/// may be absent.
 std::optional<Match> scan(std::string_view text, std::string_view format);
 
 /// The whole of `text` as a number.

@@ -60,7 +60,8 @@ void read_amd(Capture& capture, const fs::path& root) {
   for (const fs::path& card : entries_of(root / "sys/class/drm"))
     read_path(capture, card / "device/enforce_isolation");
   read(root / "dev/kmsg");
-  for (const auto& [pid, process] : capture.processes) {
+  if (capture.processes.empty()) return;
+  for (const auto& [pid, process] : capture.processes.begin()->second) {
     const std::string name = printable(text_or_nothing(root / "proc" / std::to_string(pid) / "comm"));
     if (!name.empty()) capture.process_names[pid] = name;
   }

@@ -1,4 +1,5 @@
 // A table of timings is evidence too, once each row is set against the limits.
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -22,8 +23,17 @@ class MeasurementReader : public Reader {
 
   std::optional<std::string_view> read(const Line& line) override {
     if (headings_.empty() && !line.has("processes")) return std::nullopt;
-    const std::vector<std::string_view> cells = split(line.text, ',');
-    if (contains(cells, "processes") && std::ranges::any_of(cells, is_time_or_rate)) {
+    // Spreadsheets also save quotes, tabs, or semicolons with decimal commas.
+    if (headings_.empty()) separator_ = line.has(";") ? ';' : line.has(",") ? ',' : ' ';
+    std::string text(line.text);
+    std::erase(text, '"');
+    if (separator_ != ',') std::ranges::replace(text, ',', '.');
+    const std::vector<std::string_view> cells = split(text, separator_);
+    const auto is_result = [&](std::string_view heading) {
+      // Between blanks, only a name such as total_s tells a table from a sentence.
+      return is_time_or_rate(heading) && (separator_ != ' ' || heading.find('_') != std::string_view::npos);
+    };
+    if (contains(cells, "processes") && std::ranges::any_of(cells, is_result)) {
       headings_.assign(cells.begin(), cells.end());
     } else if (cells.size() != headings_.size()) {
       if (cells.size() > 1 && !headings_.empty()) capture_.warn(line.place(), "the table ends at this line");
@@ -66,6 +76,7 @@ class MeasurementReader : public Reader {
 
   Capture& capture_;
   std::vector<std::string> headings_;
+  char separator_ = ',';
 };
 
 }  // namespace

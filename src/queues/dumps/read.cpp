@@ -19,12 +19,13 @@ namespace fs = std::filesystem;
 constexpr size_t kPieceBytes = 1 << 16;
 constexpr uint64_t kBinaryPatience = 4 << 20;  // bytes of a binary file in which to find a known line
 
-bool is_compressed(std::string_view bytes) {
-  return std::ranges::any_of(std::initializer_list<std::string_view>{"\x1f\x8b", "PK\x03\x04",
-                                                                     "\xfd"
-                                                                     "7zXZ",
-                                                                     "\x28\xb5\x2f\xfd"},
-                             [&](std::string_view magic) { return bytes.starts_with(magic); });
+/// By gzip, zip, xz, zstd, bzip2 or tar.
+bool is_packed(std::string_view bytes) {
+  constexpr std::array<std::string_view, 5> kMagics{"\x1f\x8b", "PK\3\4", "\3757zXZ", "\x28\xb5\x2f\xfd",
+                                                    "BZh9"};
+  constexpr size_t kTarMagic = 257;
+  return std::ranges::any_of(kMagics, [&](std::string_view magic) { return bytes.starts_with(magic); }) ||
+         (bytes.size() > kTarMagic && bytes.substr(kTarMagic).starts_with("ustar"));
 }
 
 /// Offers each line of one file to every reader, until one knows it.
@@ -44,8 +45,8 @@ class FileReader {
 
   /// False once there is no use in reading on.
   bool feed(std::string_view bytes) {
-    if (size_ == 0 && is_compressed(bytes)) {
-      capture_.warn({file_.name}, "this is compressed: unpack it first");
+    if (size_ == 0 && is_packed(bytes)) {
+      capture_.warn({file_.name}, "this is compressed, or an archive: unpack it first");
       is_stopped_ = true;
     }
     size_ += bytes.size();
@@ -201,8 +202,7 @@ Capture read_paths(const std::vector<fs::path>& paths) {
     causes += fmt::format("\n{}: {}", to_string(warning.place), warning.message);
   fail(
       "nothing about GPU queues is in {}{}. These are known: the KFD driver's sysfs folder, its hqds, mqds "
-      "and rls, "
-      "kernel logs, HIP logs from AMD_LOG_LEVEL=3, and the output of `umr -cpc`.{}",
+      "and rls, kernel logs, HIP logs from AMD_LOG_LEVEL=3, and the output of `umr -cpc`.{}",
       paths.front() == "-" ? "standard input" : paths.front().string(),
       paths.size() > 1 ? " or the other paths" : "", causes);
 }

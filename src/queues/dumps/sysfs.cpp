@@ -32,7 +32,10 @@ class PathEnd {
 
   std::string_view operator[](size_t up) const { return up < parts_.size() ? parts_.rbegin()[up] : ""; }
   [[nodiscard]] std::optional<int> number(size_t up) const { return small_number((*this)[up]); }
-  [[nodiscard]] std::string folder() const { return std::string(path_.substr(0, path_.rfind('/'))); }
+  /// The folder that holds the part `up`.
+  [[nodiscard]] std::string folder(size_t up = 0) const {
+    return std::string(path_.substr(0, up < parts_.size() ? (*this)[up].data() - path_.data() : 0));
+  }
 
  private:
   std::string_view path_;
@@ -53,6 +56,7 @@ class SysfsReader : public Reader {
       if (read_property(path_, text, line)) return "sysfs";
       return is_first ? read_value(PathEnd(path_), text, line) : std::nullopt;
     }
+    is_listing_ = true;
     const size_t blank = text.rfind(' ', slash);
     const std::string_view from_path = text.substr(blank == std::string_view::npos ? 0 : blank + 1);
     const std::string_view path = from_path.substr(0, from_path.find_first_of(": ", from_path.rfind('/')));
@@ -102,7 +106,7 @@ class SysfsReader : public Reader {
     if (!value) {
       capture_.warn(line.place(), "`" + std::string(name) + "` should be one decimal number");
     } else if (is_of_queue) {
-      const auto [entry, is_new] = process_of(*end.number(3)).queues.try_emplace(*end.number(1));
+      const auto [entry, is_new] = process_of(end, 3, line).queues.try_emplace(*end.number(1));
       SysfsQueue& queue = entry->second;
       if (is_new) queue.place = line.place();
       capture_.records += is_new ? 1 : 0;
@@ -110,12 +114,12 @@ class SysfsReader : public Reader {
       if (name == "size") queue.ring_bytes = *value;
       if (name == "gpuid") queue.gpu_id = *value;
     } else if (evicted_on) {
-      process_of(*end.number(2)).evicted_ms[*evicted_on] = {line.place(), *value};
+      process_of(end, 2, line).evicted_ms[*evicted_on] = {line.place(), *value};
     } else if (name == "gpu_id") {
       node_of(end.folder(), end.number(1), line).heading.gpu_id = *value;
     } else {
       // Newer drivers keep the file, and print 0.
-      process_of(*end.number(1)).pasid = *value != 0 ? value : std::nullopt;
+      process_of(end, 1, line).pasid = *value != 0 ? value : std::nullopt;
     }
     return "sysfs";
   }
@@ -132,10 +136,13 @@ class SysfsReader : public Reader {
     return "sysfs";
   }
 
-  SysfsProcess& process_of(int pid) {
+  /// The pid is the part `up`. Each folder of pids is a capture of its own, as is each text that lists one.
+  SysfsProcess& process_of(const PathEnd& end, size_t up, const Line& line) {
     capture_.lists_processes = true;
-    capture_.records += capture_.processes.contains(pid) ? 0 : 1;
-    return capture_.processes[pid];
+    auto& copy = capture_.processes[std::string(is_listing_ ? line.file : "") + end.folder(up)];
+    const auto [entry, is_new] = copy.try_emplace(*end.number(up));
+    capture_.records += is_new ? 1 : 0;
+    return entry->second;
   }
 
   TopologyNode& node_of(const std::string& key, std::optional<int> number, const Line& line) {
@@ -148,6 +155,7 @@ class SysfsReader : public Reader {
   Capture& capture_;
   std::string path_;  // of the file whose lines these are
   bool is_first_line_ = true;
+  bool is_listing_ = false;  // the text names files, and is not one
   int loose_nodes_ = 0;
 };
 

@@ -56,6 +56,9 @@ template <typename Key, typename KeyOf>
 std::set<Key> find_in_log(const Gpu& gpu, const KeyOf& key_of, std::map<Key, Collision>& clashes) {
   std::set<Key> reused;
   std::map<Key, const LoggedQueue*> holders;
+  const bool is_one_runlist = std::ranges::all_of(gpu.sources.logged, [](const LoggedQueue* queue) {
+    return queue->is_listed && queue->last_line == queue->place.line;
+  });
   for (const LoggedQueue* queue : gpu.sources.logged) {
     const std::optional<Key> key = key_of(*queue);
     if (!key) continue;
@@ -63,10 +66,12 @@ std::set<Key> find_in_log(const Gpu& gpu, const KeyOf& key_of, std::map<Key, Col
     const bool outlives = holder != nullptr && holder->last_line > queue->place.line;
     if (holder != nullptr && holder->is_destroyed && !outlives) {
       reused.insert(*key);
-    } else if (holder != nullptr && !(clashes.contains(*key) && clashes[*key].is_proven)) {
-      const bool is_proven = (outlives || holder->owner == queue->owner) && gpu.sources.heading.gpu_id;
-      clashes[*key] = {.holders = {describe_holder(*holder), describe_holder(*queue)},
-                       .is_proven = is_proven};
+    } else if (holder != nullptr && !(clashes.contains(*key) && clashes[*key].is_at_one_time)) {
+      const bool is_named = gpu.sources.heading.gpu_id.has_value();
+      clashes[*key] = {
+          .holders = {describe_holder(*holder), describe_holder(*queue)},
+          .is_at_one_time = is_one_runlist || (holder->owner == queue->owner ? is_named : outlives),
+          .is_on_one_gpu = is_named || is_one_runlist};
     }
     if (holder == nullptr || holder->last_line < queue->last_line) holder = queue;
   }
@@ -94,7 +99,7 @@ void find_collisions(Gpu& gpu) {
   // Dynamic debug logs releases, so their absence means something. A trace need not.
   const bool logs_releases = std::ranges::none_of(sources.logged, &LoggedQueue::is_traced);
   const auto certain = std::ranges::count_if(
-      gpu.doorbell_clashes, [&](const Collision& clash) { return clash.is_proven || logs_releases; });
+      gpu.doorbell_clashes, [&](const Collision& clash) { return clash.is_at_one_time || logs_releases; });
   const bool has_doorbells = sources.runlist != nullptr || sources.mqds != nullptr || sources.has_hqds() ||
                              std::ranges::any_of(gpu.queues, [](const Queue& queue) {
                                return queue.registers.doorbell.has_value();

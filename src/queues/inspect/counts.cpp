@@ -33,11 +33,11 @@ std::vector<Process> owners_in_queues(const Gpu& gpu) {
   return owners;
 }
 
-std::vector<Process> owners_in_sysfs(const Sources& sources, const dumps::Capture& capture) {
+std::vector<Process> owners_in_sysfs(const Sources& sources) {
   std::vector<Process> owners;
   for (const SysfsEntry& entry : sources.sysfs) {
     if (owners.empty() || owners.back().owner.pid != entry.pid)
-      owners.push_back({.owner = {entry.pid, capture.processes.at(entry.pid).pasid}});
+      owners.push_back({.owner = {entry.pid, entry.process->pasid}});
     ++(entry.type == QueueType::Compute ? owners.back().compute_queues : owners.back().sdma_queues);
   }
   return owners;
@@ -49,6 +49,21 @@ int total(const std::vector<Process>& owners, int Process::*queues) {
   return sum;
 }
 
+/// A runlist that ends with an evicted process looks like one that was cut after that process's packet.
+bool ends_with_evicted_process(const Gpu& gpu) {
+  const Sources& sources = gpu.sources;
+  const dumps::ListedProcess& last = sources.runlist->processes.back();
+  if (!last.queues.empty()) return false;
+  const auto is_loaded_but_unlisted = [](const Queue& queue) { return queue.in_slots && !queue.in_runlist; };
+  if (std::ranges::any_of(gpu.queues, is_loaded_but_unlisted)) return false;
+  // Active queues would have taken the free slots.
+  if (gpu.mapped_queues.is_exact && gpu.slots && gpu.mapped_queues.value < gpu.slots->value) return true;
+  const std::map<int, dumps::Reading> times = sources.eviction_times();
+  return std::ranges::any_of(sources.sysfs, [&](const SysfsEntry& entry) {
+    return times.contains(entry.pid) && (!entry.process->pasid || entry.process->pasid == last.pasid);
+  });
+}
+
 /// A cut between two packets leaves a well-formed list, so it shows only against what should be there.
 bool is_runlist_cut(const Gpu& gpu, int known_processes) {
   const dumps::Runlist& runlist = *gpu.sources.runlist;
@@ -58,8 +73,8 @@ bool is_runlist_cut(const Gpu& gpu, int known_processes) {
   for (const Queue& queue : gpu.queues)
     compute += queue.in_runlist && queue.type == QueueType::Compute ? 1 : 0;
   const int processes = static_cast<int>(runlist.processes.size());
-  return std::cmp_less(last.queues.size(), last.owned_queues) || processes < known_processes ||
-         (gpu.slots && compute > gpu.slots->value) ||
+  return (std::cmp_less(last.queues.size(), last.owned_queues) && !ends_with_evicted_process(gpu)) ||
+         processes < known_processes || (gpu.slots && compute > gpu.slots->value) ||
          (gpu.process_limit && processes > gpu.process_limit->value);
 }
 
@@ -104,7 +119,7 @@ void count_active(Gpu& gpu) {
 void count_queues(Gpu& gpu, Report& report) {
   const Sources& sources = gpu.sources;
   const std::vector<Process> joined = owners_in_queues(gpu);
-  const std::vector<Process> listed = owners_in_sysfs(sources, *report.capture);
+  const std::vector<Process> listed = owners_in_sysfs(sources);
   const bool lacks_pids = !joined.empty() && !joined.back().owner.pid;
   gpu.owners = lacks_pids && !listed.empty() ? listed : joined;
   const auto is_named = [](const Process& process) { return process.owner != Owner{}; };
@@ -142,8 +157,8 @@ void count_queues(Gpu& gpu, Report& report) {
     if (census.compute == compute) continue;
     const Place place = census.place.file.empty() ? Place{"sysfs"} : census.place;
     report.warnings.push_back(
-        {place, fmt::format("{} has {} on {}, but the files together show {}: one is cut off, "
-                            "or they are from different moments",
+        {place, fmt::format("{} has {} on {}, but the files together show {}: one is cut off, or they are "
+                            "from different moments",
                             census.source, counted(census.compute, "compute queue"), name_of(gpu), compute)});
   }
   gpu.processes.is_exact = gpu.compute_queues.is_exact || gpu.is_runlist_whole;

@@ -30,11 +30,12 @@ std::vector<std::string> gaps_of(const Gpu& gpu) {
   }
   if (gpu.is_runlist_whole && sources.runlist->may_go_on && sources.mqds == nullptr && !sources.has_sysfs)
     gaps.emplace_back(
-        "Whether the runlist was cut off after a process: it ends with a full row. mqds or sysfs would show "
+        "Whether the runlist was cut off after a process, which would leave no sign. mqds or sysfs would "
+        "show "
         "that.");
   if (gpu.queues.empty()) return gaps;
   const bool is_assumed = gpu.process_limit && sources.topology == nullptr && sources.runlist != nullptr &&
-                          sources.runlist->is_mi200_or_later && gpu.xccs.value_or(1) == 1;
+                          sources.runlist->is_mi200_or_later && gpu.xccs.value <= 1;
   if (is_assumed) {
     gaps.emplace_back(
         "The GPU's model. Its runlist is an MI200's or MI300's, so their usual limits are assumed; a CPX "

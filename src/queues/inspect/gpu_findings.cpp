@@ -11,10 +11,6 @@
 namespace tw::queues::inspect {
 namespace {
 
-std::string at_least(const Count& count, std::string_view noun) {
-  return (count.is_exact ? "" : "at least ") + counted(count.value, noun);
-}
-
 std::string queues_against_slots(const Gpu& gpu) {
   const std::string queues = at_least(gpu.active_compute_queues, "active compute queue");
   return gpu.slots
@@ -45,7 +41,8 @@ Finding oversubscribed(const Gpu& gpu) {
   const char* const effect =
       gpu.scheduler == Scheduler::Mes
           ? "MES can load a queue when work arrives for it, so the cost is unknown: measure it."
-          : "Firmware makes them take turns, and gives turns to queues that have no work too.";
+          : "They cannot all be loaded at once, so firmware makes them take turns, and gives turns to idle "
+            "queues too.";
   Finding finding{
       .severity = Severity::Problem,
       .kind = "oversubscribed",
@@ -84,6 +81,12 @@ Finding fitting(const Gpu& gpu) {
       .kind = "fits",
       .summary = "Everything fits, so no process waits for a slot.",
       .evidence = {queues_against_slots(gpu), processes_against_limit(gpu), basis_of_verdict(gpu)}};
+  if (gpu.is_runlist_whole)
+    finding.evidence.emplace_back(
+        "that one runlist holds every process, and a launch does not go through it");
+  if (gpu.doorbell_collisions == 0 && gpu.mapped_queues.value == gpu.active_compute_queues.value)
+    finding.evidence.emplace_back(
+        "every compute queue is loaded, with a slot, a ring and a doorbell of its own");
   const int usual = compute_queues({.streams = kDefaultMaxHwQueues});
   if (gpu.slots && gpu.active_compute_queues.value + usual > gpu.slots->value) {
     finding.summary +=
@@ -102,17 +105,25 @@ Finding fitting(const Gpu& gpu) {
 
 Finding colliding(const Collision& clash, const char* kind) {
   Finding finding{.severity = Severity::Problem, .kind = kind, .evidence = abridged(clash.holders)};
-  if (clash.is_proven) {
+  if (clash.is_proven()) {
     finding.summary = fmt::format("{} live queues hold {}. A stock driver cannot produce this.",
                                   clash.holders.size(), clash.what);
     finding.remedies = {
         "Suspect a patched driver, or files from different captures put together. Capture again in one go, "
         "on a stock driver."};
+  } else if (clash.is_at_one_time) {
+    finding.severity = Severity::Warning;
+    finding.summary = fmt::format(
+        "Two live queues hold {}. The log names no GPU, and that is a collision only if they are on the same "
+        "one.",
+        clash.what);
+    finding.remedies = {
+        "Give mqds, which names each queue's GPU. If it is the same, suspect the patched driver."};
   } else {
     finding.severity = Severity::Warning;
     finding.summary = fmt::format(
-        "The log gives {} to a second queue, and shows no release in between. That is a collision "
-        "only if both lived at once, on one GPU; a process that exits need not log its queues' end.",
+        "The log gives {} to a second queue, and shows no release in between. That is a collision only if "
+        "both lived at once, on one GPU; a process that exits need not log its queues' end.",
         clash.what);
     finding.remedies = {
         "Check whether the first process was still running. If so, suspect a patched driver."};
@@ -154,17 +165,10 @@ std::optional<Finding> inactive(const Gpu& gpu) {
   return finding;
 }
 
-std::optional<Finding> evicted_before(const Gpu& gpu, const dumps::Capture& capture) {
+std::optional<Finding> evicted_before(const Gpu& gpu) {
   std::vector<std::string> evidence;
-  for (const Process& process : gpu.owners) {
-    const auto files =
-        process.owner.pid ? capture.processes.find(*process.owner.pid) : capture.processes.end();
-    if (files == capture.processes.end() || !gpu.sources.heading.gpu_id) continue;
-    const auto time = files->second.evicted_ms.find(*gpu.sources.heading.gpu_id);
-    if (time != files->second.evicted_ms.end() && time->second.value > 0)
-      evidence.push_back(
-          fmt::format("{}: {} ms ({})", name_of(process.owner), time->second.value, time->second.place.file));
-  }
+  for (const auto& [pid, time] : gpu.sources.eviction_times())
+    evidence.push_back(fmt::format("pid {}: {} ms ({})", pid, time.value, to_string(time.place)));
   if (evidence.empty()) return std::nullopt;
   return Finding{.kind = "eviction_time",
                  .summary = "Processes have spent time evicted, during which none of their queues ran.",
@@ -179,10 +183,21 @@ std::vector<Finding> harmless(const Gpu& gpu) {
   if (gpu.stale_blocks > 0) {
     findings.push_back(
         {.kind = "stale_slots",
-         .summary =
-             fmt::format("A slot whose ACTIVE bit is clear keeps its last queue's words, which mean nothing. "
-                         "hqds has {} like that, not counted here.",
-                         counted(gpu.stale_blocks, "block"))});
+         .summary = fmt::format("A slot whose ACTIVE bit is clear keeps its last queue's words, which mean "
+                                "nothing. hqds has {} like that, not counted here.",
+                                counted(gpu.stale_blocks, "block"))});
+  }
+  if (gpu.sources.is_only_logged() && gpu.doorbell_collisions == 0 && gpu.processes.value > 1 &&
+      gpu.scheduler != Scheduler::NoHws) {
+    const int usual = compute_queues({.streams = kDefaultMaxHwQueues});
+    findings.push_back({.kind = "separate_queues",
+                        .summary = "Each queue in the log has a doorbell of its own, and queue IDs never "
+                                   "reach the hardware, so changing them gains nothing.",
+                        .remedies = {fmt::format(
+                            "Count the queues with `tilewright queues inspect` while the job is slow. With "
+                            "the usual {} each, {} have {}, and an MI100, MI200 or MI300 has {} slots.",
+                            usual, counted(gpu.processes.value, "process"), usual * gpu.processes.value,
+                            gpu_model("gfx942").slots)}});
   }
   if (!gpu.reused_slots.empty()) {
     std::vector<std::string> slots;
@@ -222,7 +237,7 @@ std::vector<Finding> gpu_findings(const Gpu& gpu, const dumps::Capture& capture)
                         .evidence = {to_string(gpu.sources.slots->place)},
                         .remedies = {"Look in the kernel log for the cause."}});
   }
-  for (const std::optional<Finding>& finding : {inactive(gpu), evicted_before(gpu, capture)}) {
+  for (const std::optional<Finding>& finding : {inactive(gpu), evicted_before(gpu)}) {
     if (finding) findings.push_back(*finding);
   }
   append(findings, harmless(gpu));

@@ -140,7 +140,7 @@ class Joiner {
     std::map<int, int> pids;
     std::map<int, Owner> by_vmid;
     for (const SysfsEntry& entry : sources_.sysfs) {
-      if (const std::optional<int> pasid = capture_.processes.at(entry.pid).pasid) pids[*pasid] = entry.pid;
+      if (entry.process->pasid) pids[*entry.process->pasid] = entry.pid;
     }
     for (const Queue& queue : queues_) {
       if (queue.owner.pid && queue.owner.pasid) pids[*queue.owner.pasid] = *queue.owner.pid;

@@ -7,17 +7,19 @@
 namespace tw::queues::inspect {
 namespace {
 
-std::optional<int> count_xccs(const Sources& sources) {
-  if (sources.property("num_xcc") > 0) return sources.property("num_xcc");
+Count count_xccs(const Sources& sources) {
+  if (sources.property("num_xcc") > 0) return {*sources.property("num_xcc"), true};
   std::set<int> listed;
   if (sources.has_hqds()) {
     for (const dumps::SlotBlock& block : sources.slots->blocks) listed.insert(block.xcc);
   }
-  size_t most = listed.size();
-  for (const dumps::SavedQueue* queue : sources.saved) most = std::max(most, queue->images.size());
-  if (most > 0) return static_cast<int>(most);
+  Count xccs{static_cast<int>(listed.size()), !listed.empty() && sources.slots->is_whole};
+  for (const dumps::SavedQueue* queue : sources.saved) {
+    xccs.value = std::max(xccs.value, static_cast<int>(queue->images.size()));
+    xccs.is_exact |= !queue->images.empty() && sources.mqds->is_whole;
+  }
   // Drivers that do not print num_xcc are older than any part with several.
-  return sources.property("gfx_target_version") ? std::optional(1) : std::nullopt;
+  return xccs.value <= 1 && sources.property("gfx_target_version") ? Count{1, true} : xccs;
 }
 
 bool has_mes_queues(const Sources& sources) {
@@ -30,9 +32,9 @@ bool has_mes_queues(const Sources& sources) {
 std::optional<std::pair<GpuModel, std::string>> likeness(const Gpu& gpu) {
   if (gpu.model) return std::pair(*gpu.model, "the limit of " + gpu.model->architecture);
   const Sources& sources = gpu.sources;
-  if (gpu.xccs > 1) return std::pair(gpu_model("gfx942"), "the limit of MI300, since it has XCCs");
+  if (gpu.xccs.value > 1) return std::pair(gpu_model("gfx942"), "usual for MI300, which has XCCs");
   if (std::ranges::any_of(sources.saved, &dumps::SavedQueue::is_mi300) && sources.mqds->is_whole)
-    return std::pair(gpu_model("gfx942-cpx"), "the limit of a CPX partition, which its MQDs suggest");
+    return std::pair(gpu_model("gfx942-cpx"), "usual for a CPX partition, which its MQDs suggest");
   if (sources.runlist != nullptr && sources.runlist->is_mi200_or_later)
     return std::pair(gpu_model("gfx90a"), "usual for MI200 and MI300, whose packets the runlist has");
   return std::nullopt;
@@ -50,6 +52,15 @@ std::optional<Scheduler> scheduler_of(const Gpu& gpu, const dumps::Capture& capt
   return std::nullopt;
 }
 
+int queues_shown_to_fit(const Sources& sources) {
+  const dumps::Runlist* const runlist = sources.runlist;
+  if (runlist == nullptr || runlist->chain || !runlist->is_whole || runlist->may_go_on) return 0;
+  int64_t queues = 0;
+  for (const dumps::ListedProcess& process : runlist->processes)
+    queues += std::ranges::count(process.queues, QueueType::Compute, &dumps::ListedQueue::type);
+  return static_cast<int>(queues);
+}
+
 std::optional<Limit> count_slots(const Gpu& gpu) {
   const Sources& sources = gpu.sources;
   if (sources.property("num_cp_queues") > 0)
@@ -59,10 +70,12 @@ std::optional<Limit> count_slots(const Gpu& gpu) {
     return Limit{static_cast<int>(std::ranges::count(blocks, blocks.front().xcc, &dumps::SlotBlock::xcc)),
                  "listed in hqds"};
   }
-  if (const auto like = likeness(gpu)) return Limit{like->first.slots, like->second};
+  std::optional<Limit> usual;
   if (sources.slots != nullptr && sources.slots->is_gfx9)
-    return Limit{gpu_model("gfx900").slots, "usual for gfx9"};
-  return std::nullopt;
+    usual = {gpu_model("gfx900").slots, "usual for gfx9"};
+  if (const auto like = likeness(gpu)) usual = {like->first.slots, like->second};
+  // A lower amdgpu.num_kcq leaves more.
+  return usual && queues_shown_to_fit(sources) > usual->value ? std::nullopt : usual;
 }
 
 std::optional<Limit> limit_processes(const Gpu& gpu, const dumps::Capture& capture) {
@@ -100,7 +113,7 @@ bool isolates_processes(const dumps::Capture& capture) {
 void find_limits(Gpu& gpu, const dumps::Capture& capture) {
   gpu.xccs = count_xccs(gpu.sources);
   if (const std::optional<int> version = gpu.sources.property("gfx_target_version"))
-    gpu.model = amd_model(*version, gpu.xccs);
+    gpu.model = amd_model(*version, gpu.xccs.value);
   gpu.scheduler = scheduler_of(gpu, capture);
   gpu.slots = count_slots(gpu);
   gpu.process_limit = limit_processes(gpu, capture);

@@ -76,8 +76,8 @@ std::optional<Finding> refusals(const dumps::KernelEvents& log) {
   }
   if (has_compute) {
     finding.remedies.emplace_back(
-        "With amdgpu.sched_policy=1 or 2, a queue past the slots is refused: check that parameter, "
-        "and see `tilewright queues plan` for what fits.");
+        "With amdgpu.sched_policy=1 or 2, a queue past the slots is refused: check that parameter, and see "
+        "`tilewright queues plan` for what fits.");
   }
   return finding.evidence.empty() ? std::nullopt : std::optional(finding);
 }
@@ -92,7 +92,9 @@ std::vector<Finding> history(const dumps::KernelEvents& log) {
                 .remedies = {"That is normal as processes start. If it goes on under load, make streams "
                              "once, and look for memory pressure."}});
     if (log.rebuilds.count > 0)
-      finding.evidence.push_back(fmt::format("a runlist was built ({})", lines_of(log.rebuilds)));
+      finding.evidence.push_back(fmt::format(
+          "a runlist was built ({}); the longest held {} and {}, SDMA included", lines_of(log.rebuilds),
+          counted(log.longest_runlist.second, "process"), counted(log.longest_runlist.first, "queue")));
     if (log.evictions.count > 0)
       finding.evidence.push_back(fmt::format("a process was evicted ({})", lines_of(log.evictions)));
   }
@@ -124,11 +126,10 @@ std::optional<Finding> pooled_streams(const dumps::HipProcess& process) {
           process.max_hw_queues ? fmt::format(", under a cap of {} for each priority", *process.max_hw_queues)
                                 : ""),
       .evidence = abridged(evidence),
-      .remedies = {fmt::format(
-          "If they should overlap, raise GPU_MAX_HW_QUEUES, but only while processes x (that + 1) stays "
-          "within the "
-          "GPU's slots. `tilewright queues plan --gpu NAME --processes N --streams {}` gives the value.",
-          process.streams)}};
+      .remedies = {fmt::format("If they should overlap, raise GPU_MAX_HW_QUEUES, but only while processes x "
+                               "(that + 1) stays within the GPU's slots. `tilewright queues plan --gpu NAME "
+                               "--processes N --streams {}` gives the value.",
+                               process.streams)}};
 }
 
 /// A log does not name its GPU, so this is as far as the logs alone go.

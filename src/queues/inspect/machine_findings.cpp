@@ -55,13 +55,13 @@ Finding contexts_on(const dumps::NvidiaGpu& gpu, const dumps::Capture& capture) 
     finding.severity = Severity::Problem;
     finding.kind = "time_slicing";
     finding.summary = fmt::format(
-        "{} have contexts on {}, with no MPS. Whenever several have work, they take turns on the whole "
-        "GPU, so together they give at most about 1x.",
+        "{} have contexts on {}, with no MPS. Whenever several have work, they take turns on the whole GPU, "
+        "so together they give at most about 1x.",
         counted(static_cast<int>(users.size()), "process"), card);
-    finding.remedies = {"Serve the clients from one process, with a stream each.",
-                        "Or start MPS, with `nvidia-cuda-mps-control -d`, before them. Either gains only if "
-                        "one client leaves much "
-                        "of the GPU unused, which `tilewright queues bench` measures."};
+    finding.remedies = {
+        "Serve the clients from one process, with a stream each.",
+        "Or start MPS, with `nvidia-cuda-mps-control -d`, before them. Either gains only if one client "
+        "leaves much of the GPU unused, which `tilewright queues bench` measures."};
   } else {
     finding.summary = fmt::format(
         "{} {}. Processes on it would take turns, unless MPS runs; streams of one process overlap.", card,

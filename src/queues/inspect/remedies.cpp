@@ -51,8 +51,7 @@ std::string shrink_pools(const Gpu& gpu) {
   if (pools.queues_under(1) > slots) {
     return fmt::format(
         "No setting of the runtime is enough: even with one queue for its streams, and its utility queue, "
-        "these "
-        "processes need {} slots. At most {} such processes fit.",
+        "these processes need {} slots. At most {} such processes fit.",
         pools.queues_under(1), slots / 2);
   }
   int cap = 1;
@@ -88,8 +87,7 @@ std::vector<std::string> remedies_for(const std::vector<Reason>& reasons, const 
   if (contains(reasons, Reason::Processes)) {
     remedies.push_back(fmt::format(
         "Run {} on this GPU. Keep helpers such as data loaders off it, spread the rest with "
-        "ROCR_VISIBLE_DEVICES, or serve "
-        "several clients from one process, with threads or batching.",
+        "ROCR_VISIBLE_DEVICES, or serve several clients from one process, with threads or batching.",
         has_limit ? "at most " + counted(gpu->process_limit->value, "process") : "fewer processes"));
     if (has_limit && gpu->process_limit->value < gpu_model("gfx942-cpx").process_limit)
       remedies.emplace_back(
@@ -98,18 +96,18 @@ std::vector<std::string> remedies_for(const std::vector<Reason>& reasons, const 
   }
   if (contains(reasons, Reason::Queues)) {
     const bool is_known = gpu != nullptr && gpu->slots && gpu->compute_queues.value > gpu->slots->value;
-    remedies.push_back(
-        is_known ? shrink_pools(*gpu)
-                 : "Lower GPU_MAX_HW_QUEUES until processes x (that + 1) is within the GPU's slots. "
-                   "`tilewright queues plan` works it out.");
+    remedies.push_back(is_known ? shrink_pools(*gpu)
+                                : "Lower GPU_MAX_HW_QUEUES until processes x (that + 1) is within the GPU's "
+                                  "slots. `tilewright queues plan` works it out.");
     if (!contains(reasons, Reason::Processes))
       remedies.emplace_back(
           "Or run fewer processes on this GPU: spread them with ROCR_VISIBLE_DEVICES, or use threads of "
           "one.");
-    remedies.push_back(fmt::format(
-        "As administrator, {}lower amdgpu.num_kcq, the slots that the kernel keeps.",
-        gpu != nullptr && gpu->xccs > 1 ? "partition the GPU, since each partition has its own slots, or "
-                                        : ""));
+    remedies.push_back(
+        fmt::format("As administrator, {}lower amdgpu.num_kcq, the slots that the kernel keeps.",
+                    gpu != nullptr && gpu->xccs.value > 1
+                        ? "partition the GPU, since each partition has its own slots, or "
+                        : ""));
   }
   if (contains(reasons, Reason::Cooperative))
     remedies.emplace_back("Let only one process on this GPU use cooperative launch.");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "queues/counted.h"
 #include "queues/inspect/stages.h"
 #include "support/algorithm.h"
 
@@ -35,6 +36,10 @@ std::string name_of(const Owner& owner) {
 std::string name_of(const Gpu& gpu) {
   const std::optional<uint32_t> id = gpu.sources.heading.gpu_id;
   return id ? fmt::format("GPU {:#x}", *id) : "the unnamed GPU";
+}
+
+std::string at_least(const Count& count, std::string_view noun) {
+  return (count.is_exact ? "" : "at least ") + counted(count.value, noun);
 }
 
 std::vector<std::string> abridged(std::vector<std::string> items) {

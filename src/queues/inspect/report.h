@@ -19,6 +19,7 @@ struct SysfsEntry {
   int id = 0;
   QueueType type = QueueType::Compute;
   const dumps::SysfsQueue* files = nullptr;
+  const dumps::SysfsProcess* process = nullptr;
 };
 
 /// One dump of each kind, or the part of it that is about one GPU.
@@ -35,6 +36,8 @@ struct Sources {
   std::vector<const dumps::LoggedQueue*> logged;
 
   [[nodiscard]] std::optional<int> property(std::string_view name) const;
+  /// By pid, for the processes that sysfs shows to have been evicted from this GPU.
+  [[nodiscard]] std::map<int, dumps::Reading> eviction_times() const;
   [[nodiscard]] bool has_loaded_runlist() const { return runlist != nullptr && runlist->is_loaded; }
   [[nodiscard]] bool has_hqds() const { return slots != nullptr && slots->format == dumps::SlotFormat::Hqds; }
   [[nodiscard]] bool is_only_logged() const {
@@ -77,7 +80,10 @@ struct Limit {
 struct Collision {
   std::string what;  // "doorbell 0x1002"
   std::vector<std::string> holders;
-  bool is_proven = true;  // otherwise the first holder may have gone unlogged
+  bool is_at_one_time = true;  // otherwise the first holder may have gone unlogged
+  bool is_on_one_gpu = true;   // otherwise the log does not say
+
+  [[nodiscard]] bool is_proven() const { return is_at_one_time && is_on_one_gpu; }
 };
 
 enum class Basis { None, Runlist, Counts, Scheduler };
@@ -86,7 +92,7 @@ struct Gpu {
   Sources sources;
   std::optional<GpuModel> model;
   std::optional<Scheduler> scheduler;
-  std::optional<int> xccs;
+  Count xccs;
   std::optional<Limit> slots;
   std::optional<Limit> process_limit;
 

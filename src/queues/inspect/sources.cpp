@@ -53,7 +53,7 @@ class Sorter {
         sources_of(node.heading).topology = &node;
     }
     add_mqds();
-    add_sysfs();
+    for (const auto& [folder, processes] : capture_.processes) add_sysfs(processes);
     for (const bool is_named : {true, false}) {
       add_dumps(capture_.runlists, &Sources::runlist, is_named);
       add_dumps(capture_.slot_dumps, &Sources::slots, is_named);
@@ -106,16 +106,23 @@ class Sorter {
     }
   }
 
-  void add_sysfs() {
-    for (const auto& [pid, process] : capture_.processes) {
+  void add_sysfs(const std::map<int, dumps::SysfsProcess>& processes) {
+    std::map<uint32_t, std::vector<SysfsEntry>> by_gpu;
+    for (const auto& [pid, process] : processes) {
       for (const auto& [id, queue] : process.queues) {
         if (!queue.gpu_id || !queue.type) {
           warn(queue.place, "this queue lacks its `gpuid` or `type` file, and is left out");
           is_sysfs_whole_ = false;
         } else if (const std::optional<QueueType> type = dumps::queue_type(*queue.type)) {
-          sources_of({.gpu_id = queue.gpu_id}).sysfs.push_back({pid, id, *type, &queue});
+          by_gpu[*queue.gpu_id].push_back({pid, id, *type, &queue, &process});
         }
       }
+    }
+    for (auto& [id, entries] : by_gpu) {
+      std::vector<SysfsEntry>& kept = sources_of({.gpu_id = id}).sysfs;
+      const bool is_better = entries.size() >= kept.size();
+      if (!kept.empty()) warn_of_choice(entries.front().files->place, kept.front().files->place, is_better);
+      if (is_better) kept = std::move(entries);
     }
   }
 
@@ -227,6 +234,16 @@ std::optional<int> Sources::property(std::string_view name) const {
   if (topology == nullptr) return std::nullopt;
   const auto found = topology->properties.find(name);
   return found == topology->properties.end() ? std::nullopt : std::optional(static_cast<int>(found->second));
+}
+
+std::map<int, dumps::Reading> Sources::eviction_times() const {
+  std::map<int, dumps::Reading> times;
+  for (const SysfsEntry& entry : sysfs) {
+    const auto time = entry.process->evicted_ms.find(*heading.gpu_id);
+    if (time != entry.process->evicted_ms.end() && time->second.value > 0)
+      times.emplace(entry.pid, time->second);
+  }
+  return times;
 }
 
 std::vector<Sources> sort_by_gpu(Report& report) {

@@ -25,6 +25,8 @@ std::vector<std::string> remedies_for(const std::vector<Reason>& reasons, const 
 std::string describe(const std::vector<Reason>& reasons);
 std::string describe(const dumps::Overflow& overflow, const dumps::Tally& tally);
 bool isolates_processes(const dumps::Capture& capture);
+/// "3 queues", or "at least 3 queues".
+std::string at_least(const Count& count, std::string_view noun);
 /// Keeps the first few, and says how many more there were.
 std::vector<std::string> abridged(std::vector<std::string> items);
 

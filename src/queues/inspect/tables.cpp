@@ -146,11 +146,11 @@ std::string slot_map(const Gpu& gpu) {
     for (int queue = 0; queue <= last.queue; ++queue)
       rows.back().push_back(cells.try_emplace({pipe, queue}, unlisted).first->second);
   }
+  const auto has_id = [](const Queue& queue) { return queue.slot && queue.id; };
   return fmt::format(
-      "  Slot map{}: {}; . is free{}\n{}", gpu.xccs > 1 ? " (a queue takes its slot on every XCC)" : "",
-      std::ranges::any_of(gpu.queues, [](const Queue& queue) { return queue.id.has_value(); })
-          ? "process/queue"
-          : "who holds each",
+      "  Slot map: {} in each{}{}{}\n{}",
+      std::ranges::any_of(gpu.queues, has_id) ? "the process/queue" : "the process",
+      gpu.xccs.value > 1 ? ", the same on every XCC" : "", gpu.sources.slots != nullptr ? "; . is free" : "",
       gpu.mapped_queues.is_exact ? "" : "; ? is not in the files", aligned_table(rows, rows.front().size()));
 }
 

@@ -22,17 +22,11 @@ std::string title_of(const Gpu& gpu) {
   std::vector<std::string> traits;
   if (gpu.sources.heading.node) traits.push_back(fmt::format("node {}", *gpu.sources.heading.node));
   if (gpu.model) traits.push_back(gpu.model->architecture);
-  if (gpu.xccs > 1) traits.push_back(fmt::format("{} XCCs", *gpu.xccs));
+  if (gpu.xccs.value > 1) traits.push_back(at_least(gpu.xccs, "XCC"));
   if (gpu.scheduler == Scheduler::Hws) traits.emplace_back("HWS firmware");
   if (gpu.scheduler == Scheduler::Mes) traits.emplace_back("MES firmware");
   if (gpu.scheduler == Scheduler::NoHws) traits.emplace_back("slots assigned by the driver");
   return capitalised(name_of(gpu)) + (traits.empty() ? "" : " (" + join(traits, ", ") + ")");
-}
-
-std::string load_of(const Count& count, std::string_view noun, const std::optional<Limit>& limit,
-                    std::string_view of) {
-  return fmt::format("{}{}{}", count.is_exact ? "" : "at least ", counted(count.value, noun),
-                     limit ? fmt::format(fmt::runtime(of), limit->value) : "");
 }
 
 std::string verdict_of(const Gpu& gpu) {
@@ -43,12 +37,12 @@ std::string verdict_of(const Gpu& gpu) {
                               : gpu.is_oversubscribed == false                           ? "fits. "
                                                                                          : "no verdict. ";
   const bool has_inactive = gpu.active_compute_queues.value < gpu.compute_queues.value;
-  return verdict +
-         capitalised(fmt::format(
-             "{}{}, {}.", gpu.sources.is_only_logged() ? "the log leaves " : "",
-             load_of(gpu.active_compute_queues, has_inactive ? "active compute queue" : "compute queue",
-                     gpu.slots, " for {} slots"),
-             load_of(gpu.processes, "process", gpu.process_limit, " of at most {}")));
+  const std::string load = fmt::format(
+      "{}{}{}; {}{}.", gpu.sources.is_only_logged() ? "the log leaves " : "",
+      at_least(gpu.active_compute_queues, has_inactive ? "active compute queue" : "compute queue"),
+      gpu.slots ? " for " + counted(gpu.slots->value, "slot") : "", at_least(gpu.processes, "process"),
+      gpu.process_limit ? fmt::format(", where the limit is {}", gpu.process_limit->value) : "");
+  return verdict + capitalised(load);
 }
 
 std::string overview(const Report& report) {
@@ -58,10 +52,10 @@ std::string overview(const Report& report) {
     text += title_of(gpu) + "\n" + wrapped("  ", capitalised(verdict_of(gpu)));
   if (!report.gpus.empty() || !capture.nvidia_gpus.empty()) return text;
   if (capture.is_live) {
-    return wrapped("",
-                   "This machine shows no AMD GPU (in /sys/class/kfd) and no NVIDIA GPU. `tilewright "
-                   "queues inspect PATH...` "
-                   "reads files saved from another, and `queues plan` and `queues simulate` need no GPU.");
+    return wrapped(
+        "",
+        "This machine shows no AMD GPU (in /sys/class/kfd) and no NVIDIA GPU. `tilewright queues inspect "
+        "PATH...` reads files saved from another, and `queues plan` and `queues simulate` need no GPU.");
   }
   return capture.mqd_dumps.empty() ? "" : "No process has a queue on any GPU.\n";
 }
@@ -132,8 +126,12 @@ std::string file_list(const dumps::Capture& capture) {
 std::string to_text(const Report& report) {
   const dumps::Capture& capture = *report.capture;
   std::vector<std::string> parts{overview(report)};
-  for (const Finding& finding : report.findings)
+  std::set<std::vector<std::string>> given;
+  for (Finding finding : report.findings) {
+    // A machine's GPUs are often all in one state.
+    if (!finding.remedies.empty() && !given.insert(finding.remedies).second) finding.remedies = {"As above."};
     parts.push_back(finding_text(finding, report.gpus.size() > 1));
+  }
   for (const Gpu& gpu : report.gpus) parts.push_back(gpu_tables(gpu, capture));
   for (const dumps::HipProcess& process : capture.hip_processes) parts.push_back(hip_tables(process));
   parts.push_back(gap_list(report));

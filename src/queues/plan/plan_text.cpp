@@ -23,7 +23,9 @@ std::string sharing(const Plan& plan, std::string_view queue) {
 
 std::string amd_verdict(const Plan& plan) {
   const StreamUse& use = plan.load.use;
-  std::vector<std::string> parts{fmt::format("{} for its streams", pooled_queues(use))};
+  std::vector<std::string> parts{fmt::format("{} {} its {}", pooled_queues(use),
+                                             pooled_queues(use) < use.streams ? "shared by" : "for",
+                                             counted(use.streams, "stream"))};
   if (use.masked_streams > 0) parts.push_back(fmt::format("{} with CU masks", use.masked_streams));
   if (use.is_cooperative) parts.emplace_back("1 for cooperative launch");
   parts.push_back(fmt::format("{} of the runtime's", kUtilityQueues));
@@ -74,6 +76,9 @@ std::string amd_settings(const Plan& plan) {
   std::string text = fmt::format("{}, in every process:\n{}", purpose, environment_lines(plan)) +
                      wrapped("  ", fmt::format("That makes {} for {} slots. {}", counted(queues, "queue"),
                                                plan.gpu.slots, sharing(plan, "ring")));
+  if (queues == plan.gpu.slots)
+    text += wrapped(
+        "  ", "No slot is spare, for another process or for the queue that the runtime may add for copies.");
   if (!plan.cu_ranges.empty()) {
     text += "\nOptional, for steady latency: give each process its own CUs. This adds no capacity.\n";
     for (size_t process = 0; process < plan.cu_ranges.size(); ++process) {
@@ -91,12 +96,16 @@ std::string amd_settings(const Plan& plan) {
 }
 
 std::string nvidia_verdict(const Plan& plan) {
-  if (plan.fits) return "Fits: the streams of one process overlap.\n";
+  if (plan.fits && plan.load.use.streams <= kDefaultConnections)
+    return "Fits: the streams of one process overlap.\n";
+  if (plan.fits)
+    return wrapped(
+        "", fmt::format("Fits, but by default its {} streams share {} channels, and can wait on each other.",
+                        plan.load.use.streams, kDefaultConnections));
   return wrapped("",
                  "Does not fit with the default settings: processes take turns on the whole GPU, however "
-                 "small their kernels. "
-                 "The streams of one process overlap, so the simplest remedy is one process with a stream "
-                 "for each client.");
+                 "small their kernels. The streams of one process overlap, so the simplest remedy is one "
+                 "process with a stream for each client.");
 }
 
 std::string nvidia_settings(const Plan& plan) {
@@ -136,10 +145,9 @@ std::string to_text(const Plan& plan) {
                                  : is_amd                 ? amd_settings(plan)
                                                           : nvidia_settings(plan)};
   if (plan.load.processes > 1 && plan.fits_with_settings) {
-    parts.push_back(
-        wrapped("",
-                "Processes that fit still share the GPU: if one fills it, together they give about 1x. "
-                "`tilewright queues bench` measures that."));
+    parts.push_back(wrapped("",
+                            "Processes that fit still share the GPU: if one fills it, together they give "
+                            "about 1x. `tilewright queues bench` measures that."));
   }
   return join(parts, "\n");
 }
