@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "common/source_tree.h"
 #include "common/trial.h"
 #include "insight/json.h"

@@ -32,7 +32,7 @@ INSTANTIATE_TEST_SUITE_P(Recipes, Others, testing::ValuesIn(kOthers), kExampleNa
 
 using PlainRecipe = CompilingTest;
 
-std::string text_of(const std::string& name) {
+std::string kernel_named(const std::string& name) {
   return std::ranges::find(kOthers, name, &Example::name)->text;
 }
 
@@ -55,12 +55,12 @@ TEST_F(PlainRecipe, SaysWhatItFound) {
        "atomic updates of counts, threads over i"},
   };
   for (const auto& [name, on_cpu, on_gpu] : cases) {
-    EXPECT_TRUE(has_text(Planned(text_of(name), {"sim:avx2", 4}).text(), on_cpu));
-    EXPECT_TRUE(has_text(Planned(text_of(name), {"sim:sm_90a"}).text(), on_gpu));
+    EXPECT_TRUE(has_text(Planned(kernel_named(name), {"sim:avx2", 4}).text(), on_cpu));
+    EXPECT_TRUE(has_text(Planned(kernel_named(name), {"sim:sm_90a"}).text(), on_gpu));
   }
-  EXPECT_TRUE(has_text(Planned(text_of("dot"), {"sim:avx2", 4, {{"m", 1000}}}).text(),
+  EXPECT_TRUE(has_text(Planned(kernel_named("dot"), {"sim:avx2", 4, {{"m", 1000}}}).text(),
                        "too little work for threads"));
-  EXPECT_TRUE(has_text(Planned(text_of("dot"), {"sim:avx2", 1}).text(), "one thread was asked for"));
+  EXPECT_TRUE(has_text(Planned(kernel_named("dot"), {"sim:avx2", 1}).text(), "one thread was asked for"));
 }
 
 TEST_F(PlainRecipe, SumsInRegisters) {
@@ -91,7 +91,7 @@ TEST_F(PlainRecipe, KeepsTheOrderOfAProductOfFloats) {
 TEST_F(PlainRecipe, DividesIn32BitsOnAGpu) {
   const auto divides_widely = [](const SizeHints& hints) {
     bool found = false;
-    const Module module = Planned(text_of("elementwise"), {"sim:sm_90a", 1, {}, hints}).lowered();
+    const Module module = Planned(kernel_named("elementwise"), {"sim:sm_90a", 1, {}, hints}).lowered();
     visit(module.kernels.at(0).body, [&](const Instruction& instruction) {
       for (const Expr& expr : expressions_of(instruction))
         visit(expr, [&](const Expr& node) {
@@ -102,7 +102,7 @@ TEST_F(PlainRecipe, DividesIn32BitsOnAGpu) {
   };
   EXPECT_FALSE(divides_widely({}));
   EXPECT_FALSE(divides_widely({{"n", 3}}));
-  EXPECT_TRUE(has_text(Planned(text_of("elementwise"), {"sim:sm_90a", 1, {}, {{"n", 3}}}).text(),
+  EXPECT_TRUE(has_text(Planned(kernel_named("elementwise"), {"sim:sm_90a", 1, {}, {{"n", 3}}}).text(),
                        "bind i_thread j_thread"))
       << "short rows have to share blocks";
 }
@@ -110,8 +110,8 @@ TEST_F(PlainRecipe, DividesIn32BitsOnAGpu) {
 TEST_F(PlainRecipe, CompiledCodeIsRight) {
   for (const char* name :
        {"sum_and_maximum", "integer_sum", "column_sums", "row_statistics", "triangular_sums"}) {
-    const bool is_vector = kernel_from(text_of(name)).signature.sizes.size() == 1;
-    EXPECT_TRUE(Planned(text_of(name), {"cpu", 3})
+    const bool is_vector = kernel_from(kernel_named(name)).signature.sizes.size() == 1;
+    EXPECT_TRUE(Planned(kernel_named(name), {"cpu", 3})
                     .is_right_at({mnl(0, 0, 0), is_vector ? mnl(100003, 1, 1) : mnl(131, 263, 1)}));
   }
 }

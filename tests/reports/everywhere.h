@@ -12,6 +12,8 @@ namespace tw {
 
 using Values = std::vector<double>;
 
+inline const std::string kLine = "domain {[i]: 0<=i<n}\n";
+
 struct Given {
   Type type = Type::F32;
   Values values;
