@@ -22,7 +22,7 @@ export function ListingView({ variant, listing }: { variant: Id; listing: Listin
   useLayoutEffect(() => {
     // Steps add helpers above the kernel, so the reader's place is kept relative to its start.
     const { doc } = editor.state;
-    const topLine = doc.lineAt(editor.lineBlockAtHeight(editor.scrollDOM.scrollTop + 1).from).number;
+    const topLine = doc.lineAt(editor.lineBlockAtHeight(editor.scrollDOM.scrollTop).from).number;
     const insert = editor.state.toText(listing.text);
     const wanted = listing.first_line + Math.max(0, topLine - firstLine.current);
     const top = insert.line(wanted + 8 < insert.lines ? wanted : Math.min(listing.first_line, insert.lines));
@@ -30,11 +30,11 @@ export function ListingView({ variant, listing }: { variant: Id; listing: Listin
     editor.dispatch({
       changes: { from: 0, to: doc.length, insert },
       selection: { anchor: top.from },
-      effects: [
-        setPlaces(variant, listing.spans, isSource),
-        EditorView.scrollIntoView(top.from, { y: "start", yMargin: top.number === 1 ? 8 : 0 }),
-      ],
+      effects: setPlaces(variant, listing.spans, isSource),
     });
+    // By itself, or the position would be clipped to the length of the old text.
+    const yMargin = top.number === 1 ? 8 : 2;
+    editor.dispatch({ effects: EditorView.scrollIntoView(top.from, { y: "start", yMargin }) });
     pointed.value = null;
   }, [listing]);
 

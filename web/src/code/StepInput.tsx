@@ -17,7 +17,10 @@ function complete(context: CompletionContext) {
   if (!word || (!word.text && !context.explicit) || /^\d/.test(word.text)) return null;
   if (/(^|[;\n])\s*$/.test(context.state.sliceDoc(0, word.from))) {
     const steps = catalog.value?.steps ?? [];
-    return { from: word.from, options: steps.map(({ name, summary }) => ({ label: name, detail: summary })) };
+    return {
+      from: word.from,
+      options: steps.map(({ name, summary }, rank) => ({ label: name, detail: summary, boost: -rank })),
+    };
   }
   const spans = view.value?.tree?.spans ?? [];
   const kinds = new Map([

@@ -121,7 +121,7 @@ export function StepMenu({ spot: { variant, place, anchor } }: { spot: Spot }) {
     send("GET api/variants/:id/offers", { id: variant, query, signal }),
   );
   return (
-    <Popover anchor={anchor} onDismiss={close} class="step-menu" role="dialog" aria-label="Steps">
+    <Popover anchor={anchor} prefersSide onDismiss={close} class="step-menu" role="dialog" aria-label="Steps">
       <header>
         <strong>
           {kindNames[place.kind]} <code>{place.name}</code>

@@ -60,7 +60,6 @@ function spotAt(editor: EditorView, index: number): Spot | null {
   return {
     variant,
     place: span,
-    text: editor.state.sliceDoc(span.from, span.to),
     line: isSource ? editor.state.doc.lineAt(span.from).number : undefined,
     anchor: element.getBoundingClientRect(),
   };

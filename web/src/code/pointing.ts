@@ -5,8 +5,6 @@ import type { Id, Place } from "../api";
 export interface Spot {
   variant: Id;
   place: Place;
-  /** As it is printed. */
-  text: string;
   /** In the generated source, from 1. */
   line?: number;
   anchor: DOMRect;

@@ -118,7 +118,9 @@ export function Figures({ compared, onRemove }: { compared: Variant[]; onRemove?
           {[...tabulate(columns)].map(([group, rows]) => (
             <tbody>
               <tr class="group">
-                <th colSpan={compared.length + 1}>{group}</th>
+                <th scope="rowgroup" colSpan={compared.length + 1}>
+                  {group}
+                </th>
               </tr>
               {[...rows].map(([label, row]) => (
                 <tr>

@@ -3,36 +3,40 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 
 const margin = 8;
 const gap = 4;
+const sideGap = 36;
 
 /** Below the anchor if there is room, else above, else beside it: never over it, and always in the window. */
-function place(box: HTMLElement, anchor: DOMRect): void {
+function place(box: HTMLElement, anchor: DOMRect, prefersSide: boolean): void {
   const { width, height } = box.getBoundingClientRect();
+  const [lastLeft, lastTop] = [innerWidth - margin - width, innerHeight - margin - height];
+  const fitsRight = anchor.right + sideGap <= lastLeft;
   let left = anchor.left;
-  let top = anchor.bottom + gap;
-  if (top + height > innerHeight - margin) top = anchor.top - gap - height;
-  if (top < margin) {
-    top = innerHeight - margin - height;
-    left = anchor.right + width + 2 * margin < innerWidth ? anchor.right + margin : left - width - margin;
+  let top = anchor.bottom + gap <= lastTop ? anchor.bottom + gap : anchor.top - gap - height;
+  if (top < margin || (prefersSide && fitsRight)) {
+    top = Math.min(anchor.top - margin, lastTop);
+    left = fitsRight ? anchor.right + sideGap : anchor.left - margin - width;
   }
-  box.style.left = `${Math.max(margin, Math.min(left, innerWidth - margin - width))}px`;
+  box.style.left = `${Math.max(margin, Math.min(left, lastLeft))}px`;
   box.style.top = `${Math.max(margin, top)}px`;
 }
 
 interface Props extends HTMLAttributes<HTMLDivElement> {
   anchor: DOMRect;
+  /** To leave the lines below the anchor in view. */
+  prefersSide?: boolean;
   children: ComponentChildren;
   /** With this it takes the focus, gives it back afterwards, and closes on Escape or a click elsewhere. */
   onDismiss?: () => void;
 }
 
-export function Popover({ anchor, onDismiss, children, ...attributes }: Props) {
+export function Popover({ anchor, prefersSide = false, onDismiss, children, ...attributes }: Props) {
   const ref = useRef<HTMLDivElement>(null);
 
   useLayoutEffect(() => {
     const box = ref.current;
     if (!box) return undefined;
-    place(box, anchor);
-    const observer = new ResizeObserver(() => place(box, anchor));
+    place(box, anchor, prefersSide);
+    const observer = new ResizeObserver(() => place(box, anchor, prefersSide));
     observer.observe(box);
     return () => observer.disconnect();
   }, [anchor]);

@@ -106,7 +106,7 @@ function sourcesOf(ceilings: Ceilings | null, showsTensorCores: boolean): string
 
 export function Roofline({ points, onPick }: { points: RooflineVariant[]; onPick?: (id: number) => void }) {
   const first = points[0]?.statistics;
-  if (!first ||  first.roofline.best_intensity === 0)
+  if (!first || first.roofline.best_intensity === 0)
     return (
       <p class="muted">The kernel has no floating-point operations, so it has no place on a roofline.</p>
     );

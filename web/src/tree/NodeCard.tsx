@@ -17,7 +17,15 @@ export function describe({ variant, folded }: Node): string {
 
 function EdgeLabel({ node: { variant, folded } }: { node: Node }) {
   if (variant.parent === null) return null;
-  if (!folded.length) return <span class="edge-label">{edgeOf(variant)}</span>;
+  if (!folded.length) {
+    const isLong = !variant.knobs && variant.steps.length > 2;
+    return (
+      <span class="edge-label">
+        {isLong && `${variant.steps.length} steps: `}
+        {edgeOf(variant)}
+      </span>
+    );
+  }
   const steps = [...folded, variant].reduce((sum, link) => sum + Math.max(1, link.steps.length), 0);
   return (
     <button type="button" class="edge-label" tabIndex={-1} onClick={() => setFolded(folded, false)}>

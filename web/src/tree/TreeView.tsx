@@ -5,7 +5,8 @@ import type { Id } from "../api";
 import { variantCommands } from "../commands";
 import { openMenu } from "../controls/Command";
 import { comparedIds, select, selected, selectedId, toggleCompared } from "../state/selection";
-import { best } from "../state/study";
+import { best, isTuning, resultOf } from "../state/study";
+import { figuresOf } from "../state/outcomes";
 import { mainView } from "../state/workspace";
 import { Camera, camera } from "./camera";
 import { palette, speedColour } from "./colours";
@@ -33,6 +34,7 @@ const scene = computed<Scene>(() => ({
   bestPath: bestPath.value,
   selected: layout.value.get(selectedId.value ?? 0),
   colours: palette.value,
+  captionOf: ({ variant }) => figuresOf(resultOf(variant)).time,
 }));
 
 /** Only those in view exist as elements. */
@@ -89,9 +91,9 @@ function useCamera(
     if (!view.current || !canvas.current || !cards.current) return undefined;
     const made = new Camera(view.current, canvas.current, cards.current);
     camera.value = made;
-    const stop = effect(() => made.show(scene.value));
+    const stops = [effect(() => made.show(scene.value)), effect(() => made.follow(isTuning.value))];
     return () => {
-      stop();
+      for (const stop of stops) stop();
       made.dispose();
       camera.value = null;
     };

@@ -14,6 +14,7 @@ export class Camera {
   private scene: Scene | undefined;
   private size = { width: 0, height: 0 };
   private frame = 0;
+  private isFollowing = false;
   private readonly behaviour = zoom<HTMLElement, unknown>().scaleExtent([0.005, 2]).clickDistance(4);
   private readonly observer = new ResizeObserver(() => this.resize());
 
@@ -22,7 +23,8 @@ export class Camera {
     private readonly canvas: HTMLCanvasElement,
     private readonly cards: HTMLElement,
   ) {
-    this.behaviour.on("zoom", ({ transform }: D3ZoomEvent<HTMLElement, unknown>) => {
+    this.behaviour.on("zoom", ({ transform, sourceEvent }: D3ZoomEvent<HTMLElement, unknown>) => {
+      if (sourceEvent) this.isFollowing = false;
       this.transform = transform;
       this.updateWindow();
       this.redraw();
@@ -46,11 +48,13 @@ export class Camera {
     const { x, y, k } = this.transform;
     if (before && after) this.moveTo(x + k * (before.x - after.x), y + k * (before.y - after.y), k);
     if (scene.selected && scene.selected.variant.id !== before?.variant.id) this.reveal(scene.selected);
+    if (this.isFollowing) this.fit();
     this.redraw();
   }
 
   /** Pans as little as brings the node into view, or to its middle if it is far away. */
   reveal(node: Node, leastScale = 0): void {
+    this.isFollowing = false;
     const { width, height } = this.size;
     const box = boxOf(node);
     const seen = visibleBox(this.transform, width, height);
@@ -72,6 +76,11 @@ export class Camera {
     this.moveTo(x + k * right, y + k * down, k);
   }
 
+  /** Keeps the whole tree in view as it grows, until the user moves or selects. */
+  follow(isOn: boolean): void {
+    this.isFollowing = isOn;
+  }
+
   fit(): void {
     if (!this.scene?.nodes.length) return;
     const { left, right, bottom } = this.scene.nodes.map(boxOf).reduce(union);
@@ -81,6 +90,7 @@ export class Camera {
   }
 
   zoomBy(factor: number): void {
+    this.isFollowing = false;
     const { selected } = this.scene ?? {};
     const isInView =
       selected && overlaps(boxOf(selected), visibleBox(this.transform, this.size.width, this.size.height));
@@ -107,6 +117,7 @@ export class Camera {
     this.canvas.width = Math.round(width * devicePixelRatio);
     this.canvas.height = Math.round(height * devicePixelRatio);
     this.moveTo(this.transform.x + widening / 2, this.transform.y, this.transform.k);
+    if (this.isFollowing) this.fit();
     this.draw();
   }
 

@@ -5,6 +5,9 @@ import { boxOf, card, overlaps, pitch, union, type Box, type Node } from "./layo
 
 /** Below this scale a card's text cannot be read. */
 export const leastCardScale = 0.55;
+const leastCaptionScale = 0.24;
+/** Dark in both themes, since it stands on the colours of speed. */
+const captionColour = "#101319";
 
 export interface Scene {
   nodes: Node[];
@@ -12,6 +15,7 @@ export interface Scene {
   bestPath: Set<Id>;
   selected: Node | undefined;
   colours: { edge: string; accent: string; text: string };
+  captionOf: (node: Node) => string | undefined;
 }
 
 export function visibleBox(transform: ZoomTransform, width: number, height: number): Box {
@@ -60,7 +64,7 @@ export function paint(canvas: HTMLCanvasElement, scene: Scene, transform: ZoomTr
     context.lineWidth = pixels / k;
     context.stroke();
   };
-  const { nodes, fills, bestPath, selected, colours } = scene;
+  const { nodes, fills, bestPath, selected, colours, captionOf } = scene;
   strokeEdges(nodes, colours.edge, 1 / density, true); // hairlines are by far the quickest to draw
   const onBestPath = nodes.filter(({ variant }) => bestPath.has(variant.id));
   strokeEdges(onBestPath, colours.accent, 2, false);
@@ -74,4 +78,16 @@ export function paint(canvas: HTMLCanvasElement, scene: Scene, transform: ZoomTr
   }
   context.strokeStyle = colours.text;
   if (selected) context.strokeRect(...block(selected));
+  if (k < leastCaptionScale) return;
+
+  // Unscaled, so that the same glyphs serve at every zoom.
+  context.setTransform(density, 0, 0, density, 0, 0);
+  context.font = `500 ${k < 0.36 ? 9 : 11}px Inter`;
+  context.textAlign = "center";
+  context.textBaseline = "middle";
+  context.fillStyle = captionColour;
+  for (const node of nodes) {
+    const caption = overlaps(boxOf(node), visible) && captionOf(node);
+    if (caption) context.fillText(caption, ...transform.apply([node.x, node.y + card.height / 2]));
+  }
 }
