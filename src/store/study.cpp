@@ -121,8 +121,8 @@ Id Study::add_unless_known(const Variant& variant, bool among_siblings) {
         {content, flag(among_siblings), or_null(variant.parent)});
     if (id) return;
     id = database_.insert(
-        "INSERT INTO variants (parent, proposer, schedule, source, given_knobs, knobs, exchange, content, "
-        "name) "
+        "INSERT INTO variants "
+        "(parent, proposer, schedule, source, given_knobs, knobs, exchange, content, name) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         {or_null(variant.parent), variant.proposer, variant.schedule, variant.source,
          or_null(variant.given_knobs), variant.knobs, or_null(variant.exchange), content, variant.name});
@@ -138,8 +138,8 @@ Id Study::add(const Setting& setting) {
     }
     if (id) return;
     id = database_.insert(
-        "INSERT INTO settings (device, target, threads, runner, numbers, precision) VALUES (?, ?, ?, ?, ?, "
-        "?)",
+        "INSERT INTO settings (device, target, threads, runner, numbers, precision) "
+        "VALUES (?, ?, ?, ?, ?, ?)",
         {setting.device, setting.target, setting.threads, setting.runner, setting.numbers,
          setting.precision});
   });
@@ -150,9 +150,9 @@ Id Study::add(const Trial& trial) {
   std::optional<double> seconds;
   if (!trial.samples.empty()) seconds = quantile(trial.samples, 0.5);
   return database_.insert(
-      "INSERT INTO trials (variant, setting, run, outcome, reason, code, seconds, samples, rival, "
-      "rival_samples, "
-      "final, rank) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "INSERT INTO trials "
+      "(variant, setting, run, outcome, reason, code, seconds, samples, rival, rival_samples, final, rank) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {trial.variant, trial.setting, or_null(trial.run), name_of(trial.outcome), trial.reason, trial.code,
        or_null(seconds), text_of(trial.samples), or_null(trial.rival), text_of(trial.rival_samples),
        flag(trial.is_final), trial.rank});
@@ -160,8 +160,8 @@ Id Study::add(const Trial& trial) {
 
 Id Study::add(const Exchange& exchange) {
   return database_.insert(
-      "INSERT INTO exchanges (run, variant, model, request, reply, error, seconds) VALUES (?, ?, ?, ?, ?, ?, "
-      "?)",
+      "INSERT INTO exchanges (run, variant, model, request, reply, error, seconds) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?)",
       {exchange.run, exchange.variant, exchange.model, exchange.request, exchange.reply, exchange.error,
        exchange.seconds});
 }

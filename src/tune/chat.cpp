@@ -69,8 +69,8 @@ bool rejects_the_form(const HttpResponse& response) {
 }  // namespace
 
 void check_model_options(const ModelOptions& options) {
-  if (!options.endpoint.starts_with("http://") && !options.endpoint.starts_with("https://"))
-    fail("an endpoint starts with http:// or https://, as in http://127.0.0.1:8080/v1");
+  if (host_of(options.endpoint).empty())
+    fail("an endpoint starts with http:// or https:// and a host, as in http://127.0.0.1:8080/v1");
   api_key();
   require_http();
 }
@@ -106,7 +106,9 @@ std::optional<Answer> Chat::ask(store::Id variant, const Question& question) {
       fail("the model's server cannot be used: {}", trouble_);
     if (failures_in_a_row_ >= kMostFailuresInARow) break;
     if (!may_pass(response)) return answer;  // it may be this question alone, as one that is too long
-    wait(std::max(std::ldexp(kFirstBackoff, failures_in_a_row_ - 1), response.retry_after));
+    const double backoff = std::max(std::ldexp(kFirstBackoff, failures_in_a_row_ - 1), response.retry_after);
+    if (calls_ >= options_.most_calls || backoff >= seconds_left_()) break;  // no call would follow the wait
+    wait(backoff);
   }
   return std::nullopt;
 }

@@ -76,9 +76,8 @@ void require_confinement(const Confinement& confinement) {
       run_process(concat(sandbox_command(confinement, scratch.path()), {"--version"}));
   if (probe.status != 0) {
     fail(
-        "unproved code is run only in confinement, and bubblewrap cannot confine a process here (it needs "
-        "user "
-        "namespaces): {}",
+        "unproved code is run only in confinement, and bubblewrap cannot confine a process here "
+        "(it needs user namespaces): {}",
         probe.output.substr(0, probe.output.find('\n')));
   }
 }

@@ -21,6 +21,7 @@ enum Option : int {
   kPostFields = 10015,
   kHttpHeader = 10023,
   kXferInfoData = 10057,
+  kNoProxy = 10177,
   kWriteFunction = 20011,
   kXferInfoFunction = 20219,
 };
@@ -76,7 +77,19 @@ int ask_whether_to_stop(void* request, int64_t, int64_t, int64_t, int64_t) {
   return static_cast<const HttpRequest*>(request)->gives_up() ? 1 : 0;
 }
 
+bool is_loopback(const std::string& host) {
+  return host == "localhost" || host == "127.0.0.1" || host == "[::1]";
+}
+
 }  // namespace
+
+std::string host_of(std::string_view url) {
+  if (!url.starts_with("http://") && !url.starts_with("https://")) return "";
+  std::string_view authority = url.substr(url.find("//") + 2);
+  authority = authority.substr(0, authority.find_first_of("/?#"));
+  const std::string_view address = authority.substr(authority.rfind('@') + 1);
+  return std::string(address.substr(0, address.starts_with('[') ? address.find(']') + 1 : address.find(':')));
+}
 
 void require_http() {
   curl();
@@ -93,6 +106,7 @@ HttpResponse post(const HttpRequest& request) {
   HttpResponse response;
   const auto set = [&](Option option, auto value) { api.set(transfer.get(), option, value); };
   set(kUrl, request.url.c_str());
+  if (is_loopback(host_of(request.url))) set(kNoProxy, "*");
   set(kHttpHeader, headers.get());
   set(kPostFields, request.body.data());
   set(kPostFieldSize, static_cast<long>(request.body.size()));

@@ -28,7 +28,11 @@ struct HttpResponse {
 /// Throws an Error that says how to get libcurl if it is missing.
 void require_http();
 
-/// Follows no redirection, so the body and the headers go only where they were meant to.
+/// Without the port. Empty unless the URL is one of HTTP or HTTPS, and has a host.
+std::string host_of(std::string_view url);
+
+/// Follows no redirection, and takes no proxy to this machine, so the body and the headers go only where they
+/// were meant to.
 HttpResponse post(const HttpRequest& request);
 
 }  // namespace tw::tune

@@ -1,6 +1,7 @@
 #include "tune/lab.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <utility>
 
@@ -8,6 +9,7 @@
 #include "runtime/host.h"
 #include "runtime/libraries.h"
 #include "runtime/nvrtc.h"
+#include "support/algorithm.h"
 
 namespace tw::tune {
 namespace {
@@ -75,6 +77,17 @@ void Lab::allow_source(const std::vector<std::filesystem::path>& libraries) {
   confinement_ = std::move(confinement);
 }
 
+Result Lab::sifted(Result result) {
+  const bool was_pruned =
+      contains(std::array{Outcome::Unfit, Outcome::Spills, Outcome::Duplicate}, result.outcome);
+  if (was_pruned || result.code.empty() || known_code_.insert(result.code).second) return result;
+  result.outcome = Outcome::Duplicate;
+  result.reason = "its code is that of an earlier variant";
+  result.samples.clear();
+  result.rival_samples.clear();
+  return result;
+}
+
 std::unique_ptr<WorkerProcess> Lab::start_worker(bool examines, bool is_confined) const {
   ensure(!is_confined || confinement_, "source runs only where confinement was asked for");
   Greeting greeting{problem_, examines};
@@ -140,9 +153,10 @@ void Lab::collect_builds(std::vector<Result>& results) {
     Result& result = job.result = result_in(std::move(*answer));
     result.build_seconds = builder.process->seconds_spent(Phase::Build);
     if (!builder.process->is_alive()) builder.process.reset();
-    if (result.outcome == Outcome::Right && !known_code_.insert(result.code).second && !job.order.is_wanted) {
-      result.outcome = Outcome::Duplicate;
-      result.reason = "its code is that of an earlier variant";
+    if (job.order.is_wanted) {
+      note_code(result.code);
+    } else {
+      result = sifted(std::move(result));
     }
     if (result.outcome != Outcome::Right) {
       results.push_back(finished(std::move(job)));

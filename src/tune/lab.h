@@ -36,6 +36,9 @@ class Lab {
 
   /// A candidate with this code is a Duplicate from now on.
   void note_code(const std::string& code) { known_code_.insert(code); }
+  /// A Duplicate in the place of a result whose code is known. Code that was worth running is known from now
+  /// on.
+  Result sifted(Result result);
   void submit(Order order) { waiting_.push_back({.order = std::move(order)}); }
   /// Works for up to `seconds`, and returns as soon as there are results. Throws an Error if a worker cannot
   /// be set up, as when the data do not suit the kernel.

@@ -49,17 +49,16 @@ std::unique_ptr<Ranks> Ranks::join(const fs::path& program) {
   const fs::path file = fs::canonical(program).parent_path() / kMpiPluginFile;
   if (!fs::exists(file)) {
     fail(
-        "this is one of {} ranks, but Tilewright was built without MPI: there is no {}. Install MPI's "
-        "headers "
-        "(`apt install libopenmpi-dev`) and run `./dev build`",
+        "this is one of {} ranks, but Tilewright was built without MPI: there is no {}. "
+        "Install MPI's headers (`apt install libopenmpi-dev`) and run `./dev build`",
         launched, file.string());
   }
   auto ranks =
       std::make_unique<Ranks>(*DynamicLibrary(file.string()).get<const MpiPlugin*()>(kMpiPluginSymbol)());
   if (ranks->size() != launched) {
     fail(
-        "{} ranks were launched, but MPI joins {}: use the launcher of the MPI that Tilewright was built "
-        "with",
+        "{} ranks were launched, but MPI joins {}: "
+        "use the launcher of the MPI that Tilewright was built with",
         launched, ranks->size());
   }
   return ranks;

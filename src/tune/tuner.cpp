@@ -76,6 +76,19 @@ class Tuner {
                        .knobs = is_recipe ? knobs_text(made.plan.knobs) : ""});
   }
 
+  /// It keeps its place in the study, so that a proposer that is resumed still has its best. Only the search
+  /// from the recipe builds on it whoever found it.
+  Id add_automatic() {
+    const Variant made = make_variant(program_, target_, {.kind = Kind::Auto});
+    if (!made.is_tuned) return field_.recipe;
+    store::Variant winner = study_.variant(study_.add(store::Variant{
+        .parent = field_.recipe, .proposer = "auto", .schedule = to_string(made.plan.schedule)}));
+    if (winner.id == field_.recipe) return winner.id;
+    if (request_.strategy == Strategy::Search && std::holds_alternative<std::monostate>(request_.start))
+      winner.parent = field_.recipe;
+    return ledger_.add(winner);
+  }
+
   Id add_start() {
     if (const auto* id = std::get_if<Id>(&request_.start)) {
       const store::Variant variant = study_.variant(*id);
@@ -83,7 +96,7 @@ class Tuner {
       if (variant.source.empty() == rewrites_source())
         fail("variant {} is {}", *id,
              rewrites_source() ? "a schedule, not source" : "source, not a schedule");
-      apply_schedule(program_, schedule_of(variant));  // it may be legal only at other sizes
+      variant_of(program_, target_, variant.schedule);  // it may be legal only at other sizes
       return *id;
     }
     if (rewrites_source()) {
@@ -103,8 +116,7 @@ class Tuner {
     if (rewrites_source()) lab_.allow_source({});
     for (const auto& [id, entry] : history_.entries()) report_.earlier_trials += entry.outcome ? 1 : 0;
     field_.recipe = add_choice({.kind = Kind::Recipe}, "recipe", store::Study::kRoot);
-    const bool has_winner = make_variant(program_, target_, {.kind = Kind::Auto}).is_tuned;
-    field_.automatic = has_winner ? add_choice({.kind = Kind::Auto}, "auto", field_.recipe) : field_.recipe;
+    field_.automatic = add_automatic();
     run_ = {.setting = ledger_.setting(),
             .start = add_start(),
             .strategy = name_of(request_.strategy),
@@ -153,13 +165,15 @@ class Tuner {
     return results.front();
   }
 
-  /// The recipe gets as long as it needs, since without it there is no result. False if it is stopped first.
+  /// The recipe gets as long as it needs, since without it there is no result. So does `auto`, or a slower
+  /// winner could replace it. False if it is stopped first.
   bool measure_baselines() {
     const std::optional<Result> recipe = measure(field_.recipe, {});
     if (!recipe) return false;
     if (recipe->outcome != Outcome::Right) fail("the recipe's own schedule fails: {}", recipe->reason);
     set_limits(*recipe);
-    if (field_.automatic != field_.recipe) measure(field_.automatic, usual_order_);
+    if (field_.automatic != field_.recipe)
+      measure(field_.automatic, {.trusted_seconds = usual_order_.trusted_seconds});
     if (!std::isfinite(history_.at(field_.automatic).score)) field_.automatic = field_.recipe;
     if (run_.start != field_.recipe && run_.start != field_.automatic) measure_start();
     if (rewrites_source()) let_source_meet_peer();
@@ -253,7 +267,11 @@ class Tuner {
 
   void take_results(double seconds) {
     std::vector<Result> results = lab_.advance(seconds);
-    if (ranks_ != nullptr) append(results, ranks_->collect(report_.warnings));
+    if (ranks_ != nullptr) {
+      // Another rank knows only the code that it has built itself.
+      for (Result& result : ranks_->collect(report_.warnings))
+        results.push_back(lab_.sifted(std::move(result)));
+    }
     for (const Result& result : results) {
       if (rematch_ && rematch_->ticket == result.ticket) {
         ledger_.add(std::exchange(rematch_, std::nullopt)->variant, result, field_.recipe);

@@ -18,7 +18,7 @@ PRODUCT = """for (int i = 0; i < 24; ++i) for (int j = 0; j < 24; ++j) {
 @pytest.fixture
 def server(tw):
     tw.environment.pop("OPENAI_API_KEY", None)
-    tw.environment.update(TILEWRIGHT_API_KEY=KEY, no_proxy="127.0.0.1")
+    tw.environment["TILEWRIGHT_API_KEY"] = KEY
     with ScriptedServer() as scripted:
         yield scripted
         scripted.shutdown()
@@ -104,6 +104,24 @@ def test_a_bad_server_costs_calls_and_nothing_else(tw, server):
 def test_a_server_that_will_never_answer_is_an_error(tw, server):
     options = server.options(Reply(f"{KEY} is wrong", 401))
     assert "cannot be used: HTTP 401: [key] is wrong" in tw.error(f"{TUNE} {options}")
+
+
+def test_the_key_reaches_neither_a_compiler_nor_a_proxy_and_no_wait_is_in_vain(tw, server):
+    tw.write("spy", '#!/bin/sh\nenv >> "$0.log"\nexec cc "$@"\n')
+    (tw.directory / "spy").chmod(0o755)
+    tw.environment.update(CC=str(tw.directory / "spy"), XDG_CACHE_HOME=str(tw.directory / "cache"))
+    come_back_tomorrow = Reply("", 429, {"Retry-After": "86400"})
+    with ScriptedServer() as proxy:
+        tw.environment.update(http_proxy=f"http://127.0.0.1:{proxy.server_port}", no_proxy="", NO_PROXY="")
+        report = tune(tw, server.options(come_back_tomorrow, picks("tiling")))
+        proxy.shutdown()
+    assert (len(server.requests), proxy.requests) == (1, [])
+    assert (
+        any("HTTP 429" in warning for warning in report["warnings"])
+        and report["elapsed"] < report["budget"] / 2
+    )
+    seen = (tw.directory / "spy.log").read_text()
+    assert "XDG_CACHE_HOME" in seen and KEY not in seen
 
 
 def test_rewritten_source_is_confined_and_a_fault_costs_one_trial(tw, server):
