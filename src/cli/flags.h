@@ -73,7 +73,12 @@ class Command {
   /// Into a string or a path, or an optional one.
   template <typename Value>
   Flag text(const std::string& name, const std::string& shape, Value& value, const std::string& help) {
-    return option(name, shape, help, [&value](const std::string& word) { value = word; });
+    constexpr bool kIsPath = std::same_as<Value, std::filesystem::path> ||
+                             std::same_as<Value, std::optional<std::filesystem::path>>;
+    return option(name, shape, help, [name, &value](const std::string& word) {
+      if (kIsPath && word.empty()) throw UsageError(name + " takes a path, not an empty word");
+      value = word;
+    });
   }
   /// Into an integer, or an optional one.
   template <typename Value>

@@ -102,11 +102,24 @@ Target target_of(const Options& options) {
   return with_runner(resolve_target(options.target.value_or("cpu"), options.threads), *options.runner);
 }
 
+void refuse_to_overwrite(const Options& options, const std::filesystem::path& file, std::string_view what) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::path kept = fs::weakly_canonical(fs::absolute(file, ignored), ignored);
+  if (kept.empty() || fs::is_other(kept, ignored)) return;  // a terminal may well be both
+  for (const std::optional<fs::path>& output : {options.output_file, options.header_file}) {
+    if (output && fs::weakly_canonical(fs::absolute(*output, ignored), ignored) == kept)
+      throw UsageError(fmt::format("the output {} would overwrite {}", output->string(), what));
+  }
+}
+
 Job load_job(const Options& options) {
   const Source source = read_source(options.kernel);
+  refuse_to_overwrite(options, options.kernel, "the kernel");
   Job job{.call = {.numbers = options.numbers}, .text = source.text};
   std::map<std::string, Type>& types = job.types;
   for (const auto& [name, path] : options.inputs) {
+    refuse_to_overwrite(options, path, fmt::format("the input `{}`", name));
     types[name] = job.arrays.emplace(name, read_npy(path)).first->second.type();
   }
   ParsedKernel parsed = parse_kernel(source, types);

@@ -25,6 +25,9 @@ struct Job {
 /// What --target, --threads and --runner ask for.
 Target target_of(const Options& options);
 
+/// Throws a UsageError if the command's output would replace this file, which `what` describes.
+void refuse_to_overwrite(const Options& options, const std::filesystem::path& file, std::string_view what);
+
 /// Reads the kernel and the --in files, whose types go to the untyped inputs, and prints any warnings.
 Job load_job(const Options& options);
 

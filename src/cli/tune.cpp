@@ -65,7 +65,11 @@ void tune_as_rank(const Options& options) {
   const tune::LabOptions lab{std::filesystem::read_symlink("/proc/self/exe"), options.tune.jobs,
                              options.tune.memory_limit};
   const std::unique_ptr<tune::Ranks> ranks = tune::Ranks::join(lab.program);
-  if (ranks && ranks->rank() != 0) return ranks->serve(lab);
+  if (ranks && ranks->rank() != 0) {
+    catch_interrupts();  // a launcher signals every rank, and rank 0 waits for the others to end their
+                         // workers
+    return ranks->serve(lab);
+  }
 
   Job job = load_job(options);
   tune::TuneRequest request = request_for(job, options, lab);
@@ -74,6 +78,7 @@ void tune_as_rank(const Options& options) {
   if (options.output_file) static_cast<void>(OutputFile(*options.output_file));
   const std::filesystem::path study =
       options.tune.study ? *options.tune.study : default_study_file(request.problem);
+  refuse_to_overwrite(options, study, "the study");
   const tune::Report report = tune_with_progress(request, study);
   if (!report.was_stopped) return present(job, options, report, study);
   std::cerr << fmt::format(

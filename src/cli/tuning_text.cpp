@@ -14,6 +14,10 @@ namespace {
 
 constexpr const char* kClearLine = "\r\033[K";
 
+std::string counted(int count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string describe_outcomes(const tune::Progress& progress) {
   std::vector<std::string> parts;
   for (const auto& [outcome, count] : progress.outcomes) {
@@ -51,9 +55,10 @@ void ProgressLine::show(const tune::Progress& progress) {
   constexpr std::array kStages{"measuring the recipe", "searching", "timing the finalists"};
   if (progress.seconds < next_time_) return;
   next_time_ = progress.seconds + (is_terminal_ ? 0.2 : std::max(budget_ / 20, 2.0));
-  std::string line = fmt::format("{:.0f}/{:.0f} s, {}: {} trials", progress.seconds, budget_,
-                                 kStages.at(static_cast<size_t>(progress.stage)), progress.trials());
-  if (progress.model_calls > 0) line += fmt::format(", {} calls", progress.model_calls);
+  std::string line =
+      fmt::format("{:.0f}/{:.0f} s, {}: {}", progress.seconds, budget_,
+                  kStages.at(static_cast<size_t>(progress.stage)), counted(progress.trials(), "trial"));
+  if (progress.model_calls > 0) line += ", " + counted(progress.model_calls, "call");
   if (progress.best)
     line += fmt::format(", best {}, about {:.2f}x", with_unit(progress.best_seconds, "s"), progress.speedup);
   std::cerr << (is_terminal_ ? kClearLine + line : line + "\n");
@@ -62,11 +67,14 @@ void ProgressLine::show(const tune::Progress& progress) {
 std::string describe_tuning(const Job& job, const tune::Report& report, const std::filesystem::path& study) {
   const tune::Podium& podium = *report.podium;
   const tune::Progress& progress = report.progress;
-  std::string text = fmt::format("{}\n{} trials in {:.1f} s{}", describe_run(job), progress.trials(),
-                                 progress.seconds, describe_outcomes(progress));
-  if (progress.model_calls > 0) text += fmt::format(", from {} calls to the model", progress.model_calls);
+  std::string text =
+      fmt::format("{}\n{} in {:.1f} s{}", describe_run(job), counted(progress.trials(), "trial"),
+                  progress.seconds, describe_outcomes(progress));
+  if (progress.model_calls > 0)
+    text += fmt::format(", from {} to the model", counted(progress.model_calls, "call"));
   if (report.trials_by_rank.size() > 1) text += fmt::format(", on {} ranks", report.trials_by_rank.size());
-  if (report.earlier_trials > 0) text += fmt::format(", after {} earlier ones", report.earlier_trials);
+  if (report.earlier_trials > 0)
+    text += fmt::format(", after {}", counted(report.earlier_trials, "earlier one"));
   text += "\nwinner:  " + describe_finalist(podium.winner, podium) + "\n";
   if (podium.champion && podium.champion->variant.id != podium.winner.variant.id)
     text += "best proposal: " + describe_finalist(*podium.champion, podium) + "\n";

@@ -36,10 +36,26 @@ def test_the_winner_is_saved_remembered_and_right(tw):
     assert not tw.json(f"plan {PROBLEM} --schedule recipe")["tuned"]
 
 
-def start_and_wait_for_trials(tw, count):
-    tuner = subprocess.Popen(
-        [tw.program, *TUNE.split()], cwd=tw.directory, env=tw.environment, stderr=subprocess.PIPE, text=True
-    )
+def sealed(schedule):
+    """As a remembered winner is: with its 128-bit FNV-1a digest."""
+    state = 0x6C62272E07BB014262B821756295C58D
+    for byte in f"{len(schedule)}:{schedule}".encode():
+        state = (state ^ byte) * (2**88 + 0x13B) % 2**128
+    return f"{schedule}# {state:032x}\n"
+
+
+def test_a_resumed_run_keeps_its_winner_whatever_the_trial_limit(tw):
+    first = tw.json(f"{TUNE} --strategy random --trials 1")
+    found = first["best_proposal"]
+    Path(first["remembered"]).write_text(sealed(found["text"]))
+    assert tw.json(f"plan {PROBLEM}")["steps"] == found["steps"]
+    kept = tw.json(f"{TUNE} --strategy random --trials 0 --trial-limit 0.001s")["best_proposal"]
+    assert (kept["variant"], kept["proposer"]) == (found["variant"], "random")
+
+
+def start_and_wait_for_trials(tw, count, launcher=()):
+    command = [*launcher, tw.program, *TUNE.split()]
+    tuner = subprocess.Popen(command, cwd=tw.directory, env=tw.environment, stderr=subprocess.PIPE, text=True)
     while tuner.poll() is None:
         try:
             if len(trials_of(tw, "search", "1")) >= count:
@@ -50,8 +66,12 @@ def start_and_wait_for_trials(tw, count):
     pytest.fail(tuner.communicate()[1])
 
 
+def children_of(process):
+    return map(int, Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split())
+
+
 def has_stopped_child(process):
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    children = children_of(process)
     with contextlib.suppress(OSError):  # one may have ended since
         return any("\nState:\tT" in Path(f"/proc/{child}/status").read_text() for child in children)
     return False
@@ -102,18 +122,28 @@ def test_the_budget_ends_a_run_from_any_variant_on_given_data(tw):
     assert query(tw, "SELECT start FROM runs") == [(start,), (start,)]
 
 
-def test_two_ranks_share_the_trials_and_one_reports(tw):
+@pytest.fixture
+def two_ranks(tw):
     if not (shutil.which("mpirun") and (tw.program.parent / "libtilewright_mpi.so").exists()):
         assert "CI" not in os.environ, "CI has to build with MPI"
         pytest.skip("there is no MPI")
-    launcher = (
-        "mpirun --allow-run-as-root --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo -n 2"
-    )
-    command = [*launcher.split(), tw.program, *f"{TUNE} --trials 6 --jobs 1".split()]
+    options = "--allow-run-as-root --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo -n 2"
+    return ["mpirun", *options.split()]
+
+
+def test_two_ranks_share_the_trials_and_one_reports(tw, two_ranks):
+    command = [*two_ranks, tw.program, *f"{TUNE} --trials 6 --jobs 1".split()]
     result = subprocess.run(command, cwd=tw.directory, env=tw.environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("winner:") == 1 and "on 2 ranks" in result.stdout
     assert set(trials_of(tw, "search", "rank")) == {(0,), (1,)}
+
+
+def test_an_interrupt_of_every_rank_ends_the_run_in_order(tw, two_ranks):
+    launcher = start_and_wait_for_trials(tw, 1, two_ranks)
+    for rank in children_of(launcher):
+        os.kill(rank, signal.SIGINT)
+    assert "the same command goes on from there" in launcher.communicate()[1]
 
 
 def test_a_runner_times_the_trials(tw):
@@ -135,8 +165,14 @@ def test_mistakes_are_named_before_any_time_is_spent(tw):
         "--rewrite-source": "--rewrite-source requires --model",
         "--strategy cot": "--strategy cot needs --model and --endpoint",
         "--strategy serch": "Did you mean `search`?",
+        "--study k.study -o ./k.study": "would overwrite the study",
     }.items():
         assert reason in tw.error(f"tune {PROBLEM} {options}", status=2)
+    assert "--study takes a path" in tw(f"tune {PROBLEM} --study", "", status=2).stderr
+    tw.write("own.tw", "domain {[i]: 0<=i<4}\ny[i] = x[i]")
+    tw.save(x=np.ones(4))
+    for line in ("tune own.tw -o own.tw", "emit own.tw --header own.tw", "tune own.tw --in x=x.npy -o x.npy"):
+        assert "would overwrite the" in tw.error(line, status=2)
     tw.write("bad.sched", "parallel k")
     for options, reason in {
         "--schedule bad.sched": "both update c[0,0]",
