@@ -70,11 +70,11 @@ bool fill_from_dlpack(Tensor& tensor, nb::dlpack::dtype dtype, size_t rank, cons
   if (!type) return false;
   tensor.type = *type;
   tensor.set_rank(rank);
-  const int64_t bytes = bytes_of(*type);
-  int64_t dense_stride = 1;
-  for (size_t axis = rank; axis-- > 0; dense_stride *= shape[axis]) {
-    tensor.lengths.at(axis) = shape[axis];
-    tensor.byte_strides.at(axis) = bytes * (strides != nullptr ? strides[axis] : dense_stride);
+  std::copy_n(shape, rank, tensor.lengths.begin());
+  if (strides == nullptr) {
+    tensor.set_dense_strides();
+  } else {
+    for (size_t axis = 0; axis < rank; ++axis) tensor.byte_strides.at(axis) = strides[axis] * bytes_of(*type);
   }
   return true;
 }
@@ -205,8 +205,10 @@ class TorchLibrary final : public Library {
 /// Its __dlpack__ takes several times as long, and its __cuda_array_interface__ longer still.
 class CuPyLibrary final : public Library {
  public:
-  explicit CuPyLibrary(const nb::object& helper)
-      : Library(helper), stream_of_device_(helper.attr("stream_of_device")) {}
+  CuPyLibrary(const nb::object& helper, nb::handle array_class)
+      : Library(helper),
+        stream_of_device_(helper.attr("stream_of_device")),
+        tells_if_dense_(nb::hasattr(array_class, is_dense_)) {}
 
   [[nodiscard]] std::optional<StreamHandle> current_stream(const Tensor& tensor) const override {
     return stream_numbered(nb::cast<uintptr_t>(attribute(stream_of_device_(tensor.device.ordinal), ptr_)));
@@ -220,30 +222,41 @@ class CuPyLibrary final : public Library {
     tensor.data = std::bit_cast<void*>(nb::cast<uintptr_t>(attribute(pointer, ptr_)));
     tensor.type = *type;
     tensor.device = {nb::cast<int>(attribute(pointer, device_id_))};
-    const auto shape = nb::cast<nb::tuple>(attribute(array, shape_));
-    const auto strides = nb::cast<nb::tuple>(attribute(array, strides_));
-    tensor.set_rank(std::min(shape.size(), strides.size()));
-    for (size_t axis = 0; axis < tensor.rank; ++axis) {
-      tensor.lengths.at(axis) = nb::cast<int64_t>(shape[axis]);
-      tensor.byte_strides.at(axis) = nb::cast<int64_t>(strides[axis]);
+    const nb::object shape = attribute(array, shape_);
+    tensor.set_rank(nb::len(shape));
+    read_numbers(shape, tensor.rank, tensor.lengths.data());
+    if (tells_if_dense_ && attribute(array, is_dense_).is(Py_True)) {
+      tensor.set_dense_strides();
+    } else {
+      read_numbers(attribute(array, strides_), tensor.rank, tensor.byte_strides.data());
     }
     return true;
   }
 
-  nb::object stream_of_device_;
+  static void read_numbers(nb::handle tuple, size_t count, int64_t* numbers) {
+    for (size_t i = 0; i < count; ++i) {
+      PyObject* const item = PyTuple_GetItem(tuple.ptr(), static_cast<Py_ssize_t>(i));
+      if (item == nullptr) throw nb::python_error();
+      numbers[i] = nb::cast<int64_t>(nb::handle(item));
+    }
+  }
+
   nb::handle data_ = interned("data");
   nb::handle ptr_ = interned("ptr");
   nb::handle device_id_ = interned("device_id");
   nb::handle dtype_ = interned("dtype");
   nb::handle shape_ = interned("shape");
   nb::handle strides_ = interned("strides");
+  nb::handle is_dense_ = interned("_c_contiguous");  // spares making a tuple of the strides
+  nb::object stream_of_device_;
+  bool tells_if_dense_;
 };
 
 std::unique_ptr<Library> make_library(nb::handle array_class) {
   const nb::object helper = nb::module_::import_("tilewright._libraries").attr("library_for")(array_class);
   const auto name = nb::cast<std::string>(helper.attr("name"));
   if (name == "numpy") return std::make_unique<NumPyLibrary>(helper);
-  if (name == "cupy") return std::make_unique<CuPyLibrary>(helper);
+  if (name == "cupy") return std::make_unique<CuPyLibrary>(helper, array_class);
   if (name != "torch") return std::make_unique<UnknownLibrary>(helper);
   if (const ExchangeApi* api = exchange_api_of(array_class))
     return std::make_unique<TorchLibrary>(helper, *api);

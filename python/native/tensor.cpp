@@ -63,6 +63,11 @@ void Tensor::set_rank(size_t axes) {
   rank = axes;
 }
 
+void Tensor::set_dense_strides() {
+  int64_t stride = bytes_of(type);
+  for (size_t axis = rank; axis-- > 0; stride *= shape()[axis]) byte_strides.at(axis) = stride;
+}
+
 bool Tensor::is_empty() const {
   return contains(shape(), 0);
 }

@@ -31,6 +31,8 @@ struct Tensor {
 
   /// Throws an Error past the limit.
   void set_rank(size_t axes);
+  /// From the type and the shape.
+  void set_dense_strides();
   [[nodiscard]] std::span<const int64_t> shape() const { return {lengths.data(), rank}; }
   /// In bytes.
   [[nodiscard]] std::span<const int64_t> strides() const { return {byte_strides.data(), rank}; }

@@ -90,6 +90,9 @@ __all__ = [
 ]
 __version__ = _native.version
 
+for _class in (Error, Refusal, SimulationFault):
+    _class.__module__ = __name__  # as tracebacks show it
+
 # These are imported on first use, since what they need takes longer to load than all the rest.
 _LAZY_MODULES = {
     "Benchmark": "_measuring",

@@ -97,14 +97,15 @@ class GpuExecutable final : public Executable {
     CallValues& values = call_.values;
     for (const Instruction& instruction : block) {
       if (const auto* let = instruction.as<Let>()) {
-        values.variables[let->name] = values.compute(let->value);
+        values.set(let->name, values.compute(let->value));
       } else if (const auto* branch = instruction.as<If>()) {
         run_block(values.compute(branch->condition) != 0 ? branch->then : branch->otherwise, context, stream);
       } else if (const auto* loop = instruction.as<For>()) {
         const int64_t end = values.compute(loop->end);
-        int64_t& counter = values.variables[loop->name];
-        for (counter = values.compute(loop->begin); counter < end; counter += loop->step)
+        for (int64_t counter = values.compute(loop->begin); counter < end; counter += loop->step) {
+          values.set(loop->name, counter);
           run_block(loop->body, context, stream);
+        }
       } else if (const auto* request = instruction.as<Launch>()) {
         launch(*request, context, stream);
       } else {
