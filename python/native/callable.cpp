@@ -41,6 +41,14 @@ Call call_of(const Signature& signature, const Operands& operands, std::list<Sha
   return call;
 }
 
+void make_comparable(const Signature& signature, Operands& operands) {
+  for (size_t i = 0; i < operands.arrays.size(); ++i) {
+    ArrayOperand& operand = operands.arrays[i];
+    if (operand.array && needs_dense_copy(operand, signature.arrays[i]))
+      use_dense_copy(operand, signature.arrays[i], operands.stream);
+  }
+}
+
 nb::handle example_in(const Operands& operands) {
   return operands.first != nullptr ? nb::handle(operands.first->array) : nb::handle(Py_None);
 }
@@ -82,14 +90,30 @@ nb::object Callable::call(nb::handle keywords) {
   return results;
 }
 
+std::tuple<SizeValues, Types, Device> Callable::settle(nb::handle keywords) {
+  Operands operands(signature());
+  operands.scalars = default_scalars_;
+  sort_arguments(keywords, signature(), operands);
+  read_arrays(signature(), std::nullopt, std::nullopt, operands);
+  make_comparable(signature(), operands);
+  std::list<Shape> strides;
+  Call call = call_of(signature(), operands, strides);
+  for (auto& [name, array] : call.arrays) array.data = nullptr;  // one array may stand for several
+  for (const ScalarArgument& scalar : signature().scalars) call.numbers.try_emplace(scalar.name, int64_t{0});
+  const Types types = types_of(operands, builds_);
+
+  const nb::gil_scoped_release released;
+  SizeValues sizes = bind_shapes(builds_.with_types(types).program.signature, call).sizes;
+  for (const Size& size : signature().sizes) {
+    if (size.fixed) sizes.erase(size.name);
+  }
+  return {sizes, types, operands.device};
+}
+
 nb::object Callable::run(Operands& operands) {
   read_arrays(signature(), needs_cuda_, builds_.choices().target, operands);
   join_streams(operands);
-  for (size_t i = 0; i < operands.arrays.size(); ++i) {
-    ArrayOperand& operand = operands.arrays[i];
-    if (operand.array && needs_dense_copy(operand, signature().arrays[i]))
-      use_dense_copy(operand, signature().arrays[i], operands.stream);
-  }
+  make_comparable(signature(), operands);
   find_pattern(signature(), operands);
   const std::shared_ptr<Prepared> prepared = prepare(operands);
   // A library makes its copies in its own stream.

@@ -22,6 +22,10 @@ class Callable {
   /// one.
   nb::object call(nb::handle keywords);
 
+  /// What such a call would settle: the sizes that are not fixed yet, the types of the inputs that declare
+  /// none, and the device. Nothing is built or run, and scalars and inputs may be missing.
+  std::tuple<SizeValues, Types, Device> settle(nb::handle keywords);
+
   [[nodiscard]] size_t output_count() const { return outputs_.size(); }
 
  private:

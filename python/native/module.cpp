@@ -1,5 +1,6 @@
 // tilewright._native. The package's Python files put the public face on it.
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -80,9 +81,16 @@ std::optional<std::vector<std::string>> written_steps(Callable& kernel) {
   return text ? std::optional(lines_of(parse_schedule(*text))) : std::nullopt;
 }
 
-/// Gives its type, and whether it is on a GPU.
-std::pair<std::string_view, bool> save_array(const std::string& name, nb::object array,
-                                             const std::filesystem::path& path) {
+/// The sizes, the names of the types, and whether the arrays are on a GPU.
+std::tuple<SizeValues, std::map<std::string, std::string_view>, bool> settle(Callable& kernel,
+                                                                             const nb::dict& arguments) {
+  const auto [sizes, types, device] = kernel.settle(arguments);
+  std::map<std::string, std::string_view> type_names;
+  for (const auto& [name, type] : types) type_names[name] = name_of(type);
+  return {sizes, type_names, device.is_cuda()};
+}
+
+void save_array(const std::string& name, nb::object array, const std::filesystem::path& path) {
   const ArrayArgument argument{.name = name, .read = true};
   ArrayOperand operand{.array = std::move(array)};
   read_array(operand, argument, nullptr);
@@ -91,7 +99,6 @@ std::pair<std::string_view, bool> save_array(const std::string& name, nb::object
       tensor.device.is_cuda() ? operand.library->current_stream(tensor).value_or(nullptr) : nullptr;
   if (needs_dense_copy(operand, argument)) use_dense_copy(operand, argument, stream);
   write_npy(path, copy_on_host(name, tensor, stream));
-  return {name_of(tensor.type), tensor.device.is_cuda()};
 }
 
 void bind_errors(nb::module_& module) {
@@ -129,6 +136,7 @@ void bind_kernels(nb::module_& module) {
       .def_static("parse", parse, WithoutGil())
       .def("derive", derive, "numbers"_a, "target"_a.none(), "threads"_a.none(), "schedule"_a,
            "steps"_a.none(), "precision"_a, "checked"_a, "compiled"_a)
+      .def("settle", settle)
       .def("build_ahead", &Callable::build_ahead, WithoutGil())
       .def(
           "build_count", [](Callable& kernel) { return kernel.builds().count(); }, WithoutGil())

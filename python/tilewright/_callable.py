@@ -42,9 +42,13 @@ class CallableKernel(_native.Caller):
     It returns the array that the kernel writes, or a named tuple if it writes several.
     """
 
-    def __init__(self, choices: Choices, relative: _native.Callable | None = None) -> None:
-        """`relative` has the same text, which spares parsing it again."""
-        native = (relative or _native.Callable.parse(choices.file_name, choices.text)).derive(
+    def __init__(self, choices: Choices, relative: "CallableKernel | None" = None) -> None:
+        """A `relative` with the same text spares parsing it again."""
+        if relative is not None and relative.text == choices.text:
+            parsed = relative._native
+        else:
+            parsed = _native.Callable.parse(choices.file_name, choices.text)
+        native = parsed.derive(
             dict(choices.numbers),
             choices.target,
             choices.threads,
@@ -55,7 +59,7 @@ class CallableKernel(_native.Caller):
             choices.compiled,
         )
         super().__init__(native)
-        self._native = native
+        self._native: _native.Callable = native
         self._by_precision: dict[str, CallableKernel] = {}
         # A schedule's file is read once.
         steps = native.written_steps if choices.steps is None else choices.steps
@@ -103,21 +107,21 @@ class CallableKernel(_native.Caller):
 
     def source(
         self,
-        numbers: Mapping[str, float] | None = None,
+        arguments: Mapping[str, Any] | None = None,
         /,
         *,
         target: str | None = None,
         schedule: Schedule | None = None,
         precision: str | None = None,
         threads: int | None = None,
-        **more_numbers: float,
+        **more_arguments: Any,
     ) -> str:
         """Standalone C, CUDA, HIP or OpenCL, as `tilewright emit` prints it. It needs no such device.
 
         The arguments are those of `Kernel.compile`. The default target is the GPU if there is one.
         """
-        choices = self._with(numbers, more_numbers, target, schedule, precision, threads)
-        return CallableKernel(choices, self._native)._native.source()
+        choices = self._with(arguments, more_arguments, target, schedule, precision, threads)
+        return CallableKernel(choices, self)._native.source()
 
     def bench(
         self,
@@ -145,10 +149,9 @@ class CallableKernel(_native.Caller):
         """
         from tilewright import _measuring
 
-        choices = self._with(None, {}, target, schedule, precision, threads)
-        return _measuring.bench(
-            CallableKernel(choices, self._native), {**(arguments or {}), **more_arguments}, rounds
-        )
+        given = {**(arguments or {}), **more_arguments}
+        kernel = CallableKernel(self._with(given, {}, target, schedule, precision, threads), self)
+        return _measuring.bench(kernel, self._arrays_among(given), rounds)
 
     def __repr__(self) -> str:
         takes = ", ".join(self.inputs + self.scalars)
@@ -160,8 +163,8 @@ class CallableKernel(_native.Caller):
 
     def _with(
         self,
-        numbers: Mapping[str, Any] | None,
-        more_numbers: Mapping[str, Any],
+        arguments: Mapping[str, Any] | None,
+        more_arguments: Mapping[str, Any],
         target: str | None,
         schedule: Schedule | None,
         precision: str | None,
@@ -171,13 +174,26 @@ class CallableKernel(_native.Caller):
         own = self._choices
         if schedule is not None and own.steps is not None:
             raise _native.Error("this has its steps already; give `schedule` to the kernel that it came from")
+        given = {**(arguments or {}), **more_arguments}
+        arrays = self._arrays_among(given)
+        numbers = {name: value for name, value in given.items() if name not in self.inputs + self.outputs}
+        if arrays:
+            sizes, types, are_on_gpu = self._native.settle(arrays | numbers)
+            numbers |= sizes
+            own = own._replace(
+                text=self._text_with_types(types), target=own.target or ("cuda" if are_on_gpu else "cpu")
+            )
         return own._replace(
-            numbers={**own.numbers, **(numbers or {}), **more_numbers},
+            numbers={**own.numbers, **numbers},
             target=own.target if target is None else target,
             schedule=own.schedule if schedule is None else os.fspath(schedule),
             precision=own.precision if precision is None else precision,
             threads=own.threads if threads is None else threads,
         )
+
+    def _arrays_among(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        names = self.inputs + self.outputs
+        return {name: value for name, value in arguments.items() if name in names and value is not None}
 
     def _text_with_types(self, types: Mapping[str, Any]) -> str:
         """The text, with `arg` lines for the types that it does not have yet."""
@@ -208,7 +224,7 @@ class CallableKernel(_native.Caller):
         arguments = dict(keywords)
         precision = arguments.pop("precision")
         if precision not in self._by_precision:
-            other = CallableKernel(self._choices._replace(precision=precision), self._native)
+            other = CallableKernel(self._choices._replace(precision=precision), self)
             self._by_precision.setdefault(precision, other)
         return self._by_precision[precision](**arguments)
 

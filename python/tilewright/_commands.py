@@ -26,37 +26,29 @@ class Job(NamedTuple):
     """A kernel as files in a folder."""
 
     folder: Path
-    choices: Choices  # with the types of the data, and the target that they imply
-    words: list[str]  # of a command line that runs in the folder
+    choices: Choices  # with the types of its scalars
+    words: list[str]  # of a command line
 
 
 @contextlib.contextmanager
-def job_for(
-    kernel: CallableKernel, arguments: Mapping[str, Any], *, is_scheduled: bool = True
-) -> Iterator[Job]:
+def job_for(kernel: CallableKernel, arrays: Mapping[str, Any], *, is_scheduled: bool = True) -> Iterator[Job]:
+    types = {name: type_of_number(kernel._choices.numbers.get(name)) for name in kernel._native.untyped}
+    text = kernel._text_with_types({name: type_name for name, type_name in types.items() if type_name})
+    choices = kernel._choices._replace(text=text)
     with tempfile.TemporaryDirectory(prefix="tilewright-") as directory:
         folder = Path(directory)
-        arrays = {name: value for name, value in arguments.items() if name in kernel.inputs + kernel.outputs}
-        numbers = {name: value for name, value in arguments.items() if name not in arrays}
-        choices = kernel._with(numbers, {}, None, None, None, None)
-        CallableKernel(choices, kernel._native)  # reports wrong names and values in Python's terms
-
-        types = {name: type_of_number(value) for name, value in choices.numbers.items()}
-        words = [f"{kernel.name}.tw"]
+        kernel_file, schedule_file = folder / f"{kernel.name}.tw", folder / "variant.sched"
+        kernel_file.write_text(text, encoding="utf-8")
+        words = [str(kernel_file), *_flags_of(choices)]
         for name, array in arrays.items():
-            if array is not None:
-                types[name], is_on_gpu = _native.save_array(name, array, folder / f"{name}.npy")
-                choices = choices._replace(target=choices.target or ("cuda" if is_on_gpu else "cpu"))
-                words += ["--in", f"{name}={name}.npy"]
-        types = {name: types[name] for name in kernel._native.untyped if types.get(name)}
-        choices = choices._replace(text=kernel._text_with_types(types))
-        (folder / words[0]).write_text(choices.text, encoding="utf-8")
+            _native.save_array(name, array, folder / f"{name}.npy")
+            words += ["--in", f"{name}={folder / name}.npy"]
         if choices.steps is not None:
-            (folder / "variant.sched").write_text("\n".join(choices.steps), encoding="utf-8")
-            words += ["--schedule", "variant.sched"]
+            schedule_file.write_text("\n".join(choices.steps), encoding="utf-8")
+            words += ["--schedule", str(schedule_file)]
         elif is_scheduled:
             words += ["--schedule", choices.schedule]
-        yield Job(folder, choices, words + _flags_of(choices))
+        yield Job(folder, choices, words)
 
 
 def _flags_of(choices: Choices) -> list[str]:
@@ -80,7 +72,6 @@ def start(job: Job, command: str, flags: Sequence[str], **streams: Any) -> "subp
     environment = os.environ | ({"VIRTUAL_ENV": sys.prefix} if sys.prefix != sys.base_prefix else {})
     return subprocess.Popen(
         [program, command, *job.words, *flags],
-        cwd=job.folder,
         env=environment,
         encoding="utf-8",
         errors="replace",
@@ -98,9 +89,9 @@ def end(process: "subprocess.Popen[str]") -> None:
         process.wait()
 
 
-def failure(command: str, status: int, messages: str) -> _native.Error:
-    """The program's complaint, less the advice that only suits a command line."""
-    _, found, cause = messages.partition("error: ")
+def failure(job: Job, command: str, status: int, messages: str) -> _native.Error:
+    """The program's complaint, less the job's folder and the advice that only suits a command line."""
+    _, found, cause = messages.replace(f"{job.folder}/", "").partition("error: ")
     cause = re.sub(r"; add -D .*|\nRun `tilewright --help`.*", "", cause).strip()
     if found:
         return _native.Error(cause)

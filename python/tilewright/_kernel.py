@@ -41,53 +41,53 @@ class Kernel(Steps):
             Refusal: A step is not legal.
         """
         draft = self._draft.then("\n".join(_each(steps)))
-        variant = Variant(self._choices._replace(steps=tuple(draft.steps)), self._native)
+        variant = Variant(self._choices._replace(steps=tuple(draft.steps)), self)
         variant._draft = draft
         return variant
 
     def specialize(
         self,
-        numbers: Mapping[str, float] | None = None,
+        arguments: Mapping[str, Any] | None = None,
         /,
         *,
         types: Mapping[str, Any] | None = None,
         target: str | None = None,
         precision: str | None = None,
         threads: int | None = None,
-        **more_numbers: float,
+        **more_arguments: Any,
     ) -> Self:
         """Makes some of `compile`'s choices now, without building. Later steps may rely on them.
 
         Args:
-            numbers: As for `compile`, and likewise `target`, `precision` and `threads`.
+            arguments: As for `compile`, and likewise `target`, `precision` and `threads`.
             types: Of arguments that declare none, as "bf16" or as a dtype of NumPy or PyTorch.
         """
-        choices = self._with(numbers, more_numbers, target, None, precision, threads)
-        if types:
-            choices = choices._replace(text=self._text_with_types(types))
-        kernel = type(self)(choices, None if types else self._native)
+        typed = (
+            CallableKernel(self._choices._replace(text=self._text_with_types(types)), self) if types else self
+        )
+        kernel = type(self)(typed._with(arguments, more_arguments, target, None, precision, threads), typed)
         kernel._draft = _native.Draft.of(kernel._native)  # proves the steps again
         return kernel
 
     def plan(
         self,
-        numbers: Mapping[str, float] | None = None,
+        arguments: Mapping[str, Any] | None = None,
         /,
         *,
         target: str | None = None,
         schedule: Schedule | None = None,
         precision: str | None = None,
         threads: int | None = None,
-        **more_numbers: float,
+        **more_arguments: Any,
     ) -> "Variant":
         """The automatic schedule as a variant, to read or to build on. It takes `compile`'s arguments."""
-        choices = self._with(numbers, more_numbers, target, schedule, precision, threads)
-        steps = CallableKernel(choices, self._native)._native.plan()
-        return Variant(choices._replace(steps=tuple(steps)), self._native)
+        choices = self._with(arguments, more_arguments, target, schedule, precision, threads)
+        steps = CallableKernel(choices, self)._native.plan()
+        return Variant(choices._replace(steps=tuple(steps)), self)
 
     def compile(
         self,
-        numbers: Mapping[str, float] | None = None,
+        arguments: Mapping[str, Any] | None = None,
         /,
         *,
         target: str | None = None,
@@ -95,12 +95,13 @@ class Kernel(Steps):
         precision: str | float | None = None,
         threads: int | None = None,
         checked: bool | float = False,
-        **more_numbers: float,
+        **more_arguments: Any,
     ) -> CompiledKernel:
         """Builds the kernel for the sizes that are given. The others stay symbolic.
 
         Args:
-            numbers: Sizes and scalars, for names that cannot be keywords. A scalar becomes a default.
+            arguments: Sizes, scalars and arrays, for names that cannot be keywords. A scalar becomes a
+                default. Arrays are only examples: they settle every size, the types and the default target.
             target: As the command line's --target. Without it, calls run where their arrays live.
             schedule: "auto" (the default), "recipe", "none" or a .sched file's path. Not for a variant.
             precision: "split" or "tf32" lets f32 products use tensor cores, as --precision does.
@@ -108,11 +109,11 @@ class Kernel(Steps):
             checked: Whether a call first tests the subscripts that come from data, as --checked does.
         """
         if precision is not None and not isinstance(precision, str):  # a size or scalar of that name
-            more_numbers["precision"], precision = precision, None
+            more_arguments["precision"], precision = precision, None
         if not isinstance(checked, bool) and "checked" in self.sizes + self.scalars:
-            more_numbers["checked"], checked = checked, False
-        choices = self._with(numbers, more_numbers, target, schedule, precision, threads)
-        compiled = CompiledKernel(choices._replace(checked=bool(checked), compiled=True), self._native)
+            more_arguments["checked"], checked = checked, False
+        choices = self._with(arguments, more_arguments, target, schedule, precision, threads)
+        compiled = CompiledKernel(choices._replace(checked=bool(checked), compiled=True), self)
         compiled._native.build_ahead()
         return compiled
 
@@ -146,8 +147,9 @@ class Kernel(Steps):
         flags = [f"--budget={budget}" + ("" if isinstance(budget, str) else "s"), *_each(options)]
         flags += [] if study is None else [f"--study={os.path.abspath(study)}"]
         flags += [] if remember else ["--no-remember"]
-        kernel = CallableKernel(self._with(None, {}, target, None, precision, threads), self._native)
-        choices, tuning = _measuring.tune(kernel, {**(arguments or {}), **more_arguments}, flags)
+        given = {**(arguments or {}), **more_arguments}
+        kernel = CallableKernel(self._with(given, {}, target, None, precision, threads), self)
+        choices, tuning = _measuring.tune(kernel, self._arrays_among(given), flags)
         winner = Variant(choices)
         winner.tuning = tuning
         return winner

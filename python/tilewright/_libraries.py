@@ -178,15 +178,23 @@ class _CuPy(_KnownLibrary):
 
 def library_for(array_class: type) -> Library:
     """All the classes of one library share one."""
+    if _is_subclass(array_class, "numpy.ma", "MaskedArray"):
+        raise BufferError(
+            "it has a mask, which a kernel would ignore; pass its `filled(value)` or its `data`"
+        )
     for module, base, kind in (
         ("numpy", "ndarray", _NumPy),
         ("torch", "Tensor", _Torch),
         ("cupy", "ndarray", _CuPy),
     ):
         # CuPy for AMD's GPUs is left to DLPack, which tells them from NVIDIA's.
-        if issubclass(array_class, getattr(sys.modules.get(module), base, ())) and not _is_for_hip(module):
+        if _is_subclass(array_class, module, base) and not _is_for_hip(module):
             return _instance_of(kind)
     return _instance_of(_Jax if array_class.__module__.startswith("jaxlib") else Library)
+
+
+def _is_subclass(array_class: type, module: str, base: str) -> bool:
+    return issubclass(array_class, getattr(sys.modules.get(module), base, ()))
 
 
 def _is_for_hip(module: str) -> bool:

@@ -50,8 +50,8 @@ class Tuning:
     """All that `tilewright tune --json` prints."""
 
 
-def bench(kernel: CallableKernel, arguments: Mapping[str, Any], rounds: int | None) -> Benchmark:
-    with _commands.job_for(kernel, arguments) as job:
+def bench(kernel: CallableKernel, arrays: Mapping[str, Any], rounds: int | None) -> Benchmark:
+    with _commands.job_for(kernel, arrays) as job:
         flags = [] if rounds is None else [f"--rounds={rounds}"]
         report = _report_of(job, "bench", flags + ["--checked"] * job.choices.checked)
     (result,) = report["results"]
@@ -69,10 +69,8 @@ def bench(kernel: CallableKernel, arguments: Mapping[str, Any], rounds: int | No
     )
 
 
-def tune(
-    kernel: CallableKernel, arguments: Mapping[str, Any], flags: Sequence[str]
-) -> tuple[Choices, Tuning]:
-    with _commands.job_for(kernel, arguments, is_scheduled=False) as job:
+def tune(kernel: CallableKernel, arrays: Mapping[str, Any], flags: Sequence[str]) -> tuple[Choices, Tuning]:
+    with _commands.job_for(kernel, arrays, is_scheduled=False) as job:
         report = _report_of(job, "tune", flags)
     winner = report["winner"]
     choices = job.choices._replace(
@@ -102,7 +100,7 @@ def _report_of(job: _commands.Job, command: str, flags: Sequence[str]) -> dict[s
         finally:
             _commands.end(process)
     if process.returncode != 0:
-        raise _commands.failure(command, process.returncode, messages)
+        raise _commands.failure(job, command, process.returncode, messages)
     for line in messages.splitlines():
         if line.startswith("warning: "):
             warnings.warn(line.removeprefix("warning: "), KernelWarning, stacklevel=4)

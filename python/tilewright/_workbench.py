@@ -48,7 +48,7 @@ class Workbench:
 
 def ui(
     kernel: CallableKernel,
-    numbers: Mapping[str, float] | None = None,
+    arguments: Mapping[str, Any] | None = None,
     /,
     *,
     block: bool = True,
@@ -58,13 +58,13 @@ def ui(
     target: str | None = None,
     precision: str | None = None,
     threads: int | None = None,
-    **more_numbers: float,
+    **more_arguments: Any,
 ) -> Workbench:
     """Opens the workbench on a kernel or a variant, and prints its address.
 
     Args:
         kernel: A variant's steps become a branch of the tree.
-        numbers: As for `Kernel.compile`, and likewise `target`, `precision` and `threads`.
+        arguments: As for `Kernel.compile`, and likewise `target`, `precision` and `threads`.
         block: Whether to wait for Ctrl-C. Otherwise it returns as soon as the server listens.
         browser: Whether to open the page in the default browser.
         port: On 127.0.0.1. By default any that is free.
@@ -72,9 +72,7 @@ def ui(
     """
     if not isinstance(kernel, CallableKernel):
         raise TypeError(f"`ui` takes a kernel or a variant, not {type(kernel).__name__}")
-    chosen = CallableKernel(
-        kernel._with(numbers, more_numbers, target, None, precision, threads), kernel._native
-    )
+    chosen = CallableKernel(kernel._with(arguments, more_arguments, target, None, precision, threads), kernel)
     flags = ["--until-stdin-closes", *([] if browser else ["--no-browser"])]
     flags += [] if port is None else [f"--port={port}"]
     flags += [] if study is None else [f"--study={os.path.abspath(study)}"]
@@ -92,7 +90,7 @@ def ui(
         if not url:
             status = process.wait()
             log.seek(0)
-            raise _commands.failure("ui", status, log.read())
+            raise _commands.failure(job, "ui", status, log.read())
         workbench = Workbench(process, url, resources.pop_all())
     print(f"The workbench is at {url}" + (" until Ctrl-C." if block else ""), flush=True)
     if block:

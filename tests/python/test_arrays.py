@@ -152,6 +152,7 @@ def test_overlapping_arguments_are_refused(scale, x, y):
         ({"x": np.ones((2, 2))}, "`x` has shape .2, 2., of rank 2"),
         ({"x": np.ones(2, complex)}, "`x` has type complex128"),
         ({"x": np.array(["one", "two"])}, "`x` has type <U3"),
+        ({"x": np.ma.array([1.0, 2.0], mask=[0, 1])}, "`x` cannot be used as an array: it has a mask"),
         ({"y": np.ones(3)}, "`y` has shape .3."),
         (
             {"y": np.ones(2, np.float32)},

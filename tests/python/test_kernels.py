@@ -1,6 +1,7 @@
 """Reading, compiling and calling kernels."""
 
 import doctest
+import os
 import re
 import threading
 import tracemalloc
@@ -107,6 +108,20 @@ def test_a_compiled_kernel_keeps_other_sizes_symbolic(matmul, a, b):
         fast(a=a[:, :4], b=b[:4])
 
 
+def test_example_arrays_settle_sizes_and_types(matmul, a, b):
+    a, b = np.asfortranarray(a, np.float64), b.astype(np.float64)
+    fast = matmul.compile(a=a, b=b)
+    assert fast.types == {"a": "f64", "b": "f64", "c": "f64"}
+    assert_array_equal(fast(a=a, b=b), a @ b, strict=True)
+    assert fast.build_count == 1
+    with pytest.raises(tw.Error, match=r"`a` has shape \[6, 5\]"):
+        fast(a=a[1:], b=b)
+    wanted = matmul.specialize(types={"a": "f64"}).source(target="cuda:sm_80", m=7, n=3, l=5)
+    assert matmul.source(a=a, n=3, target="cuda:sm_80") == wanted
+    with pytest.raises(tw.Error, match="`n` is not given"):
+        matmul.compile(a=a)
+
+
 def test_a_schedule_file_is_applied_or_refused(matmul, a, b, tmp_path):
     path = tmp_path / "mine.sched"
     path.write_text("split i 4\nparallel i0\n")
@@ -175,7 +190,12 @@ def test_attention_gets_a_build_for_each_head_size_but_not_for_each_length():
 
 
 def test_opencl_takes_numpy_arrays(scale):
-    on_device = scale.compile(target="opencl")
+    try:
+        on_device = scale.compile(target="opencl")
+    except tw.Error as error:
+        if os.environ.get("CI") or "cannot run" not in str(error):
+            raise
+        pytest.skip("there is no OpenCL device")
     y = np.full(8, -1, np.float32)
     on_device(x=np.arange(4, dtype=np.float32), alpha=3, y=y[::2])
     assert_array_equal(y, [0, -1, 3, -1, 6, -1, 9, -1])

@@ -41,7 +41,9 @@ def test_a_mistake_is_an_error(matmul, arguments, reason):
 def test_tune_returns_the_winner(scale, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     x = np.arange(500.0)
-    winner = scale.tune(x=x, alpha=2.0, threads=1, budget=2, study="my study", options=["--trials", "2"])
+    options = ["--trials", "2", "-o", "best.sched"]
+    winner = scale.tune(x=x, alpha=2.0, threads=1, budget=30, study="my study", options=options)
+    assert scale.specialize(x=x).apply((tmp_path / "best.sched").read_text()).steps == winner.steps
     assert winner.tuning.trials >= 1 and winner.tuning.seconds > 0
     assert Path(winner.tuning.study) == tmp_path / "my study" and Path(winner.tuning.study).exists()
     assert winner.types["x"] == "f64"
