@@ -19,6 +19,12 @@ def test_results_are_jax_arrays_on_the_inputs_device(matmul, a, b):
     assert_array_equal(c + 1, 2 * a @ b + 1)
 
 
+def test_a_call_waits_for_an_array_that_is_still_being_computed(scale):
+    count = jax.jit(lambda x: jax.lax.fori_loop(0, 5000, lambda _, x: jnp.roll(x, 1) + 1, x))
+    scale(x=count(jnp.zeros(5000)), alpha=1.0)
+    assert_array_equal(scale(x=count(jnp.ones(5000)), alpha=2.0), np.full(5000, 10002))
+
+
 def test_bf16():
     double = tw.make_kernel("{[i]: 0<=i<n}", ["arg x, y: bf16", "y[i] = 2*x[i]"])
     x = jnp.arange(9, dtype=jnp.bfloat16)

@@ -1,6 +1,7 @@
 """PyTorch's tensors. Needs PyTorch, and for the CUDA cases a GPU."""
 
 import runpy
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -60,12 +61,53 @@ def test_work_goes_to_the_current_stream(scale):
 
 
 @needs_cuda
+def test_a_call_follows_the_work_in_the_current_stream_and_does_not_wait(scale):
+    x, y = torch.zeros(2, 2000, device="cuda")
+    scale(x=x[::2], y=y[::2], alpha=2.0)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(500_000_000)
+        x.fill_(3)
+        scale(x=x[::2], y=y[::2], alpha=2.0)
+        assert not torch.cuda.current_stream().query()
+        assert y.tolist() == [6, 0] * 1000
+
+
+@needs_cuda
+def test_a_graph_records_a_first_call_with_scratch_memory():
+    instructions = ["<> t[i] = 2*x[i]", "y[j] = t[n-1-j]"]
+    mirror = tw.make_kernel("{[i,j]: 0<=i,j<n}", instructions).split("i", 32).grid("i0").bind("i1")
+    x = torch.zeros(1000, device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = mirror(x=x)
+    mirror(x=torch.zeros(100_000, device="cuda"))
+    x.normal_()
+    graph.replay()
+    assert torch.equal(y, 2 * x.flip(0))
+
+
+def test_a_new_thread_may_call(scale, device):
+    x = torch.arange(9.0, device=device)
+    with ThreadPoolExecutor(1) as pool:
+        y = pool.submit(scale, x=x, y=torch.empty_like(x), alpha=2.0).result()
+    assert torch.equal(y, 2 * x)
+
+
+def test_example_tensors_settle_the_target(scale, device):
+    x = torch.ones(8, device=device, dtype=torch.bfloat16)
+    fast = scale.compile(x=x, alpha=2.0)
+    assert ("__global__" in fast.source()) == (device == "cuda")
+    assert (fast(x=x).tolist(), fast.build_count) == ([2] * 8, 1)
+
+
+@needs_cuda
 @pytest.mark.parametrize("offset", [0, 2, 1])
 def test_a_bf16_product_takes_pointers_of_any_alignment(offset):
     kernel = tw.make_kernel("{[i,j,k]: 0<=i<m and 0<=j<n and 0<=k<l}", "c[i,j] = sum(k, a[i,k]*b[k,j])")
     memory = torch.randint(-3, 4, (offset + 2 * 520 * 520,), device="cuda").bfloat16()
     a, b = memory[offset:].view(2, 520, 520)
-    assert torch.equal(torch.from_dlpack(kernel(a=a, b=b)).double(), a.double() @ b.double())
+    assert torch.equal(kernel(a=a, b=b).double(), a.double() @ b.double())
 
 
 @needs_cuda
@@ -75,7 +117,7 @@ def test_attention_agrees_with_pytorch():
     wanted = torch.nn.functional.scaled_dot_product_attention(
         q.double(), k.double(), v.double(), is_causal=True
     )
-    error = torch.from_dlpack(kernel(q=q, k=k, v=v)).double() - wanted
+    error = kernel(q=q, k=k, v=v).double() - wanted
     assert error.norm() < 4e-3 * wanted.norm()
 
 
