@@ -147,7 +147,7 @@ class _Torch(_KnownLibrary):
 
     def make(self, shape: Sequence[int], type_name: str, device: int, is_zeroed: bool) -> Any:
         return (self._torch.zeros if is_zeroed else self._torch.empty)(
-            shape,
+            size=shape,  # by position, it takes twice as long
             dtype=getattr(self._torch, DTYPE_NAMES[type_name]),
             device="cpu" if device == HOST else f"cuda:{device}",
         )
