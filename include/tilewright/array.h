@@ -44,8 +44,7 @@ inline constexpr std::optional<Type> kTypeOf = []() -> std::optional<Type> {
 }();
 
 template <typename T>
-concept Element = kTypeOf<std::remove_const_t<T>>
-.has_value();
+concept Element = (kTypeOf<std::remove_const_t<T>>.has_value());
 
 using Shape = std::vector<int64_t>;
 

@@ -14,8 +14,9 @@ namespace {
 }
 
 /// For the arrays that cannot be described.
-bool is_flagged_read_only(nb::handle array) {
-  return nb::getattr(nb::getattr(array, "flags", nb::none()), "writeable", nb::none()).is(Py_False);
+bool is_assignable(nb::handle array) {
+  if (!nb::hasattr(array, "__setitem__") && !nb::hasattr(array, "__dlpack__")) return false;
+  return !nb::getattr(nb::getattr(array, "flags", nb::none()), "writeable", nb::none()).is(Py_False);
 }
 
 /// Adds the argument's name to what a library says of its array.
@@ -48,11 +49,11 @@ nb::object ask_for_dense_copy(const ArrayOperand& operand, const std::string& na
   return about_argument(name, [&] { return operand.library->helper().attr("dense_copy")(operand.array); });
 }
 
-/// As with another byte order.
+/// As with another byte order, or an object that has only `__array__`.
 void read_through_copy(ArrayOperand& operand, const ArrayArgument& argument, StreamHandle consumer) {
   if (!nb::hasattr(operand.array, "dtype"))
     fail("`{}` must be an array, not {}", argument.name, nb::inst_name(operand.array).c_str());
-  if (argument.written && is_flagged_read_only(operand.array)) fail_read_only(argument.name);
+  if (argument.written && !is_assignable(operand.array)) fail_read_only(argument.name);
   operand.copy = ask_for_dense_copy(operand, argument.name);
   read_copy(operand, argument.name, consumer);
 }

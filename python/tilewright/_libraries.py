@@ -66,7 +66,8 @@ class Library:
         return view.astype(view.dtype.newbyteorder("="), order="C")
 
     def assign(self, array: Any, values: Any) -> None:
-        _as_numpy(array)[...] = _as_numpy(values)
+        # What `__array__` gives may be a copy.
+        (_as_numpy(array) if hasattr(array, "__dlpack__") else array)[...] = _as_numpy(values)
 
     def make(self, shape: Sequence[int], type_name: str, device: int, is_zeroed: bool) -> Any:
         return Array.zeros(shape, type_name, device)

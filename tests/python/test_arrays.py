@@ -112,6 +112,23 @@ def test_any_dlpack_array_is_used_in_place(matmul, a, b):
     assert_array_equal(c, a @ b)
 
 
+def test_an_array_that_only_gives_copies_is_written_by_assignment_or_refused(scale):
+    class Readable:
+        def __init__(self):
+            self.values, self.dtype = np.ones(2), np.dtype(float)
+
+        def __array__(self, dtype=None, copy=None):
+            return self.values.copy()
+
+    class Writable(Readable):
+        def __setitem__(self, key, values):
+            self.values[key] = values
+
+    assert_array_equal(scale(x=Readable(), y=Writable(), alpha=3.0).values, [3, 3])
+    with pytest.raises(tw.Error, match="`y` is read-only"):
+        scale(x=Readable(), y=Readable(), alpha=3.0)
+
+
 def test_results_are_of_the_first_arrays_kind(matmul, a, b):
     assert_array_equal(matmul(a=Standard(a), b=b).array, a @ b)
     assert_array_equal(matmul(a=Foreign(a), b=b), a @ b, strict=True)
