@@ -51,6 +51,29 @@ TEST_F(Heartbeat, MarksTheCellOfTheMomentAndLeavesTheResultAlone) {
   EXPECT_EQ(y, (std::array<float, 3>{2, 4, 6}));
 }
 
+TEST_F(Heartbeat, StaysOutOfTheInnermostLoopOfACpu) {
+  const Target target = parse_target("cpu:avx2");
+  const Module beating = with_heartbeat(
+      lowered("domain {[i,j,k]: 0<=i,j,k<n}\nc[i,j] = sum(k, a[i,k]*b[k,j])", target, {{"n", 384}}), target);
+  const auto marks_in = [](const Block& block) {
+    int marks = 0;
+    visit(block, [&](const Instruction& instruction) {
+      const auto* store = instruction.as<Store>();
+      marks += store != nullptr && store->buffer == "beats" ? 1 : 0;
+    });
+    return marks;
+  };
+  int loops_over_terms = 0;
+  visit(beating.host, [&](const Instruction& instruction) {
+    const auto* loop = instruction.as<For>();
+    if (loop == nullptr || !loop->name.starts_with("k") || loop->unroll <= 1) return;
+    ++loops_over_terms;
+    EXPECT_EQ(marks_in(loop->body), 0);
+  });
+  EXPECT_GT(loops_over_terms, 0);
+  EXPECT_GT(marks_in(beating.host), 2);
+}
+
 TEST_F(Heartbeat, BeatsInsideTheLoopOfATensorCoreProduct) {
   REQUIRE_TOOL(cuda_toolkit(), "NVRTC");
   const Target target = parse_target("cuda:sm_90a");

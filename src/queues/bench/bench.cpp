@@ -16,6 +16,18 @@ bool is_disturbed(const Scaling& scaling) {
   return scaling.alone().requests_per_second * scaling.alone().latency.p50 < 0.8;
 }
 
+/// Reading the clock costs much where a kernel's loops turn quickly.
+std::optional<std::string> heartbeat_warning(const Scaling& scaling) {
+  constexpr double kMostSlowdown = 2;
+  const Measurement& alone = scaling.measurements.front();
+  const double slowdown = alone.service.requests_per_second / alone.beating_requests_per_second;
+  if (!alone.overlap || slowdown < kMostSlowdown) return std::nullopt;
+  return fmt::format(
+      "{} ran {:.1f} times slower while it read the clock, so its overlap and its timeline are those of a "
+      "longer kernel; its rates and latencies are not affected",
+      scaling.name, slowdown);
+}
+
 class Bench {
  public:
   explicit Bench(const BenchRequest& request)
@@ -30,6 +42,7 @@ class Bench {
     };
     announce(scaling.front());
     measure_alone();
+    add_warnings();
     if (request_.target.backend == Backend::Cuda && report_.machine.has_mps != true) measure_switching();
     for (size_t i = 1; i < scaling.size(); ++i) {
       announce(scaling[i]);
@@ -94,6 +107,13 @@ class Bench {
       Scaling& scaling = report_.scalings.emplace_back(Scaling{name_of_kernel(kind), workloads_[kind]});
       measure(crew, {scaling.workload}, request_.pass_seconds, scaling.measurements.emplace_back());
     }
+  }
+
+  void add_warnings() {
+    for (const Scaling& scaling : report_.scalings) {
+      if (const std::optional<std::string> warning = heartbeat_warning(scaling))
+        report_.warnings.push_back(*warning);
+    }
     if (std::ranges::any_of(report_.scalings, is_disturbed)) {
       report_.warnings.emplace_back(
           "one client alone was often held up, so other work seems to share this device or its host, and may "
@@ -101,7 +121,7 @@ class Bench {
     }
     if (request_.target.backend == Backend::Hip)
       report_.warnings.emplace_back("the HIP path has not yet been run on an AMD card");
-    if (!clock_->runs())
+    if (!clock_.value().runs())
       report_.warnings.emplace_back("kernels on this device cannot read a clock, so overlap is not measured");
   }
 

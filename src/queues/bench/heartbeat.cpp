@@ -25,20 +25,23 @@ bool is_rolled(const For& loop) {
   return !extent || loop.unroll < ceil_div(*extent, loop.step);
 }
 
-bool has_loop(const Block& block) {
+bool has_rolled_loop(const Block& block) {
   bool found = false;
-  visit(block, [&](const Instruction& instruction) { found = found || instruction.as<For>() != nullptr; });
+  visit(block, [&](const Instruction& instruction) {
+    const auto* loop = instruction.as<For>();
+    found = found || (loop != nullptr && is_rolled(*loop));
+  });
   return found;
 }
 
-/// A CPU's innermost loops turn faster than its clock can be read, so they are left alone.
+/// A CPU's innermost rolled loops turn faster than its clock can be read, so they are left alone.
 void beat_in_loops(Block& block, const Instruction& beat, bool is_gpu) {
   for (Instruction& instruction : block) {
     if (auto* branch = instruction.as<If>()) {
       beat_in_loops(branch->then, beat, is_gpu);
       beat_in_loops(branch->otherwise, beat, is_gpu);
     } else if (auto* loop = instruction.as<For>()) {
-      const bool beats = is_rolled(*loop) && (is_gpu || has_loop(loop->body));
+      const bool beats = is_rolled(*loop) && (is_gpu || has_rolled_loop(loop->body));
       beat_in_loops(loop->body, beat, is_gpu);
       if (beats) loop->body.insert(loop->body.begin(), beat);
     }
