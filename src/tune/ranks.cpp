@@ -71,6 +71,7 @@ Ranks::Ranks(const MpiPlugin& plugin) : plugin_(plugin) {
   keep_own_device(local_rank);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only lack of memory throws, and an abort ends every rank
 Ranks::~Ranks() {
   if (rank_ == 0) dismiss();
   plugin_.finish();
