@@ -4,7 +4,7 @@ import functools
 import os
 from collections import namedtuple
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 from tilewright import _native
 from tilewright._names import DTYPE_NAMES, type_name_of
@@ -32,6 +32,11 @@ class Choices(NamedTuple):
     precision: str = "default"
     checked: bool = False
     compiled: bool = False
+
+
+def require_kind(name: str, value: Any, kind: Any, meaning: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"`{name}` is of type {type(value).__name__}, but must be {meaning}")
 
 
 class CallableKernel(_native.Caller):
@@ -171,6 +176,10 @@ class CallableKernel(_native.Caller):
         threads: int | None,
     ) -> Choices:
         """These choices, and the earlier ones where these are None."""
+        require_kind("target", target, str | None, 'text such as "cpu"')
+        require_kind("schedule", schedule, str | os.PathLike | None, "a word or a path; `apply` takes steps")
+        require_kind("precision", precision, str | None, 'text such as "split"')
+        require_kind("threads", threads, SupportsIndex | None, "a whole number")
         own = self._choices
         if schedule is not None and own.steps is not None:
             raise _native.Error("this has its steps already; give `schedule` to the kernel that it came from")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from tilewright import _native
-from tilewright._callable import CallableKernel, Choices, KernelWarning, Schedule
+from tilewright._callable import CallableKernel, Choices, KernelWarning, Schedule, require_kind
 from tilewright._steps import Steps
 
 if TYPE_CHECKING:
@@ -179,6 +179,7 @@ def load(path: str | os.PathLike[str]) -> Kernel:
 
 def parse(text: str, *, name: str = "kernel") -> Kernel:
     """Reads the text of a .tw file. `name` stands for the file in messages."""
+    require_kind("text", text, str, "a str; `load` takes a path")
     return read_kernel(name, text)
 
 
@@ -200,7 +201,7 @@ def make_kernel(
 
 def read_kernel(name: str, text: str) -> Kernel:
     """Warnings point at the caller's caller."""
-    kernel = Kernel(Choices(name.encode(errors="replace").decode(), text))
+    kernel = Kernel(Choices(name.encode(errors="replace").decode(), text.encode(errors="replace").decode()))
     for message in kernel._native.warnings:
         warnings.warn(message, KernelWarning, stacklevel=3)
     return kernel

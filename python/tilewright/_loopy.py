@@ -95,8 +95,10 @@ def _inferred_kernel(unit: Any, name: str) -> Any:
 
 class _Translation:
     def __init__(self, unit: Any, name: str) -> None:
+        from tilewright._loopy_temporaries import with_whole_temporaries
+
         self._unit = unit
-        self._kernel = kernel = unit[name]
+        self._kernel = kernel = with_whole_temporaries(unit[name])
         self._variables = {
             *kernel.arg_dict,
             *kernel.temporary_variables,

@@ -35,8 +35,8 @@ def _conditions_of(domain: Any, place: str) -> str:
     if not pieces:
         return "1 = 0"
     printer = Printer(place, names, {})
-    constraints = pieces[0].get_constraints()
-    return " and ".join(printer(loopy.symbolic.constraint_to_cond_expr(each)) for each in constraints)
+    conditions = map(loopy.symbolic.constraint_to_cond_expr, pieces[0].get_constraints())
+    return " and ".join(map(printer, conditions))
 
 
 def _in_order(items: list[_Item], precedes: Callable[[_Item, _Item], bool]) -> list[_Item]:

@@ -35,6 +35,17 @@ def test_a_mistake_in_the_text_names_its_line():
         tw.parse(f"domain {VECTOR}\ny[i] = 2 * * x[i]", name="mine")
 
 
+@pytest.mark.parametrize("name", ["target", "schedule", "precision", "threads"])
+def test_an_option_of_the_wrong_kind_is_named(scale, name):
+    with pytest.raises(TypeError, match=f"`{name}` is of type list, but must be"):
+        scale.source(**{name: []})
+
+
+def test_a_path_is_not_taken_for_text():
+    with pytest.raises(TypeError, match="`load` takes a path"):
+        tw.parse(Path("matmul.tw"))
+
+
 def test_doubtful_text_warns():
     with pytest.warns(tw.KernelWarning, match="Loopy"):
         tw.make_kernel(VECTOR, "y[i] = i*3%2")

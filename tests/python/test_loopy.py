@@ -127,6 +127,23 @@ def test_dependencies_pass_through_barriers_and_no_ops():
     assert (results.x, results.y) == (0, 1)
 
 
+@pytest.mark.parametrize("subscript", ["at[j]", "j*j + 3"])
+def test_a_temporary_keeps_a_shape_that_its_subscripts_do_not_show(subscript):
+    instructions = [
+        "t[i] = 1 {id=few}",
+        f"t[{subscript}] = at[j] {{id=scatter, dep=few}}",
+        f"y[k] = t[{subscript.replace('j', 'k')}] + t[0] {{dep=scatter}}",
+    ]
+    temporary = lp.TemporaryVariable("t", np.int32, shape=lp.symbolic.parse("(m//2 + 1,)"))
+    knl = make("{[i,j,k]: 0<=i<2 and 0<=j,k<3 and k<m}", instructions, temporary, assumptions="m >= 3")
+    assert_array_equal(run(knl, at=np.int32([7, 2, 5]), m=15), [8, 3, 6])
+
+
+def test_a_temporary_with_affine_subscripts_is_not_cleared():
+    knl = make(VECTOR, ["<> t[(n-1-i)//2, i%2] = i", "y[i] = t[(n-1-i)//2, i%2]"])
+    assert "clear" not in tw.from_loopy(knl).text
+
+
 def test_a_split_without_tags_is_only_another_kernel():
     assert_array_equal(run(lp.split_iname(make(VECTOR, "y[i] = i"), "i", 4), n=6), np.arange(6))
 

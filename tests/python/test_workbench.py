@@ -38,6 +38,13 @@ def test_a_variant_opens_with_its_steps(matmul, tmp_path, capsys):
     assert (tmp_path / "s").exists()
 
 
+def test_example_arrays_give_the_sizes_and_types(matmul, a, b, tmp_path):
+    with tw.ui(matmul, a=a.astype(float), b=b, block=False, browser=False, study=tmp_path / "s") as workbench:
+        bench = fetch(workbench.url + "api/changes")["bench"]
+    assert set(bench["form"]["sizes"].split(", ")) == {"m=7", "n=11", "l=5"}
+    assert "arg a: f64" in bench["kernel_text"] and bench["form"]["target"].startswith("cpu")
+
+
 def test_a_server_that_cannot_start_says_why(matmul, tmp_path):
     (tmp_path / "notes").write_text("not a study" * 100)
     with pytest.raises(tw.Error, match="notes"):
