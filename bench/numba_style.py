@@ -89,7 +89,7 @@ def measure(library: str, is_simulated: bool) -> dict[str, float]:
     if not hasattr(np, "row_stack"):  # which Numba's CUDA target imports
         vars(np)["row_stack"] = np.vstack
     if is_simulated:
-        return {"simulated product of 48, first call, ms": time_product(library, 48, 1, True)}
+        return {"simulated product of 64, first call, ms": time_product(library, 64, 1, True)}
     products = (1024, 2048, 4096)
     return time_launches(library) | {
         f"product of {n}, ms": time_product(library, n, 15, False) for n in products

@@ -16,30 +16,7 @@ from tilewright import _types as types
 from tilewright._callable import KernelWarning
 from tilewright._kernel import CompiledKernel, Kernel, Variant, load, make_kernel, parse
 from tilewright._native import Error, Refusal, SimulationFault
-from tilewright._types import (
-    bool_,
-    boolean,
-    complex64,
-    complex128,
-    double,
-    float16,
-    float32,
-    float64,
-    int8,
-    int16,
-    int32,
-    int64,
-    int_,
-    intc,
-    intp,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-    uintc,
-    uintp,
-    void,
-)
+from tilewright._types import *  # noqa: F403
 
 if TYPE_CHECKING:
     from tilewright import cuda
@@ -58,36 +35,15 @@ __all__ = [
     "Tuning",
     "Variant",
     "Workbench",
-    "bool_",
-    "boolean",
-    "complex64",
-    "complex128",
     "cuda",
-    "double",
-    "float16",
-    "float32",
-    "float64",
     "from_loopy",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "int_",
-    "intc",
-    "intp",
     "load",
     "make_kernel",
     "parse",
     "types",
     "ui",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    "uintc",
-    "uintp",
-    "void",
 ]
+__all__ += types.__all__
 __version__ = _native.version
 
 for _class in (Error, Refusal, SimulationFault):

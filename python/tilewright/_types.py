@@ -6,14 +6,26 @@ from dataclasses import dataclass
 from typing import Any
 
 __all__ = [
+    "b1",
     "bool_",
     "boolean",
+    "byte",
+    "c8",
+    "c16",
     "complex64",
     "complex128",
     "double",
+    "f2",
+    "f4",
+    "f8",
     "float16",
     "float32",
     "float64",
+    "from_dtype",
+    "i1",
+    "i2",
+    "i4",
+    "i8",
     "int8",
     "int16",
     "int32",
@@ -21,6 +33,12 @@ __all__ = [
     "int_",
     "intc",
     "intp",
+    "size_t",
+    "u1",
+    "u2",
+    "u4",
+    "u8",
+    "uint",
     "uint8",
     "uint16",
     "uint32",
@@ -36,13 +54,14 @@ class NumberType:
     """It converts a number, makes a signature of types, and with a subscript is an array's type."""
 
     name: str
+    record: Any = None  # a structured dtype, if it stands for one
 
     @property
     def dtype(self) -> Any:
         """With this, NumPy takes the type wherever it takes a dtype."""
         import numpy
 
-        return numpy.dtype(self.name)
+        return numpy.dtype(self.name) if self.record is None else self.record
 
     def __call__(self, *arguments: Any) -> Any:
         if all(isinstance(argument, NumberType | ArrayType) for argument in arguments):
@@ -80,18 +99,27 @@ class Signature:
         return f"{self.return_type or void}({', '.join(map(str, self.args))})"
 
 
+def from_dtype(dtype: Any) -> NumberType:
+    """Takes a structured dtype too."""
+    import numpy
+
+    dtype = numpy.dtype(dtype)
+    return NumberType(dtype.name) if dtype.names is None else NumberType(f"Record({dtype})", dtype)
+
+
+# The short names count bytes, as NumPy's do.
 void = NumberType("void")
-boolean = bool_ = NumberType("bool")
-int8 = NumberType("int8")
-int16 = NumberType("int16")
-int32 = intc = NumberType("int32")
-int64 = intp = int_ = NumberType("int64")
-uint8 = NumberType("uint8")
-uint16 = NumberType("uint16")
-uint32 = uintc = NumberType("uint32")
-uint64 = uintp = NumberType("uint64")
-float16 = NumberType("float16")
-float32 = NumberType("float32")
-float64 = double = NumberType("float64")
-complex64 = NumberType("complex64")
-complex128 = NumberType("complex128")
+boolean = bool_ = b1 = NumberType("bool")
+int8 = i1 = NumberType("int8")
+int16 = i2 = NumberType("int16")
+int32 = intc = i4 = NumberType("int32")
+int64 = intp = int_ = i8 = NumberType("int64")
+uint8 = byte = u1 = NumberType("uint8")
+uint16 = u2 = NumberType("uint16")
+uint32 = uintc = u4 = NumberType("uint32")
+uint64 = uintp = uint = size_t = u8 = NumberType("uint64")
+float16 = f2 = NumberType("float16")
+float32 = f4 = NumberType("float32")
+float64 = double = f8 = NumberType("float64")
+complex64 = c8 = NumberType("complex64")
+complex128 = c16 = NumberType("complex128")

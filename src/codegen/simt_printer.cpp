@@ -49,8 +49,8 @@ std::optional<Code> SimtPrinter::print_special(const Expr& expr) {
   return CudaPrinter::print_special(expr);
 }
 
-std::string SimtPrinter::kernel_head(const Kernel& /*kernel*/) const {
-  return R"(extern "C" __global__ void)";
+std::string SimtPrinter::kernel_head(const Kernel& kernel) const {
+  return kernel.threads > 1 ? CudaPrinter::kernel_head(kernel) : R"(extern "C" __global__ void)";
 }
 
 Lines SimtPrinter::machine_instruction(const Instruction& instruction) {

@@ -42,8 +42,8 @@ Span reach_of(const Region& region) {
   return reach;
 }
 
-template <typename Item>
-void make_room(std::vector<Item>& items, int64_t count, const Memory& memory) {
+template <typename Items>
+void make_room(Items& items, int64_t count, const Memory& memory) {
   try {
     items.resize(count);
   } catch (const std::exception&) {  // bad_alloc or length_error
@@ -63,6 +63,10 @@ void watch_races(Memory& memory) {
 }
 
 }  // namespace
+
+void Memory::watch_updates() {
+  if (updates.empty()) make_room(updates, std::ssize(writes), *this);
+}
 
 std::string Region::element(const std::vector<int64_t>& subscripts) const {
   std::vector<Expr> constants;

@@ -9,6 +9,7 @@
 
 #include "sim/bytecode.h"
 #include "sim/clock.h"
+#include "sim/zeroed.h"
 
 namespace tw::sim {
 
@@ -58,16 +59,18 @@ struct Memory {
 
   std::vector<std::byte> storage;  // unless the memory is the caller's
   std::vector<Life> written_in;    // empty if the caller has initialised it
-  std::vector<Event> writes;       // the last one; empty if no race is possible
+  Zeroed<Event> writes;            // the last one; empty if no race is possible
   /// Outside shared memory, two reads that are not ordered with each other. They stand for the rest, since
   /// the block barrier or launch that orders a thread after both does the same for all.
-  std::vector<std::array<Event, 2>> reads;
+  Zeroed<std::array<Event, 2>> reads;
   /// In shared memory, where signals order some readers and not others, all the reads of each piece.
   std::vector<std::vector<PieceRead>> piece_reads;
   /// Atomic stores, kept as `reads` are. Empty until the memory meets one.
-  std::vector<std::array<Event, 2>> updates;
+  Zeroed<std::array<Event, 2>> updates;
   Time released = 0;  // just after the last atomic store that followed a memory fence
   std::vector<Loan> loans;
+
+  void watch_updates();
 };
 
 struct Region {

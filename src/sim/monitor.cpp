@@ -139,7 +139,7 @@ Value Monitor::update(Thread& thread, int site, Value expected) {
   if (memory.is_watched) {
     check_last_writes(thread, site, span, false);
     check_reads(thread, site, span);
-    memory.updates.resize(memory.writes.size());
+    memory.watch_updates();
     for (int64_t cell = span.begin >> memory.cell_shift; cell < span.end >> memory.cell_shift; ++cell) {
       std::array<Event, 2>& updates = memory.updates[cell];
       updates[clock_.precedes(updates[0], thread, memory.is_per_block) ? 0 : 1] =

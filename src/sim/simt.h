@@ -5,6 +5,13 @@
 
 namespace tw {
 
+/// Of a simulated grid that has a barrier of its own.
+constexpr int64_t kMostCooperativeThreads = 65534;
+
+constexpr int64_t volume_of(const simt::Extents& extents) {
+  return extents[0] * extents[1] * extents[2];
+}
+
 struct SimtLaunch {
   simt::Geometry geometry;
   /// Gets each printed line, with its newline.

@@ -281,17 +281,17 @@ void simulate(const Module& module, const Arguments& arguments) {
 
 // A grid whose blocks wait for one another runs as one cluster.
 void simulate(Module module, const Arguments& arguments, const SimtLaunch& launch) {
-  const auto volume = [](const simt::Extents& extents) { return extents[0] * extents[1] * extents[2]; };
-  const int64_t blocks = volume(launch.geometry.blocks);
+  static_assert(kMostCooperativeThreads < sim::kNobody);
+  const int64_t blocks = volume_of(launch.geometry.blocks);
   Kernel& kernel = module.kernels.at(0);
-  kernel.threads = static_cast<int>(volume(launch.geometry.threads));
+  kernel.threads = static_cast<int>(volume_of(launch.geometry.threads));
   kernel.shared_bytes += launch.geometry.dynamic_shared_bytes;
   if (synchronises_grid(kernel)) {
-    if (blocks > (sim::kNobody - 1) / kernel.threads) {
+    if (blocks > kMostCooperativeThreads / kernel.threads) {
       fail(
           "{} has a barrier for the whole grid, with which the simulator runs at most {} threads. This "
           "launch has {} blocks of {}",
-          kernel.name, sim::kNobody - 1, blocks, kernel.threads);
+          kernel.name, kMostCooperativeThreads, blocks, kernel.threads);
     }
     kernel.cluster = static_cast<int>(blocks);
   }

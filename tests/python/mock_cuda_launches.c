@@ -4,6 +4,7 @@
 #undef cuLaunchKernel
 
 int mock_parameters;
+int mock_most_threads = 1024;  // that the next kernel to be loaded has registers for
 
 __attribute__((constructor)) static void become_an_h100(void) {
   mock_capability = 90;
@@ -27,6 +28,13 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigne
   LOG("together ");
   return cuLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream,
                         parameters, NULL);
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  REQUIRE(attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, CUDA_ERROR_INVALID_VALUE);
+  *value = mock_most_threads;
+  mock_most_threads = 1024;
+  return 0;
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {

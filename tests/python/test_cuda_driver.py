@@ -50,6 +50,13 @@ with cuda.gpus[1]:
 steps = logged(0, lambda: copy[1, 1](np.ones(1), np.ones(2))).replace("wait; ", "")
 assert steps.startswith("allocate 8; copy 8; allocate 16; copy 16; load cubin; together copy_kernel"), steps
 assert steps.partition(">")[2].count("copy") == 1 and steps.count("free") == 2 and ">copy 16" in steps, steps
+
+ctypes.c_int.in_dll(driver, "mock_most_threads").value = 256
+loads = [logged(0, lambda: scale[1, n](whole, 2)).count("load") for n in (256, 512, 512, 256)]
+assert loads == [1, 1, 0, 0], loads
+
+[overload] = copy.overloads.values()
+assert overload.max_cooperative_grid_blocks((8, 8), 99 << 10) == 2 * cuda.gpus[0].MULTIPROCESSOR_COUNT
 """
 
 

@@ -51,7 +51,7 @@ def failure(tmp_path):
     [
         ("x = [1, 2]", "cannot have a list"),
         ("x = {1: 2}", "cannot have a dictionary"),
-        ("x = sum(j for j in range(3))", "`sum` cannot be called in a kernel"),
+        ("x = sum(j for j in range(3))", "cannot have a generator expression"),
         ("try:  #!\n    pass\nfinally:\n    pass", "cannot have `try`"),
         ("with a: pass", "cannot have `with`"),
         ("def inner(): pass", "cannot have a nested function"),
@@ -60,7 +60,11 @@ def failure(tmp_path):
         ("print(f'{i}')", "cannot have an f-string"),
         ("x = b @ b", "cannot have `@`"),
         ("x = np.zeros(3)", "`np.zeros` cannot be called in a kernel"),
-        ("x = a.sum()", "a 1-dimensional array of float64 has no `sum` in a kernel"),
+        ("a.sort()", "a 1-dimensional array of float64 has no `sort` in a kernel"),
+        ("x = b.reshape(6)", "reshapes only arrays of one dimension"),
+        ("x = sum(b)", "sum takes a tuple or a row of numbers"),
+        ("x = np.iinfo(float32)", "Invalid integer data type"),
+        ("x, *y = 1, 2, 3", "cannot have `*` here"),
         ("x = a + 1", "`+` takes a number, not a 1-dimensional array of float64"),
         ("x = plain(1)", "`plain` is a plain Python function"),
         ("x = countdown(n)", "`countdown` calls itself"),
@@ -113,6 +117,17 @@ def test_a_refusal_shows_the_column_and_the_calls(failure):
     )
 
 
+def test_nesting_beyond_the_stack_is_refused(failure):
+    assert "nested too deeply" in failure("x = " + "-" * 700 + "n  #!", cuda.CompileError)
+
+
+@needs_simulator
+def test_each_axis_of_a_field_is_checked(failure):
+    records = np.zeros(4, [("id", np.int64), ("x", np.float32, (2, 3))])
+    message = failure("a[0].x[0, i] = 1  #!", tw.SimulationFault, arguments=(records, 0, 0))
+    assert "thread 3 of block 0 writes a.x[0,0,3] in k.py, line {here}" in message
+
+
 def test_a_packed_field_is_refused_only_where_it_is_misaligned(failure):
     packed = np.zeros(4, [("flag", np.uint8), ("x", np.float64)])
     message = failure("a[i].flag = 1\na[i].x = 1  #!", cuda.CompileError, arguments=(packed, 0, 0))
@@ -141,6 +156,8 @@ def test_a_packed_field_is_refused_only_where_it_is_misaligned(failure):
             "thread 2 of block 0 uses index 2 on an axis of length 2 of a view of a in k.py, line {here}",
         ),
         ("x = b.shape[i]  #!", (1, 4), "thread 2 of block 0 uses index 2 of a tuple of 2"),
+        ("x = a.reshape(3, -1)  #!", (1, 1), "reshapes 4 elements into 3 in k.py, line {here}"),
+        ("x = a.reshape(2, 2)[0, i]  #!", (1, 4), "thread 2 of block 0 uses index 2 on an axis of length 2"),
         ("a[:] = b[0]  #!", (1, 1), "assigns an axis of length 3 to one of length 4"),
         (
             "s = cuda.shared.array(0, float32)\ns[i] = 0  #!",
@@ -251,7 +268,8 @@ def clear(a):
         ((1, (1, 1, 1, 1)), tw.Error, "the threads of a block have 1 to 3 dimensions, not 4"),
         ((1, (32, 33)), tw.Error, "at most 1024 threads, not 32 x 33 x 1 = 1056"),
         ((2.0, 1), TypeError, "an integer or a tuple of 1 to 3 integers, not 2.0"),
-        ((1, 1, 7), TypeError, r"the stream is 0 or comes from cuda.stream\(\)"),
+        ((1, 1, 7), TypeError, r"the stream is 0, comes from cuda.stream\(\)"),
+        ((1, 1, cuda.device_array(1)), TypeError, "or has __cuda_stream__, not <DeviceNDArray"),
         ((1, 1, 0, -1), tw.Error, "no block has -1 bytes of shared memory"),
         ((1, 1, 0, 10**6), tw.Error, "and 1000000 for this launch, but a block has"),
     ],

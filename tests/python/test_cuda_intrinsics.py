@@ -4,7 +4,8 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from cuda_peers import check_against_simulator, launch, pytestmark, simulating_numba  # noqa: F401
+import tilewright as tw
+from cuda_peers import check_against_simulator, launch, needs_gpu, pytestmark, simulating_numba  # noqa: F401
 from tilewright import cuda, float32, int32
 from tilewright.cuda import random
 
@@ -180,6 +181,50 @@ def test_votes_and_masks():
     assert out[3].tolist() == [1] * 16 + [6] * 16
     assert out[4].tolist() == [0x10000] * 16 + [0] * 16
     assert out[5:, :5].tolist() == [[1, 0, 3, 2, 0], [3, 4, 1, 2, 0]]
+
+
+def test_a_match_names_only_the_lanes_that_exist():
+    @cuda.jit
+    def kernel(out):
+        cuda.nanosleep(10)
+        out[cuda.laneid] = cuda.match_all_sync(ALL, 5)[0]
+
+    launch(kernel, (1, 10), out := np.zeros(10, np.int32))
+    assert set(out) == {2**10 - 1}
+
+
+def test_a_grid_may_have_as_many_blocks_as_its_kernel_says():
+    signature = (int32[::1],)
+
+    @cuda.jit(signature)
+    def kernel(count):
+        cuda.atomic.add(count, 0, 1)
+        cuda.cg.this_grid().sync()
+        if cuda.grid(1) == 0:
+            count[1] = count[0]
+
+    blocks = kernel.overloads[signature].max_cooperative_grid_blocks((32, 32))
+    kernel[blocks, 1024](count := np.zeros(2, np.int32))
+    assert count[1] == blocks * 1024
+    with pytest.raises(tw.Error, match=rf"{blocks + 1} (x 1 x 1 )?blocks of 1024"):
+        kernel[blocks + 1, 1024](count)
+
+
+@needs_gpu
+def test_a_large_block_gets_a_kernel_with_fewer_registers():
+    @cuda.jit
+    def kernel(a):
+        kept = cuda.local.array(48, np.float64)
+        for i in range(48):
+            kept[i] = a[i, cuda.threadIdx.x]
+        cuda.syncthreads()
+        for i in range(48):
+            a[i, -1 - cuda.threadIdx.x] = kept[i]
+
+    for threads in (32, 1024, 32):
+        kernel[1, threads](a := np.arange(48.0 * threads).reshape(48, threads))
+        np.testing.assert_array_equal(a[:, ::-1].ravel(), np.arange(48 * threads))
+    assert kernel.inspect_resources(a)["registers"] > 64
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint32, np.int64])

@@ -2,6 +2,7 @@
 
 import collections
 import enum
+import pickle
 import random
 import runpy
 
@@ -250,6 +251,62 @@ def test_records_are_copied_whole_and_have_attributes():
     particles = np.array([(1, 2.0, 3j), (4, 5.0, 6)], PARTICLE)
     launch(kernel, (1, 1), particles)
     assert particles.tolist() == [(4, 5.0, 6), (5, 2.0, 3j)]
+
+
+def test_fields_that_are_arrays():
+    body = np.dtype([("id", np.int32), ("position", np.float32, (2, 3)), ("parts", PARTICLE, 2)], align=True)
+
+    @cuda.jit
+    def kernel(bodies, out):
+        spare = cuda.shared.array(2, body)
+        i = cuda.threadIdx.x
+        spare[i] = bodies[i]
+        cuda.syncthreads()
+        other = spare[1 - i]
+        bodies[i]["position"][0] = other["position"][-1, ::-1]
+        bodies["parts"][i, 1]["spin"] = other["parts"][0]["mass"] + other["position"].shape[1]
+        out[i] = bodies["position"][i, 1].sum() + 100 * bodies[i]["position"].strides[0]
+
+    bodies = np.zeros(2, body)
+    bodies["position"], bodies["parts"]["mass"] = np.arange(12).reshape(2, 2, 3), [[1, 2], [3, 4]]
+    launch(kernel, (1, 2), bodies, out := np.zeros(2))
+    assert bodies["position"][:, 0].tolist() == [[11, 10, 9], [5, 4, 3]]
+    assert (bodies["parts"]["spin"].tolist(), out.tolist()) == ([[0, 6], [0, 4]], [1212, 1230])
+
+
+def test_a_row_may_be_reshaped():
+    @cuda.jit
+    def kernel(a, n):
+        tile = a[1::2].reshape(n, -1)
+        tile[-1, 0] = tile.shape[1] + tile[0, -1]
+        a.reshape((2, 2, 3))[1, 0] = tile[:, 1].sum()
+
+    check_against_python(kernel, np.arange(12), 2)
+
+
+def test_lists_after_in_and_ranges_in_variables():
+    @cuda.jit
+    def kernel(out, n, colour):
+        steps = range(n)
+        for d in [-1, 0, n]:
+            out[0] += d * (d not in [0, 1])
+            for i in steps:
+                steps, n = range(i, n + 2, 2), n + 1
+                out[1] += i
+        out[2] = (colour is Colour.RED) + Colour.RED.value
+
+    check_against_python(kernel, np.zeros(3), 3, Colour.RED)
+
+
+def test_a_generated_sum_may_be_long(tmp_path):
+    terms = " + ".join(f"{i} * a[{i % 4}]" for i in range(600))
+    (tmp_path / "long.py").write_text(f"def kernel(a): a[0] = {terms}")
+    kernel = cuda.jit(runpy.run_path(str(tmp_path / "long.py"))["kernel"])
+    check_against_python(kernel, np.arange(4), compiles=False)
+
+
+def test_a_kernel_is_pickled_by_name():
+    assert pickle.loads(pickle.dumps(bump)) is bump
 
 
 def test_arguments_of_other_kinds():

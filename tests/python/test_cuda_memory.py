@@ -1,9 +1,11 @@
 """Arrays on the device, copies, streams and events."""
 
+import resource
+
 import numpy as np
 import pytest
 import tilewright as tw
-from cuda_peers import needs_gpu, pytestmark  # noqa: F401
+from cuda_peers import needs_gpu, needs_simulator, pytestmark  # noqa: F401
 from tilewright import cuda
 
 RECORD = np.dtype([("flag", np.uint8), ("position", np.float64, 3), ("name", "S5")])
@@ -66,6 +68,7 @@ def test_device_arrays_take_an_order_or_strides():
     assert cuda.device_array((2, 3)).dtype == np.float64
     assert cuda.device_array((2, 3), np.float32, order="F").strides == (4, 8)
     assert cuda.device_array_like(cube().T).strides == cube().T.strides
+    assert cuda.device_array_like(cube().T[::2]).is_f_contiguous()
     padded = cuda.device_array((2, 3), np.int32, strides=(32, 4))
     padded.copy_to_device(np.arange(6, dtype=np.int32).reshape(2, 3))
     assert (padded.strides, padded.alloc_size, padded.copy_to_host().tolist()) == (
@@ -104,6 +107,7 @@ def test_views_share_memory():
         lambda a: a.T,
         lambda a: a.reshape(-1, 6),
         lambda a: a.ravel(),
+        lambda a: a.T.ravel("A"),
         lambda a: a.view(np.uint8),
         lambda a: a[:1].squeeze(),
     ):
@@ -113,7 +117,18 @@ def test_views_share_memory():
     assert [len(part) for part in on_device.ravel().split(25)] == [25, 25, 10]
     records = cuda.to_device(np.zeros(2, RECORD))
     records["position"][1] = 1, 2, 3
-    assert records[1]["position"].tolist() == [1, 2, 3]
+    assert list(records[1]["position"]) == [1, 2, 3]
+
+
+def test_a_record_stays_on_the_device():
+    records = cuda.to_device(np.zeros(2, RECORD))
+    records[1]["flag"] = 7
+    records[1]["position"][2] = 0.5
+    records[0] = records[1]
+    host = np.zeros(2, RECORD)
+    records[0].copy_to_host(host[1])
+    assert (host["flag"].tolist(), host["position"][1].tolist()) == ([0, 7], [0, 0, 0.5])
+    assert cuda.to_device(host[1])["flag"] == 7
 
 
 @pytest.mark.parametrize(
@@ -186,6 +201,24 @@ def test_streams_events_and_pinned_memory():
     assert end.query() and second.query()
     np.testing.assert_array_equal(result, 2 * source)
     assert cuda.event_elapsed_time(start, end) > 0
+
+
+@needs_gpu
+def test_another_librarys_stream():
+    torch = pytest.importorskip("torch")
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        ones = torch.ones(1 << 20, device="cuda")
+        for _ in range(3):
+            add.forall(len(ones), stream=stream)(ones, ones)
+        assert ones.sum() == 8 << 20
+
+
+@needs_simulator
+def test_a_small_launch_on_a_large_array_touches_little_memory():
+    large = cuda.device_array(1 << 24, np.float32)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    add[1, 4](large, large)
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < large.nbytes / 1024
 
 
 @pytest.mark.parametrize("make", [cuda.mapped_array, cuda.managed_array])

@@ -211,6 +211,58 @@ def test_ufuncs_write_to_an_array():
     check_against_python(kernel, np.array([3.0, 0]), np.zeros((2, 2)), rtol=1e-15)
 
 
+@pytest.mark.parametrize("dtype", [np.int32, np.float32])
+def test_numpys_operators(dtype):
+    @cuda.jit
+    def kernel(x, y, out):
+        out[0] = (
+            np.add(x, y),
+            np.subtract(x, y),
+            np.multiply(x, y),
+            np.divide(x, 4),
+            np.mod(x, y),
+            np.square(x),
+        )
+        out[1] = np.sign(x), np.sign(y), np.sign(x - x), np.negative(x), np.floor_divide(x, y), np.power(y, 3)
+        out[2] = (
+            np.less(x, y),
+            np.equal(x, y),
+            np.logical_and(x, 0),
+            np.logical_xor(x, y),
+            np.logical_not(x),
+            np.real(x),
+        )
+        out[3] = (
+            np.left_shift(int(y), 2),
+            np.invert(int(x)),
+            np.bitwise_or(int(y), 8),
+            np.conj(x * 1j).imag,
+            np.iinfo(np.int16).max,
+            np.finfo(np.float32).eps,
+        )
+
+    check_against_python(kernel, dtype(-7), dtype(3), np.zeros((4, 6)))
+
+
+@pytest.mark.parametrize("dtype", [np.bool_, np.int16, np.float32])
+def test_reductions_of_an_array(dtype):
+    @cuda.jit
+    def kernel(a, out):
+        for i in range(2):
+            out[i, :6] = a.sum(), a[i].prod(), np.mean(a[i]), a.min(), np.max(a[:, i]), a[i].all()
+            out[i, 6:] = (
+                a.any(),
+                sum(a[i]),
+                sum((i, 2), 0.5),
+                min(a[i]),
+                max(a[i]),
+                np.maximum(a[i, 1], 0) * a[0, 1],
+            )
+
+    a = np.array([[200, 100.1, 3], [0, 7.7, 90]]).astype(dtype)
+    check_against_python(kernel, a, np.zeros((2, 12)), rtol=2e-7)
+
+
 def test_halves_and_bit_patterns():
     @cuda.jit
     def kernel(h, out):
@@ -245,6 +297,18 @@ def test_a_signature_converts_numbers_and_checks_arrays(signature):
         kernel[1, 1](np.ones(1, np.float32), 2)
 
 
+def test_a_signature_may_have_records():
+    record = np.dtype([("x", np.float32), ("y", np.float32), ("z", np.float32)])
+
+    def move(points, by):
+        points[0].x += by.z
+
+    for type in (tw.from_dtype(record), simulating_numba().from_dtype(record)):
+        points = np.array([(1, 2, 3)], record)
+        cuda.jit((type[:], type))(move)[1, 1](points, points[0].copy())
+        assert points.tolist() == [(4, 2, 3)]
+
+
 def test_the_nearest_of_several_signatures_is_chosen():
     kernel = cuda.jit(["void(float64[:], int64)", "void(float64[:], float64)"])(scale)
     for factor in (3, np.float32(0.5)):
@@ -276,5 +340,6 @@ def test_each_list_of_types_has_one_variant():
 
 def test_types_serve_the_host_too():
     assert np.zeros(1, float32).dtype == np.float32
+    assert cuda.float32 is tw.f4 is float32
     assert type(int32(3.7)) is np.int32
     assert cuda.device_array(1, simulating_numba().uint8).dtype == np.uint8

@@ -96,6 +96,10 @@ void bind_cuda(nb::module_& parent) {
   nb::class_<SimtVariant>(module, "Variant")
       .def(nb::init<nb::handle, nb::tuple, bool>())
       .def("launch", launch_prepared)
+      .def("most_cooperative_blocks",
+           [](SimtVariant& variant, nb::handle subscript) {
+             return variant.most_cooperative_blocks(read_launch_options(subscript));
+           })
       .def("resources_on", &SimtVariant::resources_on)
       .def("source", &SimtVariant::source)
       .def("ir", [](const SimtVariant& variant) { return to_string(variant.module()); });

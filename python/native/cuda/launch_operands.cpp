@@ -52,8 +52,10 @@ simt::Extents read_extents(nb::handle given, const char* name, const simt::Exten
 
 StreamHandle read_stream(nb::handle stream) {
   if (stream.is_none() || whole_number(stream) == 0) return nullptr;
-  const std::optional<int64_t> handle = whole_number(nb::getattr(stream, "_address", nb::none()));
-  if (!handle) fail_type("the stream is 0 or comes from cuda.stream() or cuda.external_stream()", stream);
+  std::optional<int64_t> handle = whole_number(nb::getattr(stream, "_stream_address", nb::none()));
+  if (!handle && nb::hasattr(stream, "__cuda_stream__"))
+    handle = whole_number(nb::object(stream.attr("__cuda_stream__")()[1]));
+  if (!handle) fail_type("the stream is 0, comes from cuda.stream(), or has __cuda_stream__", stream);
   return reinterpret_cast<StreamHandle>(*handle);
 }
 
@@ -148,6 +150,9 @@ bool read_operand(nb::handle argument, StreamHandle stream, Operand& operand) {
 }
 
 void bind_operands(nb::module_& module) {
+  module.def(
+      "stream_address", [](nb::handle stream) { return reinterpret_cast<uintptr_t>(read_stream(stream)); },
+      nb::arg().none());
   const auto array = nb::class_<DeviceArray>(module, "DeviceArray")
                          .def(nb::init<uintptr_t, std::vector<int64_t>, std::vector<int64_t>, int64_t>())
                          .def_ro("_address", &DeviceArray::address);

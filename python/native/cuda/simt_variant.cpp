@@ -1,5 +1,6 @@
 #include "cuda/simt_variant.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "codegen/codegen.h"
@@ -88,32 +89,44 @@ void SimtVariant::check_shared_bytes(const LaunchOptions& options, int64_t limit
        module_.signature.name, fixed, options.geometry.dynamic_shared_bytes, limit);
 }
 
-SimtVariant::Loaded SimtVariant::loaded() {
+SimtVariant::Loaded SimtVariant::loaded(int threads) {
   const void* const context = cuda::current_context();
   for (const Loaded& known : loaded_) {
-    if (known.context == context) return known;
+    if (known.context == context && threads <= known.most_threads) return known;
   }
-  Loaded fresh{context};
-  {
-    const nb::gil_scoped_release released;
-    const cuda::Device device = cuda::current_device();
-    const Target target{.backend = Backend::Cuda, .is_gpu = true, .gpu = device.machine};
-    const std::string image = compile_for_device(module_, target, device.capability);
-    const std::string symbol = kernel_symbol(module_, module_.kernels.front());
-    fresh.shared_limit = device.machine.shared_bytes_per_block;
-    cuda::Handle code = nullptr;
-    cuda::check(cuda::driver().load_module(&code, image.c_str()), "load the kernel on the GPU");
-    cuda::check(cuda::driver().get_function(&fresh.function, code, symbol.c_str()),
-                "load the kernel on the GPU");
-    cuda::check(cuda::driver().set_function_attribute(fresh.function, cuda::kDynamicSharedBytes,
-                                                      static_cast<int>(fresh.shared_limit)),
-                "let the kernel use shared memory");
-  }
-  return loaded_.emplace_back(fresh);
+  // The compiler takes as many registers as it likes, unless that leaves too few for this block.
+  if (std::ranges::count(loaded_, context, &Loaded::context) == 0) loaded_.push_back(load({}));
+  if (loaded_.back().context != context || loaded_.back().most_threads < threads)
+    loaded_.push_back(load(threads));
+  return loaded_.back();
+}
+
+SimtVariant::Loaded SimtVariant::load(std::optional<int> threads) const {
+  const nb::gil_scoped_release released;
+  const cuda::Device device = cuda::current_device();
+  const cuda::DriverFunctions& driver = cuda::driver();
+  Module module = module_;
+  module.kernels.front().threads = threads.value_or(1);
+  const Target target{.backend = Backend::Cuda, .is_gpu = true, .gpu = device.machine};
+  const std::string image = compile_for_device(module, target, device.capability);
+  const std::string symbol = kernel_symbol(module, module.kernels.front());
+  Loaded fresh{.context = cuda::current_context(),
+               .shared_limit = device.machine.shared_bytes_per_block,
+               .multiprocessors = device.machine.multiprocessors};
+  cuda::Handle code = nullptr;
+  cuda::check(driver.load_module(&code, image.c_str()), "load the kernel on the GPU");
+  cuda::check(driver.get_function(&fresh.function, code, symbol.c_str()), "load the kernel on the GPU");
+  cuda::check(driver.set_function_attribute(fresh.function, cuda::kDynamicSharedBytes,
+                                            static_cast<int>(fresh.shared_limit)),
+              "let the kernel use shared memory");
+  cuda::require_function(driver.function_attribute != nullptr, "a function that tilewright.cuda needs");
+  cuda::check(driver.function_attribute(&fresh.most_threads, cuda::kFunctionThreads, fresh.function),
+              "read the kernel's limits");
+  return fresh;
 }
 
 void SimtVariant::enqueue(const LaunchOptions& options, std::span<const Operand> operands) {
-  const Loaded kernel = loaded();
+  const Loaded kernel = loaded(static_cast<int>(volume_of(options.geometry.threads)));
   check_shared_bytes(options, kernel.shared_limit);
   std::array<int64_t, kMostParameters> values;
   std::array<void*, kMostParameters> places;
@@ -137,7 +150,7 @@ void SimtVariant::enqueue(const LaunchOptions& options, std::span<const Operand>
                           threads[2], shared_bytes, options.stream, places.data(), nullptr);
   if (result == 0) return;
   cuda::check(result, fmt::format("launch {} on {} x {} x {} blocks of {} threads", module_.signature.name,
-                                  blocks[0], blocks[1], blocks[2], threads[0] * threads[1] * threads[2]));
+                                  blocks[0], blocks[1], blocks[2], volume_of(threads)));
 }
 
 void SimtVariant::simulate(const LaunchOptions& options, std::span<const Operand> operands) const {
@@ -159,6 +172,18 @@ void SimtVariant::simulate(const LaunchOptions& options, std::span<const Operand
     PyErr_SetString(python_class.ptr(), raised.what());
     throw nb::python_error();
   }
+}
+
+int64_t SimtVariant::most_cooperative_blocks(const LaunchOptions& options) {
+  const int threads = static_cast<int>(volume_of(options.geometry.threads));
+  if (is_simulated_) return kMostCooperativeThreads / threads;
+  const Loaded kernel = loaded(threads);
+  const int64_t shared_bytes = module_.kernels.front().shared_bytes + options.geometry.dynamic_shared_bytes;
+  int blocks = 0;
+  cuda::require_function(cuda::driver().resident_blocks != nullptr, "cooperative launches");
+  cuda::check(cuda::driver().resident_blocks(&blocks, kernel.function, threads, shared_bytes),
+              "count the blocks that fit on the GPU");
+  return int64_t{blocks} * kernel.multiprocessors;
 }
 
 std::pair<int, int64_t> SimtVariant::resources_on(const std::string& machine) const {

@@ -16,6 +16,8 @@ class SimtVariant {
 
   /// The operands have the types that it was translated for.
   void launch(const LaunchOptions& options, std::span<const Operand> operands);
+  /// The most blocks that a launch with these options may have, if they wait for one another.
+  int64_t most_cooperative_blocks(const LaunchOptions& options);
   /// Compiles for a machine that need not be here. Gives the registers of a thread, and its bytes of stack.
   [[nodiscard]] std::pair<int, int64_t> resources_on(const std::string& machine) const;
   [[nodiscard]] std::string source() const;
@@ -37,12 +39,16 @@ class SimtVariant {
     const void* context = nullptr;
     void* function = nullptr;
     int64_t shared_limit = 0;  // the device's
+    int multiprocessors = 0;
+    int most_threads = 0;  // of a block, for the registers that it uses
   };
 
   [[nodiscard]] Value value_of(const Source& source, const LaunchOptions& options,
                                std::span<const Operand> operands) const;
   void check_shared_bytes(const LaunchOptions& options, int64_t limit) const;
-  Loaded loaded();
+  /// For this thread's context, and for blocks of this many threads.
+  Loaded loaded(int threads);
+  [[nodiscard]] Loaded load(std::optional<int> threads) const;
   void enqueue(const LaunchOptions& options, std::span<const Operand> operands);
   void simulate(const LaunchOptions& options, std::span<const Operand> operands) const;
 

@@ -13,9 +13,9 @@
 array([0., 2., 4.])
 """
 
-from types import SimpleNamespace
-
-from tilewright.cuda import random
+from tilewright import _types as types
+from tilewright._types import *  # noqa: F403
+from tilewright.cuda import cudadrv, random
 from tilewright.cuda._arguments import In, InOut, Out
 from tilewright.cuda._device_array import DeviceNDArray, from_cuda_array_interface
 from tilewright.cuda._devices import (
@@ -56,6 +56,7 @@ from tilewright.cuda._intrinsics import (
     local,
     match_all_sync,
     match_any_sync,
+    nanosleep,
     popc,
     selp,
     shared,
@@ -100,6 +101,7 @@ from tilewright.cuda._streams import (
     per_thread_default_stream,
     stream,
 )
+from tilewright.cuda.cudadrv import devicearray
 
 __all__ = [
     "CompileError",
@@ -160,6 +162,7 @@ __all__ = [
     "mapped_array_like",
     "match_all_sync",
     "match_any_sync",
+    "nanosleep",
     "per_thread_default_stream",
     "pinned",
     "pinned_array",
@@ -186,10 +189,9 @@ __all__ = [
     "threadfence_block",
     "threadfence_system",
     "to_device",
+    "types",
     "warpsize",
 ]
+__all__ += types.__all__
 
 reduce = Reduce
-# Where Numba keeps the class.
-devicearray = SimpleNamespace(DeviceNDArray=DeviceNDArray)
-cudadrv = SimpleNamespace(devicearray=devicearray)

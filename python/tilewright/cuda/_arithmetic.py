@@ -7,6 +7,7 @@ the integer is a byte or an int16. A literal is an int64 or a float64, so `x * 0
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -22,9 +23,12 @@ from tilewright.cuda._values import (
     Static,
     Value,
     as_number,
+    as_real,
+    blend,
     convert,
     describe,
     dtype_of,
+    select,
 )
 
 _BITWISE = ("&", "|", "^")
@@ -107,8 +111,10 @@ def compare(builder: Builder, op: str, first: Value, second: Value) -> Expr:
         return found
     if op in ("is", "==") and (isinstance(first, Static) or isinstance(second, Static)):
         return s.constant(first == second, "bool")
-    if op == "is" and not all(isinstance(side, Expr) and side.type == "bool" for side in (first, second)):
-        raise Refusal("`is` compares only with None, True and False. Use `==`")
+    if op == "is" and not all(
+        isinstance(side, Expr) and not s.is_float(side.type) for side in (first, second)
+    ):
+        raise Refusal("`is` compares only None, True, False and members of enumerations. Use `==`")
     if op == "==" and isinstance(first, tuple) and isinstance(second, tuple):
         same = s.constant(len(first) == len(second), "bool")
         for x, y in zip(first, second, strict=False):
@@ -117,6 +123,21 @@ def compare(builder: Builder, op: str, first: Value, second: Value) -> Expr:
     return _compare_numbers(
         "==" if op == "is" else op, as_number(first, "a comparison"), as_number(second, "a comparison")
     )
+
+
+def extreme(op: str, first: Value, second: Value) -> Value:
+    """The "min" or the "max". A number wins over a NaN."""
+    a, b = as_real(first, op), as_real(second, op)
+    return blend(a, b, lambda _, x, y: in_single(partial(s.binary, op), x, y))
+
+
+def extreme_or_nan(op: str, builder: Builder, first: Value, second: Value) -> Value:
+    a, b = builder.named((as_real(first, op), as_real(second, op)))
+    result = extreme(op, a, b)
+    for side in (a, b):
+        if s.is_float(side.type):
+            result = select(compare(builder, "!=", side, side), side, result)
+    return result
 
 
 def truth(value: Value) -> Expr:

@@ -9,11 +9,12 @@ from functools import reduce
 
 from tilewright.cuda import _indexing as indexing
 from tilewright.cuda import _scalars as s
+from tilewright.cuda._array_methods import METHODS, size_of
 from tilewright.cuda._builder import Builder
 from tilewright.cuda._capture import capture, dtype_named_by
 from tilewright.cuda._errors import Refusal
 from tilewright.cuda._ir import Expr
-from tilewright.cuda._values import NONE, Array, Complex, Method, Static, Value, View, as_real, describe
+from tilewright.cuda._values import Array, Complex, Method, Static, Value, View, as_real, describe
 
 
 def get_attribute(builder: Builder, owner: Value, name: str) -> Value:
@@ -33,25 +34,26 @@ def get_attribute(builder: Builder, owner: Value, name: str) -> Value:
             return indexing.get_item(builder, owner, Static(name))
         if name in _OF_ARRAYS:
             return _OF_ARRAYS[name](owner)
+        if name in METHODS:
+            return Method(f"the method `{name}`", METHODS[name], owner)
     if isinstance(owner, Expr | Complex):
         real, imag = (
             (owner.real, owner.imag) if isinstance(owner, Complex) else (owner, s.constant(0, owner.type))
         )
         if name in ("real", "imag"):
             return real if name == "real" else imag
+        if name == "value":  # of a member of an enumeration, which stands for it
+            return owner
         if name in _OF_NUMBERS:
             return Method(f"the method `{name}`", _OF_NUMBERS[name], owner)
     raise Refusal(f"{describe(owner)} has no `{name}` in a kernel")
 
 
-def _size(array: Array) -> Expr:
-    return reduce(s.multiply, indexing.shape_of(array), s.ONE)
-
-
 def _strides(array: Array) -> Value:
     def stride(view: View, axis: int) -> Expr:
-        steps = enumerate(view.steps[axis])
-        return reduce(s.add, (s.multiply(step, view.root.stride_of(i)) for i, step in steps), s.ZERO)
+        outer = map(view.root.stride_of, range(len(view.root.shape)))
+        strides = (*outer, *(s.constant(inner.stride) for inner in array.inner_axes))
+        return reduce(s.add, map(s.multiply, view.steps[axis], strides), s.ZERO)
 
     axes = range(array.ndim)
     return tuple(
@@ -65,12 +67,7 @@ def _transposed(array: Array) -> Array:
     )
 
 
-def _fill(builder: Builder, array: Array, value: Value) -> Value:
-    indexing.fill(builder, array, lambda item: item, value)
-    return NONE
-
-
-def _conjugate(_: Builder, number: Value) -> Value:
+def conjugate(_: Builder, number: Value) -> Value:
     return Complex(number.real, s.negate(number.imag)) if isinstance(number, Complex) else number
 
 
@@ -84,13 +81,12 @@ def _view(_: Builder, number: Value, type: Value) -> Value:
 
 _OF_ARRAYS: dict[str, Callable[[Array], Value]] = {
     "shape": indexing.shape_of,
-    "size": _size,
+    "size": size_of,
     "ndim": lambda array: s.constant(array.ndim),
     "dtype": lambda array: Static(array.dtype),
     "itemsize": lambda array: s.constant(array.dtype.itemsize),
-    "nbytes": lambda array: s.multiply(_size(array), s.constant(array.dtype.itemsize)),
+    "nbytes": lambda array: s.multiply(size_of(array), s.constant(array.dtype.itemsize)),
     "strides": _strides,
     "T": _transposed,
-    "fill": lambda array: Method("the method `fill`", _fill, array),
 }
-_OF_NUMBERS: dict[str, Callable[..., Value]] = {"conjugate": _conjugate, "view": _view}
+_OF_NUMBERS: dict[str, Callable[..., Value]] = {"conjugate": conjugate, "view": _view}

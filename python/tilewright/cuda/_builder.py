@@ -38,9 +38,8 @@ class Builder:
         self.constants: list[np.ndarray[Any, Any]] = []
         self.status_place: int | None = None  # among those
         self.exception_messages: list[str] = []  # by number, as the kernel's `exceptions` are
-        self.status = np.zeros(
-            1, np.int32
-        )  # stands for the array in which a GPU reports one, as its number + 1
+        # Stands for the array in which a GPU reports one, as its number + 1.
+        self.status = np.zeros(1, np.int32)
         self.roots = 0
         self._counts: dict[str, int] = {}
         self._made: dict[Hashable, Any] = {}

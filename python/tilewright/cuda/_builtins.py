@@ -12,6 +12,7 @@ from tilewright.cuda import _arithmetic as arithmetic
 from tilewright.cuda import _indexing as indexing
 from tilewright.cuda import _ir as ir
 from tilewright.cuda import _scalars as s
+from tilewright.cuda._array_methods import element_type, first_of, fold
 from tilewright.cuda._builder import Builder
 from tilewright.cuda._errors import Refusal
 from tilewright.cuda._ir import Expr
@@ -26,7 +27,6 @@ from tilewright.cuda._values import (
     as_integer,
     as_number,
     as_real,
-    blend,
     convert,
     describe,
     dtype_of,
@@ -38,6 +38,7 @@ def items_of(builder: Builder, iterable: Value) -> Items:
     if isinstance(iterable, Items):
         return iterable
     if isinstance(iterable, Range):
+        iterable = builder.frozen(iterable)
         start, step, type = iterable.start, iterable.step, iterable.type
         count = builder.named(indexing.length_of_range(start, iterable.stop, step))
         return Items("a range", count, lambda i: s.cast(s.add(start, s.multiply(i, step)), type))
@@ -56,11 +57,22 @@ def absolute(builder: Builder, x: Value, /) -> Value:
 
 def extreme(op: str, builder: Builder, /, *arguments: Value) -> Value:
     numbers = arguments[0] if len(arguments) == 1 else arguments
+    if isinstance(numbers, Array) and numbers.ndim == 1:
+        return fold(builder, numbers, first_of(builder, numbers, op), partial(arithmetic.extreme, op))
     if not isinstance(numbers, tuple) or not numbers:
-        raise Refusal(f"{op} takes several numbers or a tuple of them, not {describe(numbers)}")
-    pair = partial(arithmetic.in_single, partial(s.binary, op))
-    reals: list[Value] = [as_real(number, op) for number in numbers]
-    return reduce(lambda a, b: blend(a, b, lambda _, x, y: pair(x, y)), reals)
+        raise Refusal(f"{op} takes several numbers, or a tuple or a row of them, not {describe(numbers)}")
+    first: Value = as_real(numbers[0], op)
+    return reduce(partial(arithmetic.extreme, op), numbers[1:], first)
+
+
+def _sum(builder: Builder, iterable: Value, /, start: Value = s.ZERO) -> Value:
+    add = partial(arithmetic.binary, builder, "+")
+    if isinstance(iterable, tuple):
+        return reduce(add, iterable, start)
+    if not isinstance(iterable, Array) or iterable.ndim != 1:
+        raise Refusal(f"sum takes a tuple or a row of numbers, not {describe(iterable)}")
+    dtype = arithmetic.result_type("+", dtype_of(as_number(start, "sum")), element_type(iterable))
+    return fold(builder, iterable, convert(start, dtype), add)
 
 
 def _len(builder: Builder, sized: Value, /) -> Expr:
@@ -77,7 +89,7 @@ def _range(
     builder: Builder, first: Value, second: Value | None = None, step: Value | None = None, /
 ) -> Value:
     given = [bound for bound in (first, second, step) if bound is not None]
-    bounds = [builder.frozen(builder.named(as_integer(bound, "a bound of a range"))) for bound in given]
+    bounds = [builder.named(as_integer(bound, "a bound of a range")) for bound in given]
     start, stop, stride = (s.ZERO, bounds[0], s.ONE) if second is None else (*bounds, s.ONE)[:3]
     if s.is_constant(stride, 0):
         raise Refusal("the step of a range cannot be 0")
@@ -193,5 +205,6 @@ BUILTINS: dict[object, Callable[..., Value]] = {
     range: _range,
     reversed: _reversed,
     round: _round,
+    sum: _sum,
     zip: _zip,
 }

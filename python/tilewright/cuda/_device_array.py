@@ -56,6 +56,7 @@ class DeviceNDArray(_native.DeviceArray):
     shape = property(operator.attrgetter("_shape"))
     strides = property(operator.attrgetter("_strides"))
     dtype = property(operator.attrgetter("_kind.dtype"))
+    itemsize = property(operator.attrgetter("_kind.dtype.itemsize"))
     ndim = property(operator.attrgetter("_kind.ndim"))
 
     @property
@@ -116,11 +117,13 @@ class DeviceNDArray(_native.DeviceArray):
 
     # Copies.
 
-    def copy_to_host(self, ary: HostArray | None = None, stream: AnyStream = 0) -> HostArray:
+    def copy_to_host(self, ary: HostArray | np.void | None = None, stream: AnyStream = 0) -> HostArray:
         """With a stream, a pinned array is complete only once that stream is."""
         stream = stream or self.stream
         if ary is None:
             return self._fetch(stream)
+        if isinstance(ary, np.void):
+            ary = np.asarray(ary)
         if not isinstance(ary, np.ndarray):
             raise TypeError(f"copy_to_host writes to a NumPy array, not to a {type(ary).__name__}")
         _check_alike(ary, self)
@@ -212,14 +215,15 @@ class DeviceNDArray(_native.DeviceArray):
         return self._view(shape, strides, offset)
 
     def __getitem__(self, index: object) -> Any:
-        """One element is copied to the host."""
+        """One number is copied to the host. A record stays, so that its fields can be assigned."""
         part = self._part(index)
-        return part if part.ndim else part._fetch(self.stream)[()]
+        return part if part.ndim or part.dtype.names else part._fetch(self.stream)[()]
 
     def __setitem__(self, index: object, value: Any) -> None:
         part, source = self._part(index), as_array(value)
         if isinstance(source, np.ndarray):
-            source = np.broadcast_to(np.asarray(value, part.dtype), part.shape)
+            source = np.empty(part.shape, part.dtype)
+            source[...] = value
         elif source.shape != part.shape:
             ghost = np.broadcast_to(np.empty(source.shape, "V0"), part.shape)
             spare = part.ndim - source.ndim
@@ -243,6 +247,8 @@ class DeviceNDArray(_native.DeviceArray):
 
     def reshape(self, *newshape: Any, order: str = "C") -> DeviceNDArray:
         shape = np.empty(self.shape, "V0").reshape(*newshape).shape
+        if order == "A":
+            order = "F" if self._kind.layout == "F" else "C"
         if order not in ("C", "F") or not _is_dense(self, order):
             raise Error(f"only an array that is contiguous in the order {order!r} is reshaped without a copy")
         return self._view(shape, dense_strides(shape, self.dtype.itemsize, order))
@@ -294,7 +300,9 @@ def allocate_like(array: DeviceNDArray | HostArray, stream: AnyStream) -> Device
 
 
 def packed_strides(array: DeviceNDArray | HostArray) -> tuple[int, ...]:
-    order = "F" if _is_dense(array, "F") and not _is_dense(array, "C") else "C"
+    """Column-major only if the array is, apart from any gaps."""
+    steps = [abs(stride) for length, stride in zip(array.shape, array.strides, strict=True) if length > 1]
+    order = "F" if len(steps) > 1 and all(0 < a < b for a, b in itertools.pairwise(steps)) else "C"
     return dense_strides(array.shape, array.dtype.itemsize, order)
 
 

@@ -10,7 +10,7 @@ import functools
 import inspect
 import operator
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, overload
@@ -54,6 +54,10 @@ class _Variant:
     native: _native.Variant
     constants: tuple[DeviceNDArray, ...]
 
+    def max_cooperative_grid_blocks(self, blockdim: int | tuple[int, ...], dynsmemsize: int = 0) -> int:
+        """The most blocks that a launch may have, if the kernel calls `grid.sync()`."""
+        return self.native.most_cooperative_blocks((1, blockdim, 0, dynsmemsize))
+
     def raise_reported_exception(self, stream: AnyStream) -> None:
         if self.translation.status_place is None:
             return
@@ -63,6 +67,16 @@ class _Variant:
             raise self.translation.kernel.exceptions[number - 1](
                 self.translation.exception_messages[number - 1]
             )
+
+
+class _Overloads(dict[object, _Variant]):
+    """By the kinds of the arguments, or by a signature that stands for those."""
+
+    def __missing__(self, signature: object) -> _Variant:
+        kinds = tuple(map(kind_declared_by, parse_signatures(signature)[0].args))
+        if kinds not in self:
+            raise KeyError(signature)
+        return self[kinds]
 
 
 @functools.cache
@@ -85,9 +99,8 @@ class Kernel(_native.Dispatcher):
         self._declared = declared
         self._is_device_function = device
         self._reports_exceptions = debug
-        self._variants: dict[
-            tuple[int, tuple[Kind, ...]], _Variant
-        ] = {}  # by device too, for their constants
+        # By device too, for their constants.
+        self._variants: dict[tuple[int, tuple[Kind, ...]], _Variant] = {}
         for signature in declared:
             if len(signature.args) != len(self._parameters.parameters):
                 raise Error(f"{function.__name__}{self._parameters} does not fit the signature {signature}")
@@ -100,6 +113,10 @@ class Kernel(_native.Dispatcher):
 
     def __repr__(self) -> str:
         return f"<{'device function' if self._is_device_function else 'kernel'} {self.py_func.__qualname__}>"
+
+    def __reduce__(self) -> str:
+        """It is pickled by name, as a function is."""
+        return self.py_func.__qualname__
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         self._check_is_kernel()
@@ -123,6 +140,12 @@ class Kernel(_native.Dispatcher):
     def signatures(self) -> list[tuple[Kind, ...]]:
         """The kinds of arguments that it has been translated for."""
         return [kinds for _, kinds in self._variants]
+
+    @property
+    def overloads(self) -> Mapping[object, _Variant]:
+        """Its variants for this thread's device."""
+        here = get_current_device().id
+        return _Overloads({kinds: made for (device, kinds), made in self._variants.items() if device == here})
 
     def specialize(self, *arguments: object) -> Kernel:
         """Translates it for these arguments. Launches are as quick without."""

@@ -20,6 +20,7 @@ from tilewright.cuda._capture import OPERATORS, capture, dtype_named_by, literal
 from tilewright.cuda._errors import CompileError, Refusal, UnboundError
 from tilewright.cuda._intrinsics import Intrinsic
 from tilewright.cuda._mathematics import FUNCTIONS
+from tilewright.cuda._numpy import NUMPY_FUNCTIONS
 from tilewright.cuda._source import Node, Source
 from tilewright.cuda._values import NONE, Method, Slice, Static, Value, as_integer, convert, describe, select
 from tilewright.cuda._variables import Bindings, Conflict, Variables
@@ -36,6 +37,8 @@ _COMPARISONS = {
     ast.In: "in",
     ast.NotIn: "not in",
 }
+_HANDLERS = BUILTINS | FUNCTIONS | NUMPY_FUNCTIONS
+_LONGEST_ROW = 32  # of operators in one expression of the IR
 _UNSUPPORTED = {
     "List": "a list. Use a tuple, or cuda.local.array",
     "ListComp": "a list comprehension. Use a loop and cuda.local.array",
@@ -84,6 +87,8 @@ class Expressions:
             yield
         except Refusal as refusal:
             raise CompileError(self.source.describe(node, "error", str(refusal))) from None
+        except RecursionError:
+            raise CompileError(self.source.describe(node, "error", "this is nested too deeply")) from None
         finally:
             self.builder.origin = outer
 
@@ -114,10 +119,8 @@ class Expressions:
                 return Slice("a slice", *map(self._end_of_slice, (start, stop, step)))
             case ast.Tuple(items):
                 return tuple(self._evaluate_all(items))
-            case ast.BinOp(left, op, right) if type(op) in OPERATORS:
-                return arithmetic.binary(
-                    builder, OPERATORS[type(op)][0], self.evaluate(left), self.evaluate(right)
-                )
+            case ast.BinOp():
+                return self._operate(node)
             case ast.UnaryOp(ast.Not(), operand):
                 return s.logical_not(self.condition(operand))
             case ast.UnaryOp(op, operand):
@@ -133,6 +136,27 @@ class Expressions:
             case ast.Call():
                 return self._call(node)
         raise unsupported(node)
+
+    def _operate(self, last: ast.BinOp) -> Value:
+        """Takes `a + b + c` as a row, since a generated sum may be longer than the stack is deep."""
+        row = [last]
+        while isinstance(row[-1].left, ast.BinOp) and literal(row[-1].left) is None:
+            row.append(row[-1].left)
+        value = self.evaluate(row[-1].left)
+        for count, node in enumerate(reversed(row), 1):
+            with self.at(node):
+                if type(node.op) not in OPERATORS:
+                    raise unsupported(node)
+                value = arithmetic.binary(
+                    self.builder, OPERATORS[type(node.op)][0], value, self.evaluate(node.right)
+                )
+                if count % _LONGEST_ROW == 0:
+                    value = self.builder.named(value)
+        return value
+
+    def evaluate_collection(self, node: ast.expr) -> Value:
+        """After `in`, Python's compiler makes a tuple of a list, so Numba takes one there."""
+        return tuple(self._evaluate_all(node.elts)) if isinstance(node, ast.List) else self.evaluate(node)
 
     def _end_of_slice(self, node: ast.expr | None) -> ir.Expr | None:
         end = NONE if node is None else self.evaluate(node)
@@ -204,8 +228,9 @@ class Expressions:
         return self._choose(operands[0], test, lambda: s.TRUE if first is test else first, rest)
 
     def _compare(self, node: ast.Compare, place: int, left: Value) -> Value:
-        right = self.evaluate(node.comparators[place])
-        holds = arithmetic.compare(self.builder, _COMPARISONS[type(node.ops[place])], left, right)
+        op = _COMPARISONS[type(node.ops[place])]
+        right = (self.evaluate_collection if op.endswith("in") else self.evaluate)(node.comparators[place])
+        holds = arithmetic.compare(self.builder, op, left, right)
         if place + 1 == len(node.ops):
             return holds
         return self._choose(
@@ -256,8 +281,8 @@ def _handler_of(callee: Value, name: str) -> Callable[..., Value]:
     function = callee.content
     if isinstance(function, Intrinsic):
         return function.handler
-    if isinstance(function, Hashable) and (handler := BUILTINS.get(function) or FUNCTIONS.get(function)):
-        return handler
+    if isinstance(function, Hashable) and function in _HANDLERS:
+        return _HANDLERS[function]
     if (dtype := dtype_named_by(function)) is not None and dtype.names is None:
         return lambda _, x=s.ZERO, /: convert(x, dtype)
     module = getattr(function, "__module__", None) or ""

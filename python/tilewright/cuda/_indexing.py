@@ -14,9 +14,11 @@ from tilewright.cuda import _scalars as s
 from tilewright.cuda._builder import Builder
 from tilewright.cuda._errors import Refusal
 from tilewright.cuda._ir import Expr
+from tilewright.cuda._kinds import dense_strides
 from tilewright.cuda._values import (
     Array,
     Complex,
+    InnerAxis,
     Slice,
     Static,
     Value,
@@ -67,7 +69,17 @@ def field_of(array: Array, name: str) -> Array:
         dtype, offset = array.dtype.fields[name][:2]
     else:
         raise Refusal(f"{array.dtype} has no field `{name}`")
-    return replace(array, dtype=dtype, offset=array.offset + offset, field=f"{array.field}.{name}")
+    field = replace(array, dtype=dtype.base, offset=array.offset + offset, field=f"{array.field}.{name}")
+    strides = dense_strides(dtype.shape, dtype.base.itemsize, "C")
+    return reduce(_with_inner_axis, map(InnerAxis, dtype.shape, strides), field)
+
+
+def _with_inner_axis(array: Array, axis: InnerAxis) -> Array:
+    def extend(view: View) -> View:
+        steps = (*((*step, s.ZERO) for step in view.steps), (*(s.ZERO for _ in view.starts), s.ONE))
+        return View(view.root, (*view.starts, s.ZERO), steps, (*view.shape, s.constant(axis.length)))
+
+    return replace(array, views=tuple(map(extend, array.views)), inner_axes=(*array.inner_axes, axis))
 
 
 def subarray(builder: Builder, array: Array, index: Value) -> Array:
@@ -121,9 +133,15 @@ def fill(builder: Builder, target: Array, compute: Callable[..., Value], *source
     shape = shape_of(target)
     if shape:
         sources = builder.named(sources)
-    with _each_index(builder, shape) as index:
+    with each_index(builder, shape) as index:
         items = [_broadcast(builder, source, shape, index) for source in sources]
         _store(builder, subarray(builder, target, index), compute(*items))
+
+
+@contextmanager
+def each_index(builder: Builder, shape: tuple[Expr, ...]) -> Iterator[tuple[Expr, ...]]:
+    with ExitStack() as loops:
+        yield tuple(loops.enter_context(builder.counting(length)) for length in shape)
 
 
 def length_of_range(start: Expr, stop: Expr, step: Expr) -> Expr:
@@ -147,9 +165,8 @@ def _type_of(element: Array) -> str:
 
 def _cell(element: Array, view: View) -> Expr:
     type = s.stored(_type_of(element))
-    return s.node(
-        "load", type, *view.starts, detail=view.root.buffer_of(element.offset, type, element.field).name
-    )
+    buffer = view.root.buffer_of(element.offset, type, element.field, element.inner_axes)
+    return s.node("load", type, *view.starts, detail=buffer.name)
 
 
 def _is_present(array: Array, view: View) -> Expr:
@@ -161,7 +178,7 @@ def _store(builder: Builder, element: Array, value: Value) -> None:
         if not isinstance(value, Array) or value.dtype != element.dtype:
             raise Refusal(f"a record can only be assigned one of its own dtype, not {describe(value)}")
         for name in element.dtype.names:
-            _store(builder, field_of(element, name), load(builder, field_of(value, name)))
+            set_item(builder, element, Static(name), get_item(builder, value, Static(name)))
         return
     number = convert(value, element.dtype if element.dtype.kind == "c" else s.DTYPES[_type_of(element)])
     if isinstance(number, Complex):
@@ -172,12 +189,6 @@ def _store(builder: Builder, element: Array, value: Value) -> None:
         with builder.only_if(_is_present(element, view)):
             cell = _cell(element, view)
             builder.emit(ir.Store(cell, s.cast(number, cell.type)))
-
-
-@contextmanager
-def _each_index(builder: Builder, shape: tuple[Expr, ...]) -> Iterator[tuple[Expr, ...]]:
-    with ExitStack() as loops:
-        yield tuple(loops.enter_context(builder.counting(length)) for length in shape)
 
 
 def _broadcast(builder: Builder, source: Value, shape: tuple[Expr, ...], index: tuple[Expr, ...]) -> Value:
@@ -225,7 +236,7 @@ def _subview(builder: Builder, array: Array, view: View, indices: list[Expr | Sl
             shape.append(count)
         else:
             first = _from_start(builder, index, length)
-            if builder.mode.is_simulated and not _is_whole_axis(view, step, length):
+            if builder.mode.is_simulated and not _is_whole_axis(array, view, step, length):
                 first = builder.named(first)
                 text = f"uses index {{}} on an axis of length {{}} of a view of {view.root.name}"
                 is_wrong = s.both(_is_present(array, view), _is_outside(first, length))
@@ -236,11 +247,12 @@ def _subview(builder: Builder, array: Array, view: View, indices: list[Expr | Sl
     return View(view.root, starts, tuple(steps), tuple(shape))
 
 
-def _is_whole_axis(view: View, step: tuple[Expr, ...], length: Expr) -> bool:
+def _is_whole_axis(array: Array, view: View, step: tuple[Expr, ...], length: Expr) -> bool:
     if step.count(s.ZERO) != len(step) - 1 or s.ONE not in step:
         return False
     axis = step.index(s.ONE)
-    return view.starts[axis] == s.ZERO and view.root.shape[axis] == length
+    shape = (*view.root.shape, *(s.constant(inner.length) for inner in array.inner_axes))
+    return view.starts[axis] == s.ZERO and shape[axis] == length
 
 
 def _resolve(builder: Builder, part: Slice, length: Expr) -> tuple[Expr, Expr, Expr]:

@@ -109,7 +109,8 @@ gridsize = Intrinsic(
 # Memory.
 
 
-def _allocate(space: str, builder: Builder, shape: Value, dtype: Value) -> Value:
+def _allocate(space: str, builder: Builder, shape: Value, dtype: Value, alignment: Value = NONE) -> Value:
+    """No address shows in a kernel, so the alignment changes nothing."""
     lengths = shape if isinstance(shape, tuple) else (shape,)
     known = tuple(as_known_integer(length, f"the length of a {space} array") for length in lengths)
     element = dtype_named_by(dtype.content) if isinstance(dtype, Static) else None
@@ -249,6 +250,7 @@ syncwarp = Intrinsic("syncwarp", _sync_warp)
 threadfence = _statement("threadfence", ir.MemoryFence(ir.MemoryFence.Reach.DEVICE))
 threadfence_block = _statement("threadfence_block", ir.MemoryFence(ir.MemoryFence.Reach.BLOCK))
 threadfence_system = _statement("threadfence_system", ir.MemoryFence(ir.MemoryFence.Reach.SYSTEM))
+nanosleep = Intrinsic("nanosleep", lambda _, ns: NONE)  # CUDA lets any sleep last no time
 _GRID = _namespace("cg.this_grid()", sync=_statement("cg.this_grid().sync", ir.Collective("", "sync_grid")))
 cg = _namespace("cg", this_grid=Intrinsic("cg.this_grid", lambda _: Static(_GRID)))
 
@@ -285,13 +287,10 @@ def _match_any(builder: Builder, mask: Value, value: Value) -> Expr:
     return _collective(builder, "match", "u32", _mask(mask), bits)
 
 
-def _are_equal(builder: Builder, mask: Value, value: Value) -> Expr:
-    return s.compare("==", _match_any(builder, mask, value), _ballot(builder, mask, s.TRUE))
-
-
-def _match_all(builder: Builder, mask: Value, value: Value) -> Value:
-    are_equal = builder.let(_are_equal(builder, mask, value))
-    return s.cast(s.select(are_equal, _mask(mask), s.constant(0, "u32")), "i32"), are_equal
+def _match_all(builder: Builder, mask: Value, value: Value) -> tuple[Expr, Expr]:
+    matching = _match_any(builder, mask, value)
+    are_equal = builder.let(s.compare("==", matching, _ballot(builder, mask, s.TRUE)))
+    return s.cast(s.select(are_equal, matching, s.constant(0, "u32")), "i32"), are_equal
 
 
 shfl_sync = Intrinsic(
@@ -314,7 +313,9 @@ ballot_sync = Intrinsic(
 )
 any_sync = Intrinsic("any_sync", _any)
 all_sync = Intrinsic("all_sync", _all)
-eq_sync = Intrinsic("eq_sync", lambda builder, mask, predicate: _are_equal(builder, mask, truth(predicate)))
+eq_sync = Intrinsic(
+    "eq_sync", lambda builder, mask, predicate: _match_all(builder, mask, truth(predicate))[1]
+)
 match_any_sync = Intrinsic(
     "match_any_sync", lambda builder, mask, value: s.cast(_match_any(builder, mask, value), "i32")
 )

@@ -45,9 +45,12 @@ def is_dense(shape: Sequence[int], strides: Sequence[int], itemsize: int, order:
     return 0 in shape or all(n == 1 or a == b for n, a, b in zip(shape, strides, dense, strict=True))
 
 
+def natural_alignment(dtype: DType) -> int:
+    """Of the elements of a new array."""
+    return math.gcd(_WIDEST_ACCESS, dtype.itemsize)
+
+
 def kind_of_array(dtype: DType, address: int, shape: Sequence[int], strides: Sequence[int]) -> ArrayKind:
     layout = next((order for order in "CF" if is_dense(shape, strides, dtype.itemsize, order)), "A")
     used_strides = (stride for n, stride in zip(shape, strides, strict=True) if n > 1)
-    return ArrayKind(
-        dtype, len(shape), layout, math.gcd(_WIDEST_ACCESS, dtype.itemsize, address, *used_strides)
-    )
+    return ArrayKind(dtype, len(shape), layout, math.gcd(natural_alignment(dtype), address, *used_strides))

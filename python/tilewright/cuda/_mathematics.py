@@ -1,4 +1,4 @@
-"""`math`, `cmath` and NumPy's elementary functions in a kernel.
+"""`math`, `cmath` and `operator` in a kernel.
 
 As on Numba's GPU target, a float32 stays one, integers become float64, and `floor` and `ceil` give floats.
 """
@@ -14,17 +14,14 @@ from functools import partial, reduce
 import numpy as np
 
 from tilewright.cuda import _arithmetic as arithmetic
-from tilewright.cuda import _builtins as builtins
-from tilewright.cuda import _indexing as indexing
 from tilewright.cuda import _scalars as s
 from tilewright.cuda._builder import Builder
-from tilewright.cuda._errors import Refusal
 from tilewright.cuda._ir import Expr
-from tilewright.cuda._values import Complex, Value, as_array, as_integer, as_number, as_real, convert, select
+from tilewright.cuda._values import Complex, Value, as_integer, as_number, as_real, convert
 
 Handler = Callable[..., Value]
 
-_UNARY = [
+UNARY = [
     "sqrt",
     "exp",
     "exp2",
@@ -43,8 +40,8 @@ _UNARY = [
     "trunc",
     "cbrt",
 ]
-_INVERSES = ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
-_BINARY = ["hypot", "copysign", "fmod", "nextafter"]
+INVERSES = ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
+BINARY = ["hypot", "copysign", "fmod", "nextafter"]
 _LARGEST_EXPONENT = 1 << 16  # of 2; beyond it every product is 0 or infinite
 
 
@@ -124,10 +121,10 @@ def fma(builder: Builder, x: Value, y: Value, z: Value, /) -> Value:
     return _on_floats("fma", partial(s.call, "fma"), builder, x, y, z)
 
 
-_MATH: dict[str, Handler] = {
-    **{name: unary(name) for name in (*_UNARY, "erf", "erfc", "lgamma")},
-    **{f"a{name}": unary(f"a{name}") for name in _INVERSES},
-    **{name: _binary(name) for name in (*_BINARY, "atan2", "remainder")},
+MATH: dict[str, Handler] = {
+    **{name: unary(name) for name in (*UNARY, "erf", "erfc", "lgamma")},
+    **{f"a{name}": unary(f"a{name}") for name in INVERSES},
+    **{name: _binary(name) for name in (*BINARY, "atan2", "remainder")},
     "fabs": unary("abs"),
     "gamma": unary("tgamma"),
     "degrees": unary("degrees", lambda x: s.multiply(x, _like(x, 180 / math.pi))),
@@ -172,7 +169,7 @@ def _product(first: str, x: Expr, second: str, y: Expr) -> Expr:
     return s.multiply(s.call(first, x), s.call(second, y))
 
 
-_CMATH: dict[str, Handler] = {
+CMATH: dict[str, Handler] = {
     "exp": _of_complex(lambda x, y: _rect(s.call("exp", x), y)),
     "log": _of_complex(lambda x, y: Complex(s.call("log", s.call("hypot", x, y)), s.call("atan2", y, x))),
     "sqrt": _of_complex(_complex_root),
@@ -191,59 +188,14 @@ _CMATH: dict[str, Handler] = {
 }
 
 
-def _extreme_or_nan(op: str, builder: Builder, x: Value, y: Value) -> Value:
-    a, b = builder.named((as_real(x, op), as_real(y, op)))
-    result = builtins.extreme(op, builder, a, b)
-    for side in (a, b):
-        if s.is_float(side.type):
-            result = select(arithmetic.in_single(_is_nan, side), side, result)
-    return result
+def operation(op: str) -> Handler:
+    return lambda builder, a, b, /: arithmetic.binary(builder, op, a, b)
 
 
-def _real_or_complex(name: str, builder: Builder, *numbers: Value) -> Value:
-    is_complex = name in _CMATH and isinstance(numbers[0], Complex)
-    return (_CMATH if is_complex else _MATH)[name](builder, *numbers)
-
-
-def _ufunc(ufunc: np.ufunc, compute: Handler) -> Handler:
-    """Takes numbers, or arrays and one more array for the results."""
-
-    def handler(builder: Builder, /, *arguments: Value) -> Value:
-        if len(arguments) == ufunc.nin:
-            return compute(builder, *arguments)
-        if len(arguments) != ufunc.nin + 1:
-            raise Refusal(f"{ufunc.__name__} takes {ufunc.nin} arguments, or one more for its results")
-        results = as_array(arguments[-1], f"for its results, {ufunc.__name__}")
-        indexing.fill(builder, results, partial(compute, builder), *arguments[:-1])
-        return results
-
-    return handler
-
-
-_SAME_IN_NUMPY = (*_UNARY, *_BINARY, "log", "fabs", "degrees", "radians", "isnan", "isinf", "isfinite")
-_NUMPY: dict[str, Handler] = {
-    **{name: partial(_real_or_complex, name) for name in _SAME_IN_NUMPY},
-    **{f"arc{name}": _MATH[f"a{name}"] for name in (*_INVERSES, "tan2")},
-    "deg2rad": _MATH["radians"],
-    "rad2deg": _MATH["degrees"],
-    "rint": unary("rint"),
-    "absolute": builtins.absolute,
-    "power": builtins.BUILTINS[pow],
-    "fmin": builtins.BUILTINS[min],
-    "fmax": builtins.BUILTINS[max],
-    "minimum": partial(_extreme_or_nan, "min"),
-    "maximum": partial(_extreme_or_nan, "max"),
-}
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
 
 FUNCTIONS: dict[object, Handler] = {
-    **{getattr(math, name): handler for name, handler in _MATH.items() if hasattr(math, name)},
-    **{getattr(cmath, name): handler for name, handler in _CMATH.items()},
-    **{getattr(np, name): _ufunc(getattr(np, name), handler) for name, handler in _NUMPY.items()},
-    **{
-        getattr(operator, name): partial(
-            lambda op, builder, a, b, /: arithmetic.binary(builder, op, a, b), op
-        )
-        for name, op in _OPERATORS.items()
-    },
+    **{getattr(math, name): handler for name, handler in MATH.items() if hasattr(math, name)},
+    **{getattr(cmath, name): handler for name, handler in CMATH.items()},
+    **{getattr(operator, name): operation(op) for name, op in _OPERATORS.items()},
 }

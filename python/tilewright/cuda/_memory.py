@@ -78,12 +78,14 @@ def mapped_array(
     strides: Shape | None = None,
     order: str = "C",
     stream: AnyStream = 0,
+    portable: bool = False,
+    wc: bool = False,
 ) -> HostArray:
     """A pinned array that kernels use where it is. Synchronise before reading what they wrote."""
     return _host_array("mapped", *_layout(shape, dtype, strides, order))
 
 
-def mapped_array_like(ary: Any, stream: AnyStream = 0) -> HostArray:
+def mapped_array_like(ary: Any, stream: AnyStream = 0, portable: bool = False, wc: bool = False) -> HostArray:
     return _host_array("mapped", ary.shape, packed_strides(ary), ary.dtype)
 
 
@@ -93,6 +95,7 @@ def managed_array(
     strides: Shape | None = None,
     order: str = "C",
     stream: AnyStream = 0,
+    attach_global: bool = True,
 ) -> HostArray:
     """A NumPy array that the driver moves to whoever uses it. Synchronise before reading results."""
     return _host_array("managed", *_layout(shape, dtype, strides, order))

@@ -14,7 +14,7 @@ from tilewright.cuda import _scalars as s
 from tilewright.cuda._builder import Builder
 from tilewright.cuda._errors import Refusal
 from tilewright.cuda._kinds import ArrayKind, kind_of_array
-from tilewright.cuda._values import Array, DType, Root, View
+from tilewright.cuda._values import Array, DType, InnerAxis, Root, View
 
 Part = ir.Source.Part
 
@@ -72,15 +72,14 @@ def _own_array(builder: Builder, space: str, shape: tuple[ir.Expr, ...], dtype: 
     def stride_of(axis: int) -> ir.Expr:
         return s.constant(dtype.itemsize * math.prod(length.detail for length in shape[axis + 1 :]))
 
-    return _whole(
-        builder,
-        builder.name_hint,
-        dtype,
-        space,
-        shape,
-        lambda name, _, type: ir.Buffer(name, type, space, shape),
-        stride_of,
-    )
+    def make_buffer(name: str, _: int, type: str, inner: tuple[InnerAxis, ...]) -> ir.Buffer:
+        return ir.Buffer(name, type, space, shape + _lengths(inner))
+
+    return _whole(builder, builder.name_hint, dtype, space, shape, make_buffer, stride_of)
+
+
+def _lengths(axes: tuple[InnerAxis, ...]) -> tuple[ir.Expr, ...]:
+    return tuple(s.constant(axis.length) for axis in axes)
 
 
 def _global_array(
@@ -92,18 +91,19 @@ def _global_array(
         source = ir.Source(Part.STRIDE, operand, axis, unit)
         return builder.size(f"{name}_stride{axis}", source, -_LONGEST_AXIS, _LONGEST_AXIS)
 
-    def make_buffer(buffer_name: str, offset: int, type: str) -> ir.Buffer:
+    def make_buffer(buffer_name: str, offset: int, type: str, inner: tuple[InnerAxis, ...]) -> ir.Buffer:
         size = s.DTYPES[type].itemsize
-        if offset % size or kind.alignment % size:
+        if math.gcd(offset, kind.alignment, *(axis.stride for axis in inner)) % size:
             remedy = ". Make its dtype with align=True" if kind.dtype.names else ""
             raise Refusal(
                 f"the elements of `{buffer_name}` do not all lie at multiples of their {size} bytes{remedy}"
             )
-        is_dense = kind.layout == "C" and size == kind.dtype.itemsize
-        strides = () if is_dense else tuple(stride_of(axis, size) for axis in range(kind.ndim))
-        return ir.Buffer(
-            buffer_name, type, "global", shape, strides, ir.Source(Part.ADDRESS, operand, bytes=offset)
-        )
+        strides: tuple[ir.Expr, ...] = ()
+        if kind.layout != "C" or size != kind.dtype.itemsize:
+            strides += tuple(stride_of(axis, size) for axis in range(kind.ndim))
+            strides += tuple(s.constant(axis.stride // size) for axis in inner)
+        source = ir.Source(Part.ADDRESS, operand, bytes=offset)
+        return ir.Buffer(buffer_name, type, "global", shape + _lengths(inner), strides, source)
 
     return _whole(builder, name, kind.dtype, space, shape, make_buffer, stride_of)
 
@@ -114,14 +114,14 @@ def _whole(
     dtype: DType,
     space: str,
     shape: tuple[ir.Expr, ...],
-    make_buffer: Callable[[str, int, str], ir.Buffer],
+    make_buffer: Callable[[str, int, str, tuple[InnerAxis, ...]], ir.Buffer],
     stride_of: Callable[[int], ir.Expr],
 ) -> Array:
     name = builder.fresh(name)
 
     @cache
-    def buffer_of(offset: int, type: str, field: str) -> ir.Buffer:
-        builder.kernel.buffers.append(make_buffer(name + field, offset, type))
+    def buffer_of(offset: int, type: str, field: str, inner: tuple[InnerAxis, ...]) -> ir.Buffer:
+        builder.kernel.buffers.append(make_buffer(name + field, offset, type, inner))
         return builder.kernel.buffers[-1]
 
     builder.roots += 1

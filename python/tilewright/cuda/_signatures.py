@@ -14,15 +14,12 @@ from tilewright._types import ArrayType, NumberType, Signature
 from tilewright.cuda._capture import dtype_named_by
 from tilewright.cuda._errors import Refusal
 from tilewright.cuda._ir import Expr
-from tilewright.cuda._kinds import ArrayKind, Kind
+from tilewright.cuda._kinds import ArrayKind, Kind, natural_alignment
 from tilewright.cuda._values import Array, Complex, DType, Value, convert, describe, dtype_of
 
 _UNKNOWN_LAYOUT = "?"
-# Numba's short names count bytes, as NumPy's do.
-_SHORT_NAMES = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 _NAMES: dict[str, NumberType] = {
-    **{name: getattr(_types, name) for name in _types.__all__},
-    **{name: NumberType(np.dtype(name).name) for name in _SHORT_NAMES},
+    **{name: type for name, type in vars(_types).items() if isinstance(type, NumberType)},
     "none": _types.void,
     "bool": _types.boolean,
 }
@@ -66,9 +63,9 @@ def _evaluate(node: ast.expr | None) -> Any:
 
 def _number_type(given: object) -> NumberType:
     dtype = dtype_named_by(given)
-    if dtype is None or dtype.names is not None:
+    if dtype is None:
         raise TypeError
-    return NumberType(dtype.name)
+    return _types.from_dtype(dtype)
 
 
 def _type_of(given: Any) -> NumberType | ArrayType:
@@ -76,7 +73,8 @@ def _type_of(given: Any) -> NumberType | ArrayType:
         return given
     if hasattr(given, "layout"):
         return ArrayType(_number_type(given.dtype), given.ndim, given.layout)
-    return _number_type(given)
+    element = _number_type(given)
+    return ArrayType(element, 0, "C") if element.dtype.names else element
 
 
 def _distance(kind: Kind, declared: NumberType | ArrayType) -> int | None:
@@ -87,7 +85,7 @@ def _distance(kind: Kind, declared: NumberType | ArrayType) -> int | None:
             declared.ndim,
         ):
             return None
-        if kind.alignment < min(kind.dtype.itemsize, 8):
+        if kind.alignment < natural_alignment(kind.dtype):
             return None
         suits_all = kind.layout == _UNKNOWN_LAYOUT or (kind.ndim == 1 and kind.layout == "C")
         return 0 if suits_all or declared.layout in ("A", kind.layout) else None
@@ -109,9 +107,10 @@ def best_signature(signatures: Sequence[Signature], kinds: Sequence[Kind]) -> Si
 
 def kind_declared_by(declared: NumberType | ArrayType) -> Kind:
     if isinstance(declared, NumberType):
-        return np.dtype(declared.name)
+        number: DType = declared.dtype
+        return number
     dtype = declared.element.dtype
-    return ArrayKind(dtype, declared.ndim, declared.layout, min(dtype.itemsize, 8))
+    return ArrayKind(dtype, declared.ndim, declared.layout, natural_alignment(dtype))
 
 
 def fit_device_call(

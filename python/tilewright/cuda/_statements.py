@@ -160,6 +160,8 @@ class Statements(Expressions):
                     raise Refusal(f"`{target.id}` belongs to the host, and a kernel cannot assign it")
                 self.bindings[target.id] = self.variables.store(target.id, value)
             elif isinstance(target, ast.Tuple | ast.List):
+                if starred := [inner for inner in target.elts if isinstance(inner, ast.Starred)]:
+                    raise unsupported(starred[0])
                 for inner, item in zip(target.elts, self._unpack(value, len(target.elts)), strict=True):
                     self._assign(inner, item)
             else:
@@ -242,8 +244,9 @@ class Statements(Expressions):
         )
 
     def _for(self, node: ast.For) -> None:
-        builder, iterable = self.builder, self.evaluate(node.iter)
+        builder, iterable = self.builder, self.evaluate_collection(node.iter)
         if isinstance(iterable, Range):
+            iterable = builder.frozen(iterable)
             start, stop, step, type = iterable.start, iterable.stop, iterable.step, iterable.type
             item: Callable[[ir.Expr], Value] = lambda i: s.cast(i, type)  # noqa: E731
         else:

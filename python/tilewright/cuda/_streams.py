@@ -7,7 +7,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 from tilewright._native import Error
 from tilewright.cuda import _native
@@ -41,27 +41,27 @@ def defer_cleanup() -> Iterator[None]:
 
 class Stream:
     def __init__(self, address: int) -> None:
-        self._address = address
+        self._stream_address = address
 
     @property
     def handle(self) -> ctypes.c_void_p:
-        return ctypes.c_void_p(self._address)
+        return ctypes.c_void_p(self._stream_address)
 
     def __int__(self) -> int:
-        return self._address
+        return self._stream_address
 
     def __cuda_stream__(self) -> tuple[int, int]:
-        return 0, self._address
+        return 0, self._stream_address
 
     def __repr__(self) -> str:
-        return f"<CUDA stream {self._address:#x}>"
+        return f"<CUDA stream {self._stream_address:#x}>"
 
     def synchronize(self) -> None:
         wait_for(self)
 
     def query(self) -> bool:
         """Whether all its work is done."""
-        return is_simulated() or _native.is_stream_done(self._address)
+        return is_simulated() or _native.is_stream_done(self._stream_address)
 
     @contextmanager
     def auto_synchronize(self) -> Iterator[Stream]:
@@ -69,15 +69,14 @@ class Stream:
         self.synchronize()
 
 
-AnyStream: TypeAlias = Stream | int | None
+class StreamLike(Protocol):
+    """Ours, PyTorch's or CuPy's."""
+
+    def __cuda_stream__(self) -> tuple[int, int]: ...
 
 
-def address_of(stream: AnyStream) -> int:
-    if isinstance(stream, Stream):
-        return int(stream)
-    if stream is None or stream == 0:
-        return 0
-    raise TypeError(f"the stream is 0 or comes from cuda.stream() or cuda.external_stream(), not {stream!r}")
+AnyStream: TypeAlias = StreamLike | int | None
+address_of = _native.stream_address
 
 
 def wait_for(stream: AnyStream) -> None:

@@ -25,6 +25,14 @@ class Complex:
     imag: Expr
 
 
+@dataclass(frozen=True, slots=True)
+class InnerAxis:
+    """Of a field that is itself an array."""
+
+    length: int
+    stride: int  # in bytes
+
+
 @dataclass(eq=False, slots=True)
 class Root:
     """An argument, or a shared, local or constant array."""
@@ -33,8 +41,8 @@ class Root:
     number: int
     space: str  # "global", "constant", "shared" or "local"
     shape: tuple[Expr, ...]
-    # The IR has no records or complex numbers, so each field is a buffer: by its offset, type and name.
-    buffer_of: Callable[[int, str, str], Buffer]
+    # The IR has no records or complex numbers, so each field is a buffer: by offset, type, name and axes.
+    buffer_of: Callable[[int, str, str, tuple[InnerAxis, ...]], Buffer]
     stride_of: Callable[[int], Expr]  # an axis, in bytes
 
 
@@ -57,6 +65,7 @@ class Array:
     selector: Expr  # the number of the present root
     offset: int = 0  # of this field in the roots' elements
     field: str = ""  # and how reports name it: ".x.real"
+    inner_axes: tuple[InnerAxis, ...] = ()  # in the views, they count as further axes of the roots
 
     @property
     def ndim(self) -> int:
@@ -70,7 +79,7 @@ class Static:
 
 @dataclass(frozen=True, slots=True)
 class Transient:
-    """Something that has to be used where it is made."""
+    """Something that has to be used where it is made, unless it is a Range."""
 
     name: str
 
@@ -212,11 +221,14 @@ def blend(a: Value, b: Value, leaf: Callable[[Path, Expr, Expr], Expr], path: Pa
     if isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
         return tuple_like(a, (blend(a[i], b[i], leaf, (*path, str(i))) for i in range(len(a))))
     if isinstance(a, Array) and isinstance(b, Array) and (a.dtype, a.ndim) == (b.dtype, b.ndim):
-        if a.offset != b.offset:
+        if (a.offset, a.inner_axes) != (b.offset, b.inner_axes):
             raise Refusal("it is one field of records here and another there")
         first, second = ({view.root.number: view for view in side.views} for side in (a, b))
         views = (blend_views((second | first)[n], (first | second)[n]) for n in sorted(first | second))
         return replace(a, views=tuple(views), selector=leaf((*path, "root"), a.selector, b.selector))
+    if isinstance(a, Range) and isinstance(b, Range) and a.type == b.type:
+        start, stop, step = each((a.start, a.stop, a.step), (b.start, b.stop, b.step))
+        return replace(a, start=start, stop=stop, step=step)
     if isinstance(a, Static) and a == b:
         return a
     if isinstance(a, Transient):
