@@ -3,7 +3,7 @@
 namespace tw {
 namespace {
 
-Expr load_part(const Expr& subscript, const Expr& count) {
+Expr part_of_x(const Expr& subscript, const Expr& count) {
   return Expr(
       {.op = Op::LoadPart, .type = Type::F32, .lanes = 4, .name = "x", .operands = {subscript, count}});
 }
@@ -50,9 +50,9 @@ TEST(Execution, VectorsWorkLaneByLane) {
 }
 
 TEST(Execution, APartialLoadGivesZeros) {
-  EXPECT_EQ(run(cpu_module({put("y", kZero, load_part(integer(62), integer(2)))})), (Floats{62, 63, 0, 0}));
-  EXPECT_EQ(run(cpu_module({put("y", kZero, load_part(integer(99), integer(-5)))})), (Floats{0, 0, 0, 0}));
-  EXPECT_EQ(run(cpu_module({put("y", kZero, load_part(integer(60), integer(9)))})), (Floats{60, 61, 62, 63}));
+  EXPECT_EQ(run(cpu_module({put("y", kZero, part_of_x(integer(62), integer(2)))})), (Floats{62, 63, 0, 0}));
+  EXPECT_EQ(run(cpu_module({put("y", kZero, part_of_x(integer(99), integer(-5)))})), (Floats{0, 0, 0, 0}));
+  EXPECT_EQ(run(cpu_module({put("y", kZero, part_of_x(integer(60), integer(9)))})), (Floats{60, 61, 62, 63}));
 }
 
 TEST(Execution, APartialStoreLeavesTheRest) {

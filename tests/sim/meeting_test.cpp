@@ -6,9 +6,6 @@ namespace {
 
 using Scope = Barrier::Scope;
 
-const Store kWrite = put("s", kZero, number(5));
-const Store kRead = put("y", kZero, at("s", kZero));
-
 Store output(const Expr& value) {
   return put("y", kThread, cast(Type::F32, value));
 }

@@ -95,6 +95,9 @@ inline If by_block(int64_t block, Block body) {
   return {equal(block_index(), integer(block)), std::move(body)};
 }
 
+inline const Store kWrite = put("s", kZero, number(5));
+inline const Store kRead = put("y", kZero, at("s", kZero));
+
 /// One cluster of a kernel like gpu_module's.
 inline Module cluster_module(int threads, int blocks, Block body, Buffers buffers = {}) {
   Module module = gpu_module(std::move(body), std::move(buffers), blocks);

@@ -7,8 +7,6 @@ namespace {
 
 const Expr kOne = integer(1);
 const Expr kFull = load("full", Type::U64, {kZero});
-const Store kWrite = put("s", kZero, number(5));
-const Store kRead = put("y", kZero, at("s", kZero));
 const Store kReadAll = put("y", kThread, at("s", kThread));
 const SignalWait kWait{kFull, kZero};
 const Barrier kClusterBarrier{Barrier::Scope::Cluster};
