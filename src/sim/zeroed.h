@@ -2,7 +2,9 @@
 // array then needs no more than one on a small array.
 #pragma once
 
-#include <cstdlib>
+#include <sys/mman.h>
+
+#include <cstdint>
 #include <memory>
 #include <new>
 #include <type_traits>
@@ -15,25 +17,30 @@ class Zeroed {
   static_assert(std::is_trivially_copyable_v<Item>);
 
  public:
-  /// Forgets what it held.
+  /// Forgets what it held. The pages are the system's own, since calloc may clear old ones instead.
   void resize(size_t count) {
-    items_.reset(count == 0 ? nullptr : static_cast<Item*>(std::calloc(count, sizeof(Item))));
-    if (count != 0 && !items_) throw std::bad_alloc();
-    size_ = count;
+    items_ = {};
+    if (count == 0) return;
+    if (count > SIZE_MAX / sizeof(Item)) throw std::bad_alloc();
+    const size_t bytes = count * sizeof(Item);
+    void* const pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) throw std::bad_alloc();
+    items_ = {static_cast<Item*>(pages), Unmap{bytes}};
   }
 
-  [[nodiscard]] bool empty() const { return size_ == 0; }
-  [[nodiscard]] size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return !items_; }
+  [[nodiscard]] size_t size() const { return items_.get_deleter().bytes / sizeof(Item); }
   [[nodiscard]] Item* data() const { return items_.get(); }
   Item& operator[](size_t index) const { return items_.get()[index]; }
 
  private:
-  struct Release {
-    void operator()(Item* items) const { std::free(items); }
+  struct Unmap {
+    size_t bytes;
+
+    void operator()(Item* items) const { ::munmap(items, bytes); }
   };
 
-  std::unique_ptr<Item, Release> items_;
-  size_t size_ = 0;
+  std::unique_ptr<Item, Unmap> items_;
 };
 
 }  // namespace tw::sim
