@@ -89,7 +89,7 @@ def print_neighbours(report: Any) -> None:
 
 
 def mi300a_row(program: str, row: dict[str, str], first: dict[str, str]) -> list[str]:
-    """A mode's first row gives the work of an iteration. Open MPI's own streams fill each rank's pool."""
+    """A mode's first row gives the work of an iteration. As the source counts, each rank fills its pool."""
     ranks, cap, iterations = int(row["processes"]), row["gpu_max_hw_queues"], MI300A_ITERATIONS[row["mode"]]
     kernel_seconds = float(first["total_s"]) / iterations / ranks
     model = queues(
@@ -116,7 +116,7 @@ def print_mi300a(program: str, path: Path) -> None:
     with path.open(newline="", encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     firsts = {row["mode"]: row for row in reversed(rows)}
-    print("**MI300A**: published times, beside the model's.\n")
+    print("**MI300A**: the times of GhostExchange in AMD's HPCTrainingExamples, beside the model's.\n")
     print_table(
         ["", "GPU_MAX_HW_QUEUES", "queues", "too many", "published, s", "model, s", "error"],
         (mi300a_row(program, row, firsts[row["mode"]]) for row in rows),

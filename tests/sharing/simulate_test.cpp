@@ -73,7 +73,7 @@ TEST(Model, GivesIdleQueuesTurnsTooUnlessTheSchedulerIsMes) {
   Scenario scenario = scenario_on("mi300x", {8, 1});
   scenario.idle_streams = 3;
   scenario.constants.remap = 0;
-  EXPECT_ABOUT(rate_of(scenario), 8000 * 24 / 40);
+  EXPECT_ABOUT(rate_of(scenario), 8000.0 * 24 / 40);
   EXPECT_GT(outcome_of(scenario).service.latency.p99, scenario.constants.quantum);
   EXPECT_ABOUT(rate_of(scenario, "mes"), 8000);
 }

@@ -32,7 +32,7 @@ ChildProcess::Clock::time_point deadline_in(double seconds) {
 }  // namespace
 
 Crew::Crew(const std::vector<std::string>& command, const std::vector<Setup>& setups) {
-  for (const Setup& setup : setups) tell(members_.emplace_back(command, setup.clients.size()), setup);
+  for (const Setup& setup : setups) tell(members_.emplace_back(command, setup.clients.size()), encode(setup));
   for (Member& member : members_) {
     const auto device = std::get<Device>(hear(member, kPatience));
     device_.has_mps = device.has_mps;
@@ -41,16 +41,16 @@ Crew::Crew(const std::vector<std::string>& command, const std::vector<Setup>& se
 }
 
 Crew::~Crew() {
-  for (Member& member : members_) tell(member, Dismissal{});
+  for (Member& member : members_) tell(member, dismissal_);
 }
 
 Workload Crew::calibrate(const Calibration& calibration) {
-  tell(members_.front(), calibration);
+  tell(members_.front(), encode(calibration));
   return std::get<Workload>(hear(members_.front(), kPatience));
 }
 
 ClockReading Crew::read_clock() {
-  tell(members_.front(), ClockQuestion{});
+  tell(members_.front(), encode(ClockQuestion{}));
   return std::get<ClockReading>(hear(members_.front(), kPatience));
 }
 
@@ -60,7 +60,7 @@ std::vector<ClientResult> Crew::run(const Pass& pass) {
     Pass part = pass;
     part.work.assign(first, first + member.clients);
     first += member.clients;
-    tell(member, part);
+    tell(member, encode(part));
   }
   std::vector<ClientResult> results;
   for (Member& member : members_)
@@ -70,12 +70,9 @@ std::vector<ClientResult> Crew::run(const Pass& pass) {
 }
 
 // A worker that has gone is found out by `hear`.
-void Crew::tell(Member& member, const Message& message) {
-  const std::string bytes = encode(message);
+void Crew::tell(Member& member, std::string_view bytes) {
   const auto deadline = deadline_in(kPatience);
-  for (std::string_view rest = bytes;
-       !rest.empty() && member.process.exchange(rest, member.received, deadline);)
-    continue;
+  while (!bytes.empty() && member.process.exchange(bytes, member.received, deadline)) continue;
 }
 
 Message Crew::hear(Member& member, double patience) {

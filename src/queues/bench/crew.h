@@ -35,11 +35,12 @@ class Crew {
     std::string received;
   };
 
-  static void tell(Member& member, const Message& message);
+  static void tell(Member& member, std::string_view bytes);
   static Message hear(Member& member, double patience);
 
   std::deque<Member> members_;
   Device device_;
+  std::string dismissal_ = encode(Dismissal{});  // made early, since the destructor must not throw
 };
 
 }  // namespace tw::queues::bench
