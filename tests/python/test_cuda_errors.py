@@ -149,7 +149,16 @@ def test_a_packed_field_is_refused_only_where_it_is_misaligned(failure):
         ("b[cuda.grid(2)] = 0  #!", ((1, 2), (2, 2)), "thread (0, 1, 0) of block (0, 1, 0) writes b[0,3] in"),
         ("x = (1 +\n  a[i + 1])  #!", (1, 4), "thread 3 of block 0 reads a[4] in k.py, line {here}"),
         ("x = get(a, 0) + a[n]  #!", (1, 1), "reads a[4] in k.py, line {here}"),
-        ("x = get(a, n)  #!", (1, 1), "reads a[4] in k.py, line 10 (`return a[i]`)"),
+        (
+            "x = get(a, n)  #!",
+            (1, 1),
+            "reads a[4] in k.py, line 14, which calls `get` in k.py, line 10 (`return a[i]`)",
+        ),
+        (
+            "a[np.uint32(i) - np.uint32(1)] = 0  #!",
+            (1, 1),
+            "unsigned index 18446744073709551615 in k.py, line {here}",
+        ),
         (
             "a[:2][i] = 0  #!",
             (1, 4),

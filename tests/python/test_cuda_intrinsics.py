@@ -32,6 +32,26 @@ def test_static_and_dynamic_shared_memory_and_local_arrays():
     check_against_simulator(kernel, (2, 4, 0, 36), np.zeros(8))
 
 
+def test_calls_of_a_device_function_share_its_shared_array():
+    def make():
+        @cuda.jit(device=True)
+        def table():
+            return cuda.shared.array(4, int32)
+
+        return table
+
+    first, second = make(), make()
+
+    @cuda.jit
+    def kernel(out):
+        first()[0] = 5
+        second()[0] = 6
+        out[:] = first()[0], second()[0]
+
+    launch(kernel, (1, 1), out := np.zeros(2))
+    assert out.tolist() == [5, 6]
+
+
 def test_more_than_48_kib_of_shared_memory():
     @cuda.jit
     def kernel(out):

@@ -236,6 +236,7 @@ def test_devices():
     assert (device.WARP_SIZE, device.MAX_THREADS_PER_BLOCK, device.MAX_BLOCK_DIM_Z) == (32, 1024, 64)
     assert (device.MAX_GRID_DIM_Y, device.MAX_SHARED_MEMORY_PER_BLOCK) == (65535, 48 << 10)
     assert device.compute_capability >= (5, 0)
+    device.reset()
     free, total = cuda.current_context().get_memory_info()
     assert 0 < free <= total
 

@@ -24,11 +24,19 @@ _ATTRIBUTES = {
     "TOTAL_CONSTANT_MEMORY": (9, 64 << 10),
     "WARP_SIZE": (10, 32),
     "MAX_REGISTERS_PER_BLOCK": (12, 64 << 10),
+    "CLOCK_RATE": (13, 1_000_000),
     "MULTIPROCESSOR_COUNT": (16, 1),
+    "CAN_MAP_HOST_MEMORY": (19, 1),
+    "PCI_BUS_ID": (33, 0),
+    "PCI_DEVICE_ID": (34, 0),
+    "L2_CACHE_SIZE": (38, 0),
+    "MAX_THREADS_PER_MULTIPROCESSOR": (39, 2048),
     "MAX_THREADS_PER_MULTI_PROCESSOR": (39, 2048),
+    "ASYNC_ENGINE_COUNT": (40, 0),
     "COMPUTE_CAPABILITY_MAJOR": (75, 9),
     "COMPUTE_CAPABILITY_MINOR": (76, 0),
     "MAX_SHARED_MEMORY_PER_MULTIPROCESSOR": (81, 228 << 10),
+    "MAX_REGISTERS_PER_MULTIPROCESSOR": (82, 64 << 10),
     "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN": (97, 227 << 10),
 }
 
@@ -65,6 +73,11 @@ class Device:
     @property
     def compute_capability(self) -> tuple[int, int]:
         return self.COMPUTE_CAPABILITY_MAJOR, self.COMPUTE_CAPABILITY_MINOR
+
+    def reset(self) -> None:
+        """Only waits, as `close` does."""
+        with self:
+            close()
 
     def __getattr__(self, name: str) -> int:
         if name not in _ATTRIBUTES:

@@ -74,6 +74,7 @@ class Expressions:
         self.source = source
         self.variables = Variables(builder)
         self.bindings: Bindings = {}
+        self.called_from = builder.origin if builder.site else None
 
     def inline(self, function: object, arguments: list[Value], keywords: dict[str, Value]) -> Value:
         """Translates a call of a device function."""
@@ -82,7 +83,7 @@ class Expressions:
     @contextmanager
     def at(self, node: Node) -> Iterator[None]:
         """What is emitted or refused meanwhile stems from this node."""
-        outer, self.builder.origin = self.builder.origin, self.source.origin(node)
+        outer, self.builder.origin = self.builder.origin, self.source.origin(node, self.called_from)
         try:
             yield
         except Refusal as refusal:
@@ -247,7 +248,7 @@ class Expressions:
         if any(keyword.arg is None for keyword in node.keywords):
             raise Refusal("a kernel cannot have `**` in a call")
         keywords = {str(keyword.arg): self.evaluate(keyword.value) for keyword in node.keywords}
-        self.builder.site = (*self.variables.call, node)
+        self.builder.site = (*self.variables.call, (self.source.function, node))
         try:
             if handler is None:
                 return self.inline(function, arguments, keywords)

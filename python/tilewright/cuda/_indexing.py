@@ -93,7 +93,7 @@ def subarray(builder: Builder, array: Array, index: Value) -> Array:
             f"{describe(array)} cannot take {len(indices)} {'index' if len(indices) == 1 else 'indices'}"
         )
     indices[gap:gap] = [_WHOLE] * (array.ndim - len(indices))
-    checked = [item if isinstance(item, Slice) else as_integer(item, "an index") for item in indices]
+    checked = [item if isinstance(item, Slice) else _as_index(builder, item) for item in indices]
     return replace(array, views=tuple(_subview(builder, array, view, checked) for view in array.views))
 
 
@@ -211,6 +211,16 @@ def _broadcast(builder: Builder, source: Value, shape: tuple[Expr, ...], index: 
     return get_item(builder, source, tuple(subscripts) if isinstance(source, Array) else subscripts[0])
 
 
+def _as_index(builder: Builder, value: Value) -> Expr:
+    """An unsigned number that has wrapped below 0 does not count from the end."""
+    index = as_integer(value, "an index")
+    if not isinstance(value, Expr) or value.type != "u64" or index.low >= 0:
+        return index
+    index = builder.named(index)
+    report_out_of_bounds(builder, s.compare("<", index, s.ZERO), "uses the unsigned index {}", value)
+    return s.within(index, 0, index.high)
+
+
 def _from_start(builder: Builder, index: Expr, length: Expr) -> Expr:
     """A negative index counts from the end."""
     if index.low >= 0:
@@ -286,7 +296,7 @@ def _item_of_tuple(builder: Builder, items: tuple[Value, ...], index: Value) -> 
         if step == 0:
             raise Refusal("the step of a slice cannot be 0")
         return items[start:stop:step]
-    place, count = as_integer(index, "an index"), s.constant(len(items))
+    place, count = _as_index(builder, index), s.constant(len(items))
     if not items or (s.is_constant(place) and not -len(items) <= place.detail < len(items)):
         raise Refusal(f"the index is outside {describe(items)}")
     if s.is_constant(place):

@@ -57,7 +57,9 @@ def allocate(builder: Builder, space: str, lengths: tuple[int, ...], dtype: DTyp
     if size > _MOST_BYTES[space]:
         raise Refusal(f"a {space} array has at most {_MOST_BYTES[space]} bytes, and this has {size}")
     shape = tuple(map(s.constant, lengths))
-    return builder.once((builder.site, lengths, dtype), lambda: _own_array(builder, space, shape, dtype))
+    # As in CUDA, all calls of a device function use one shared array.
+    site = builder.site[-1] if space == "shared" else builder.site
+    return builder.once((site, lengths, dtype), lambda: _own_array(builder, space, shape, dtype))
 
 
 def _dynamic_shared(builder: Builder, dtype: DType) -> Array:

@@ -45,8 +45,14 @@ class Source:
             )
         return found[0] if len(found) == 1 else _lambda_of(code, found)
 
-    def origin(self, node: Node) -> Origin:
-        return Origin(self.function.__code__.co_filename, node.lineno, self.lines[node.lineno - 1].strip())
+    def origin(self, node: Node, caller: Origin | None) -> Origin:
+        """Reports name the calls that lead to a device function before its file."""
+        calls = (
+            f"{caller.file}, line {caller.line}, which calls `{self.function.__name__}` in " if caller else ""
+        )
+        return Origin(
+            calls + self.function.__code__.co_filename, node.lineno, self.lines[node.lineno - 1].strip()
+        )
 
     def describe(self, node: Node, severity: str, message: str) -> str:
         line = self.lines[node.lineno - 1].rstrip()
