@@ -88,6 +88,15 @@ def test_integers_wrap_at_64_bits():
     check_against_compiled(kernel, np.zeros(4, np.int64), 12345, np.uint64(99))
 
 
+def test_signs_and_complements_wrap_at_the_operands_width():
+    @cuda.jit
+    def kernel(out, byte, word, lowest):
+        out[0], out[1], out[2], out[3] = ~word >> 3, -byte // 2, -lowest, ~abs(byte > 0)
+        out[4] = math.copysign(1.0, -0.5 // -(word + 0.0))
+
+    check_against_compiled(kernel, np.zeros(5), np.uint8(3), np.uint32(12), np.int16(-(2**15)))
+
+
 @pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32, np.float64])
 def test_division_rounds_down(dtype):
     @cuda.jit

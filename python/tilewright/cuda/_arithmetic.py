@@ -89,10 +89,12 @@ def unary(op: str, value: Value) -> Value:
         return number if op == "+" else Complex(s.negate(number.real), s.negate(number.imag))
     if op == "~" and dtype.kind == "b":
         return s.logical_not(number)
-    number = s.cast(number, s.TYPES[result_type("+", dtype, dtype)])
-    if op == "~":
-        return s.binary("^", number, s.constant(-1, number.type))
-    return number if op == "+" else in_single(s.negate, number)
+    wide = s.cast(number, s.TYPES[result_type("+", dtype, dtype)])
+    if op == "+":
+        return wide
+    result = s.binary("^", wide, s.constant(-1, wide.type)) if op == "~" else in_single(s.negate, wide)
+    # An integer wraps at its own width, and is widened only then.
+    return result if dtype.kind == "b" else s.cast(s.cast(result, number.type), wide.type)
 
 
 def compare(builder: Builder, op: str, first: Value, second: Value) -> Expr:
@@ -182,8 +184,9 @@ def _divide_floats(builder: Builder, a: Expr, b: Expr) -> tuple[Expr, Expr]:
     signs_differ = s.compare("!=", s.compare("<", rest, zero), s.compare("<", b, zero))
     overshoots = builder.let(s.both(s.logical_not(is_exact), signs_differ))
     quotient = s.call("rint", s.subtract(s.binary("/", s.subtract(a, rest), b), s.cast(overshoots, a.type)))
+    ratio = builder.let(s.binary("/", a, b))
     return (
-        s.select(s.compare("==", b, zero), s.binary("/", a, b), quotient),
+        s.select(s.compare("==", b, zero), ratio, s.call("copysign", quotient, ratio)),
         s.select(overshoots, s.add(rest, b), s.select(is_exact, s.call("copysign", zero, b), rest)),
     )
 

@@ -52,7 +52,11 @@ def absolute(builder: Builder, x: Value, /) -> Value:
     number = as_number(x, "abs")
     if isinstance(number, Complex):
         return s.call("hypot", number.real, number.imag)
-    return number if number.type == "bool" else arithmetic.in_single(partial(s.call, "abs"), number)
+    return (
+        s.cast(number, "i8")
+        if number.type == "bool"
+        else arithmetic.in_single(partial(s.call, "abs"), number)
+    )
 
 
 def extreme(op: str, builder: Builder, /, *arguments: Value) -> Value:
