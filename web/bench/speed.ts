@@ -47,7 +47,7 @@ for (const [example, settings] of Object.entries(examples)) {
       // All the way along the recipe, with variants being checked and timed meanwhile.
       const [menus, steps]: [number[], number[]] = [[], []];
       const next = page.getByLabel("Suggested steps").getByRole("button", { name: /^Follow the recipe/ });
-      const isOver = page.getByLabel("Suggested steps").getByText("Nothing more");
+      const isOver = page.getByLabel("Suggested steps").getByText("No step is advised");
       for (;;) {
         await expect(next.or(isOver)).toBeVisible();
         if (await isOver.isVisible()) break;

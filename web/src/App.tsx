@@ -1,8 +1,8 @@
 import { useErrorBoundary } from "preact/hooks";
 import { failureOf } from "./client";
-import { Prose } from "./controls/Prose";
 import { commands } from "./commands";
 import { CommandButton, Menu } from "./controls/Command";
+import { Prose } from "./controls/Prose";
 import { Placeholder, Waiting } from "./controls/States";
 import { Header } from "./Header";
 import { Help } from "./Help";
@@ -13,11 +13,23 @@ import { bench, catalog, connection } from "./state/study";
 import { isEditingKernel, isHelpOpen } from "./state/workspace";
 import { Workbench } from "./Workbench";
 
-const troubles: Partial<Record<typeof connection.value, string>> = {
-  lost: "The server does not answer. All your work is in the study: if it has ended, run `tilewright ui` again and open the address that it prints.",
-  expired:
-    "The server was started again. Open the new address that it printed: all your work is in the study.",
-};
+function Trouble() {
+  const state = connection.value;
+  if (state !== "lost" && state !== "expired") return null;
+  return (
+    <p class="trouble" role="alert">
+      {state === "expired" ? (
+        "The server was started again. Open the new address that it printed."
+      ) : (
+        <>
+          The server does not answer. If it has ended, run{" "}
+          <code>tilewright ui {bench.value?.study_file}</code> and open the address that it prints.
+        </>
+      )}
+      {bench.value && " All your work is in the study."}
+    </p>
+  );
+}
 
 function Notice() {
   const news = notice.value;
@@ -53,15 +65,10 @@ function Content() {
 }
 
 export function App() {
-  const trouble = troubles[connection.value];
   return (
     <>
       <Header bench={isEditingKernel.value ? null : bench.value} />
-      {trouble && (
-        <p class="trouble" role="alert">
-          <Prose text={trouble} />
-        </p>
-      )}
+      <Trouble />
       <Content />
       <Menu />
       <Notice />

@@ -143,6 +143,7 @@ function selectionCommands() {
     },
     measure: {
       label: "Measure this again",
+      icon: "repeat",
       key: "m",
       run: () => send("POST api/measure", { body: { variants: [id] } }),
     },

@@ -1,4 +1,4 @@
-// Figures as the page prints them: three significant digits and a unit.
+// Text as the page prints it. Figures have three significant digits and a unit.
 
 function digits(value: number): string {
   const rounded = Number(value.toPrecision(3));
@@ -41,4 +41,13 @@ export function formatRatio(ratio: number): string {
 /** "1 step", "2 steps". */
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function oneLine(steps: string): string {
+  return steps.trim().replaceAll("\n", "; ");
+}
+
+/** The compiler's messages often lack a full stop. */
+export function sentence(text: string): string {
+  return !text || /[.?!]$/.test(text) ? text : `${text}.`;
 }

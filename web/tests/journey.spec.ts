@@ -49,7 +49,7 @@ test("from an empty form to an exported fast kernel", async ({ page, ui }) => {
     await ui.clickStep(ui.place("loop k", ui.source), "reorder k j1");
     await expect(ui.loops).toContainText(/for k\b.*for j1\b/);
     await ui.clickStep(ui.place("loop j1"), "vectorize j1");
-    await expect(ui.loops).toContainText("@vector");
+    await expect(ui.loops.locator(".fresh")).toHaveText([/for j1 .*@vector/]);
     await expect(ui.selected).toContainText("FLOP/s");
     await expect(ui.result).toContainText("than the kernel as written");
     expect(await mathematics.innerText()).toBe(asWritten);
@@ -75,6 +75,7 @@ test("from an empty form to an exported fast kernel", async ({ page, ui }) => {
   await test.step("tune from a variant, and stop", async () => {
     await ui.variant("reorder k j1").click();
     await ui.button("Tune").click();
+    await page.getByLabel("Seconds").fill("600");
     await ui.button("Start from #3").click();
     await expect(page.getByRole("img", { name: "Best time so far" }).locator("circle").nth(2)).toBeAttached();
     await ui.button("Stop").click();
@@ -113,6 +114,13 @@ ctypes.CDLL("./kernel.so").kernel(*(ctypes.c_void_p(array.ctypes.data) for array
 print(np.array_equal(c, a @ b))`;
     expect(program.python("-c", call)).toBe("True\n");
 
-    expect(program.python(await ui.export("Python script"))).toMatch(/\S/);
+    const script = await ui.export("Python script");
+    const rebuild = `
+import runpy, numpy as np
+variant = runpy.run_path("${script}", run_name="__main__")["variant"]
+a, b, c = np.random.default_rng(0).integers(-4, 4, (3, 96, 96)).astype(np.float32)
+variant.compile(target="cpu")(a=a, b=b, c=c)
+print(variant.source(target="cpu"), np.array_equal(c, a @ b))`;
+    expect(program.python("-c", rebuild)).toMatch(/_broadcast\(.* True\n$/s);
   });
 });

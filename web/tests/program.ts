@@ -30,6 +30,7 @@ export class Program {
   async serve(...words: string[]): Promise<string> {
     const page = process.env.TILEWRIGHT_PAGE_FOLDER;
     const command = ["ui", "--no-browser", "--until-stdin-closes", ...words];
+    if (!words.includes("--trial-limit")) command.push("--trial-limit", "60s");
     if (page) command.push("--page", resolve(page));
     const server = spawn(executable, command, { ...this.options, stdio: ["pipe", "pipe", "inherit"] });
     this.server = server;

@@ -1,8 +1,5 @@
 import { expect } from "@playwright/test";
-import { anyTime, matmul, smallSizes, test } from "./workbench";
-
-// Nothing runs for this target, which keeps the tests quick.
-const absentGpu = ["--target", "hip:gfx942"];
+import { absentGpu, matmul, smallSizes, test } from "./workbench";
 
 test("fold, name, hide, delete and undo, by keyboard alone", async ({ page, ui }) => {
   const { keyboard } = page;
@@ -70,6 +67,7 @@ test("Auto's chain for an example can be read, and branched from", async ({ page
   await ui.show("Steps");
   const steps = page.getByLabel("Steps of the variant").getByRole("listitem");
   await expect(steps.nth(5)).toBeVisible();
+  await expect(steps.first().locator(".reason")).toHaveText(/^[A-Z].*\.$/s);
   await expect(page.getByTestId("variant-count")).toHaveText(String((await steps.count()) + 1));
 
   await ui.button("Fit the tree").click();
@@ -91,49 +89,4 @@ test("Auto's chain for an example can be read, and branched from", async ({ page
   await expect
     .poll(async () => (await ui.selected.boundingBox())?.x)
     .toBeCloseTo((before?.x ?? 0) - 40, -0.5);
-});
-
-test("a study from another machine is measured again, and shows both", async ({ page, ui }) => {
-  await ui.openKernel(matmul, ...smallSizes, "--target", "cpu");
-  await ui.typeSteps("reorder k j");
-  await expect(page.getByRole("treeitem")).toHaveText([anyTime, anyTime]);
-  const study = await ui.studyFile();
-  await ui.program.stop();
-  ui.program.editStudy(study, "UPDATE settings SET device = 'Another machine'");
-
-  await ui.open(study);
-  await ui.show("Machines");
-  const table = page.getByRole("table", { name: "Times by machine" });
-  await expect(table.getByRole("columnheader")).toHaveText(["Variant", /here/, /Another machine/]);
-  const cells = table.getByRole("row", { name: /reorder k j/ }).getByRole("cell");
-  await expect(cells).toHaveText(["not timed", anyTime]);
-  await page.getByLabel("Machines").getByRole("button", { name: "Measure again" }).click();
-  await expect(cells).toHaveText([anyTime, anyTime]);
-});
-
-test("markup in comments, names and a study's rows stays text", async ({ page, ui }) => {
-  const markup = `<img src=x class=injected><b class="injected">&amp;</b>`;
-  await ui.openKernel(`# ${markup}\n${matmul}`, ...smallSizes, ...absentGpu);
-  await expect(page.getByLabel("Mathematics")).toContainText(markup);
-  await ui.typeSteps("split i 8");
-  await ui.menu("More for this variant", "Name…");
-  await page.getByLabel("Name of the variant").fill(markup);
-  await page.keyboard.press("Enter");
-  await expect(ui.selected).toContainText(markup);
-  await expect(ui.selected).toContainText("checked");
-
-  const study = await ui.studyFile();
-  await ui.program.stop();
-  ui.program.editStudy(
-    study,
-    `UPDATE settings SET device = '${markup}'; UPDATE variants SET proposer = '${markup}' WHERE id = 2`,
-  );
-  await page.goto(`${await ui.program.serve(study, ...smallSizes, ...absentGpu)}#2`);
-  await expect(ui.result).toContainText(`by ${markup}`);
-  for (const tab of ["Tree", "Compare", "Machines"]) {
-    await ui.show(tab);
-    await expect(page.getByRole("main").getByText(markup).filter({ visible: true }).last()).toBeVisible();
-    await expect(page.locator(".injected")).toHaveCount(0);
-  }
-  await expect(page.getByRole("columnheader").last()).toContainText(markup);
 });

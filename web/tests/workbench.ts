@@ -5,6 +5,8 @@ import { Program } from "./program";
 
 export const matmul = "domain {[i,j,k]: 0<=i<m and 0<=j<n and 0<=k<l}\nc[i,j] = sum(k, a[i,k]*b[k,j])\n";
 export const smallSizes = ["-D", "m=64", "-D", "n=64", "-D", "l=64"];
+/** Nothing runs for this target, which keeps a test quick. */
+export const absentGpu = ["--target", "hip:gfx942"];
 export const anyTime = /\d (ns|µs|ms|s)/;
 
 export class Workbench {

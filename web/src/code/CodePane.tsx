@@ -1,11 +1,13 @@
 import type { Variant, VariantView } from "../api";
+import { Prose } from "../controls/Prose";
 import { Splitter } from "../controls/Splitter";
 import { Placeholder, Waiting } from "../controls/States";
 import { languageNames } from "../editor/languages";
+import { isPlanning, pendingSteps } from "../state/edits";
 import { view, viewError } from "../state/selection";
 import { codeView, remembered } from "../state/workspace";
 import { ListingView } from "./ListingView";
-import { Prose } from "../controls/Prose";
+import { typedSteps } from "./pointing";
 import { StepInput } from "./StepInput";
 import { StepList } from "./StepList";
 import { Suggestions } from "./Suggestions";
@@ -65,15 +67,15 @@ function Content({ variant }: { variant: Variant }) {
 }
 
 export function CodePane({ variant }: { variant: Variant }) {
+  const isStale = !viewError.value && view.value?.id !== variant.id;
   return (
     <section class="pane code-pane" aria-label="Code">
       <VariantBar variant={variant} />
-      <div class="code-content" aria-busy={!viewError.value && view.value?.id !== variant.id}>
+      <div class="code-content" aria-busy={isStale || pendingSteps.value > 0 || isPlanning.value}>
         <Content variant={variant} />
       </div>
       <footer>
-        <h3>Try next</h3>
-        <Suggestions variant={variant.id} />
+        {!typedSteps.value.trim() && <Suggestions variant={variant.id} />}
         <StepInput variant={variant.id} />
       </footer>
     </section>

@@ -30,6 +30,15 @@ export function Popovers() {
     return () => clearTimeout(timer);
   }, [spot]);
 
+  useEffect(() => {
+    const forget = () => (pointed.value = opened.value = null); // their anchors have moved
+    addEventListener("resize", forget);
+    return () => {
+      removeEventListener("resize", forget);
+      forget();
+    };
+  }, []);
+
   if (opened.value) return <StepMenu key={opened.value} spot={opened.value} />;
   return spot && spot === restedOn && spot.place.kind !== "loop" ? <AccessCard spot={spot} /> : null;
 }

@@ -1,15 +1,21 @@
-import { acceptCompletion, autocompletion, type CompletionContext } from "@codemirror/autocomplete";
+import {
+  acceptCompletion,
+  autocompletion,
+  closeCompletion,
+  completionStatus,
+  type CompletionContext,
+} from "@codemirror/autocomplete";
 import { Prec } from "@codemirror/state";
-import { keymap, tooltips } from "@codemirror/view";
+import { EditorView, keymap, tooltips } from "@codemirror/view";
 import { useEffect, useState } from "preact/hooks";
 import type { Failure, Id } from "../api";
 import { failureOf, send } from "../client";
+import { Refused } from "../controls/Prose";
 import { useEditor, writing } from "../editor/useEditor";
 import { applySteps } from "../state/edits";
 import { selectedId, view } from "../state/selection";
 import { catalog } from "../state/study";
 import { typedSteps } from "./pointing";
-import { Refused } from "../controls/Prose";
 
 /** A step's name where one starts, and after it the names in the loop tree. */
 function complete(context: CompletionContext) {
@@ -45,9 +51,12 @@ function Usage({ text }: { text: string }) {
 export function StepInput({ variant }: { variant: Id }) {
   const text = typedSteps.value;
   const [failure, setFailure] = useState<Failure | null>(null);
+  const [isCompleting, setCompleting] = useState(false);
+  const mistake = isCompleting ? null : failure; // half a word is none yet
 
-  const submit = () => {
+  const submit = (): boolean => {
     const steps = typedSteps.value;
+    closeCompletion(editor);
     if (!steps.trim() || selectedId.value === undefined) return true;
     applySteps(selectedId.value, steps).then(
       () => typedSteps.value === steps && (typedSteps.value = ""),
@@ -61,6 +70,7 @@ export function StepInput({ variant }: { variant: Id }) {
       typedSteps.value = typed;
     }),
     autocompletion({ override: [complete], icons: false, aboveCursor: true }),
+    EditorView.updateListener.of(({ state }) => setCompleting(completionStatus(state) === "active")),
     tooltips({ position: "fixed" }),
     Prec.high(
       keymap.of([
@@ -95,15 +105,19 @@ export function StepInput({ variant }: { variant: Id }) {
       class="step-input"
       onKeyDown={(event) => event.key === "Escape" && !event.defaultPrevented && editor.contentDOM.blur()}
     >
-      <Usage text={text} />
-      {failure && (
-        <p class="bad-text" role="alert">
-          {failure.refusal?.step && <code>{failure.refusal.step}: </code>}
-          {failure.refusal ? <Refused refusal={failure.refusal} /> : failure.error}
-        </p>
+      {text.trim() !== "" && (
+        <div class="above-input scrolls">
+          {mistake && (
+            <p class="bad-text" role="alert">
+              {mistake.refusal?.step && <code>{mistake.refusal.step}: </code>}
+              {mistake.refusal ? <Refused refusal={mistake.refusal} /> : mistake.error}
+            </p>
+          )}
+          <Usage text={text} />
+        </div>
       )}
-      <div class="row">
-        <div ref={ref} class={`editor-field grow ${failure ? "has-error" : ""}`} />
+      <div key="box" class="row">
+        <div ref={ref} class={`editor-field grow ${mistake ? "has-error" : ""}`} />
         <button type="button" disabled={!text.trim()} onClick={submit}>
           Apply
         </button>

@@ -1,21 +1,20 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Choice, Offer, Place } from "../api";
+import type { Choice, Id, Offer, Place } from "../api";
 import { send } from "../client";
 import { Icon } from "../controls/Icon";
 import { moveFocus, Popover } from "../controls/Popover";
+import { Prose, Refused } from "../controls/Prose";
 import { Loaded } from "../controls/States";
+import { oneLine } from "../format";
 import { applySteps } from "../state/edits";
 import { reportFailure } from "../state/notices";
 import { useRemote } from "../state/remote";
 import { focusSoon } from "../state/workspace";
 import { opened, typedSteps, type Spot } from "./pointing";
-import { Prose, Refused } from "../controls/Prose";
 
 const close = () => (opened.value = null);
 
 const kindNames: Record<Place["kind"], string> = { loop: "Loop", read: "Read of", write: "Write to" };
-
-export const oneLine = (steps: string) => steps.trim().split("\n").join("; ");
 
 interface OfferProps {
   offer: Offer;
@@ -60,7 +59,7 @@ function OfferRow({ offer: { title, explanation, choices }, onShow, onPick }: Of
   );
 }
 
-function Offers({ offers, variant }: { offers: Offer[]; variant: number }) {
+function Offers({ offers, variant }: { offers: Offer[]; variant: Id }) {
   const [shown, setShown] = useState<Choice>();
   const list = useRef<HTMLUListElement>(null);
   useLayoutEffect(

@@ -7,7 +7,7 @@ import type { Statistics } from "../insight/types";
 import { figuresOf, statusHere } from "../state/outcomes";
 import { useRemote } from "../state/remote";
 import { select } from "../state/selection";
-import { edgeOf, resultOf, secondsOf, titleOf } from "../state/study";
+import { edgeOf, isSimulated, resultOf, secondsOf, titleOf } from "../state/study";
 import { Letter, letterOf, seriesColour } from "./Letter";
 
 type Cell = ReturnType<typeof statisticRows>[number];
@@ -28,7 +28,7 @@ function timingCells(variant: Variant): Cell[] {
         ]
       : [];
   return [
-    ...cell("Time", time ?? statusHere(variant).text, "seconds"),
+    ...cell(isSimulated.value ? "Outcome" : "Time", time ?? statusHere(variant).text, "seconds"),
     ...cell("Rate", flops, "flops"),
     ...cell("Share of peak", peak, "share_of_peak"),
     ...cell("Ratio to the library", peer, "peer_ratio"),
@@ -48,8 +48,10 @@ function tabulate(columns: Cell[][]): Map<string, Map<string, (Cell | undefined)
   return groups;
 }
 
+const areAlike = (row: (Cell | undefined)[]) => row.every((cell) => cell?.text === row[0]?.text);
+
 function isBest(cell: Cell | undefined, row: (Cell | undefined)[]): boolean {
-  if (!cell?.better || new Set(row.map((other) => other?.text)).size === 1) return false;
+  if (!cell?.better || areAlike(row)) return false;
   const values = row.flatMap((other) => other?.value ?? []);
   return values.length > 1 && cell.value === (cell.better === "low" ? Math.min : Math.max)(...values);
 }
@@ -123,7 +125,7 @@ export function Figures({ compared, onRemove }: { compared: Variant[]; onRemove?
                 </th>
               </tr>
               {[...rows].map(([label, row]) => (
-                <tr>
+                <tr class={areAlike(row) ? "faint" : ""}>
                   <th scope="row">{label}</th>
                   {row.map((cell) => (
                     <td class={isBest(cell, row) ? "is-best" : ""}>{cell?.text ?? "–"}</td>

@@ -1,4 +1,5 @@
 import type { Refusal } from "../api";
+import { sentence } from "../format";
 
 /** Text in which the compiler has put steps between backquotes. */
 export function Prose({ text }: { text: string }) {
@@ -6,5 +7,5 @@ export function Prose({ text }: { text: string }) {
 }
 
 export function Refused({ refusal: { reason, remedy } }: { refusal: Refusal }) {
-  return <Prose text={`${/[.?!]$/.test(reason) ? reason : `${reason}.`} ${remedy}`} />;
+  return <Prose text={`${sentence(reason)} ${sentence(remedy)}`} />;
 }

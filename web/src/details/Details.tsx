@@ -6,7 +6,7 @@ import { AccessTable, ProfileView, Roofline, StatisticsView } from "../insight";
 import { reportFailure } from "../state/notices";
 import { useAccesses, useRemote } from "../state/remote";
 import { view } from "../state/selection";
-import { secondsOf, titleOf } from "../state/study";
+import { resultOf, secondsOf, titleOf } from "../state/study";
 import { Summary } from "./Summary";
 import "./details.css";
 
@@ -28,7 +28,7 @@ function Counters({ variant: { id }, bench }: { variant: Variant; bench: Bench }
       {profile ? <ProfileView profile={profile} /> : <h3>Hardware counters</h3>}
       {bench.can_profile && (
         <button type="button" disabled={isRunning} onClick={() => reportFailure(run())}>
-          {isRunning ? "Profiling…" : "Profile with Nsight Compute"}
+          {isRunning ? "Profiling…" : profile ? "Profile again" : "Profile with Nsight Compute"}
         </button>
       )}
     </section>
@@ -44,7 +44,7 @@ function Accesses({ variant }: { variant: Variant }) {
   );
 }
 
-export function Details({ variant, bench }: { variant: Variant; bench: Bench }) {
+function Counts({ variant }: { variant: Variant }) {
   const { id } = variant;
   const [showsAccesses, setShowsAccesses] = useState(false);
   const statistics = useRemote(
@@ -53,27 +53,35 @@ export function Details({ variant, bench }: { variant: Variant; bench: Bench }) 
     250,
   );
   return (
+    <Loaded remote={statistics} waiting="Counting operations and bytes…">
+      {(figures) => (
+        <>
+          <h3>Roofline</h3>
+          <Roofline
+            points={[{ id, label: titleOf(variant), statistics: figures, seconds: secondsOf(variant) }]}
+          />
+          <StatisticsView statistics={figures} />
+          <details
+            open={showsAccesses}
+            onToggle={({ currentTarget }) => setShowsAccesses(currentTarget.open)}
+          >
+            <summary>Every access</summary>
+            {showsAccesses && <Accesses variant={variant} />}
+          </details>
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+export function Details({ variant, bench }: { variant: Variant; bench: Bench }) {
+  const outcome = resultOf(variant)?.outcome;
+  const hasCode = outcome !== "refused" && outcome !== "unfit";
+  return (
     <div class="side-content scrolls">
       <Summary variant={variant} bench={bench} />
-      <Loaded remote={statistics} waiting="Counting operations and bytes…">
-        {(figures) => (
-          <>
-            <h3>Roofline</h3>
-            <Roofline
-              points={[{ id, label: titleOf(variant), statistics: figures, seconds: secondsOf(variant) }]}
-            />
-            <StatisticsView statistics={figures} />
-            <details
-              open={showsAccesses}
-              onToggle={({ currentTarget }) => setShowsAccesses(currentTarget.open)}
-            >
-              <summary>Every access</summary>
-              {showsAccesses && <Accesses variant={variant} />}
-            </details>
-          </>
-        )}
-      </Loaded>
-      <Counters key={id} variant={variant} bench={bench} />
+      {hasCode && <Counters key={variant.id} variant={variant} bench={bench} />}
+      {hasCode && <Counts variant={variant} />}
     </div>
   );
 }

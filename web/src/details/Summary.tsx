@@ -1,13 +1,18 @@
 import type { Bench, Variant } from "../api";
-import { Prose } from "../controls/Prose";
 import { commands } from "../commands";
-import { perform } from "../controls/Command";
+import { CommandButton, perform } from "../controls/Command";
 import { Icon } from "../controls/Icon";
-import { formatRatio } from "../format";
+import { Prose } from "../controls/Prose";
+import { formatRatio, sentence } from "../format";
 import { figuresOf, statusHere, statusOf } from "../state/outcomes";
 import { resultOf, rootId, secondsOf, titleOf, variants } from "../state/study";
 import { isRenaming } from "../state/workspace";
 import { NameInput } from "./NameInput";
+
+const authors = new Map([
+  ["user", "hand"],
+  ["recipe", "Auto"],
+]);
 
 /** "2.50× faster than its parent". */
 function Gain({ variant, over, name }: { variant: Variant; over: Variant | undefined; name: string }) {
@@ -25,6 +30,22 @@ function Gain({ variant, over, name }: { variant: Variant; over: Variant | undef
   );
 }
 
+function Note({ bench: { note, mode } }: { bench: Bench }) {
+  if (mode === "runs") {
+    return (
+      <p class="note warn">
+        <Prose text={note} />
+      </p>
+    );
+  }
+  return (
+    <details class="note">
+      <summary>This target is only simulated here</summary>
+      <Prose text={note} />
+    </details>
+  );
+}
+
 export function Summary({ variant, bench }: { variant: Variant; bench: Bench }) {
   const result = resultOf(variant);
   const status = statusHere(variant);
@@ -32,10 +53,16 @@ export function Summary({ variant, bench }: { variant: Variant; bench: Bench }) 
   const peerName = bench.settings.find(({ id }) => id === bench.setting)?.peer?.name;
   const [rate, rateUnit = "FLOP/s"] = flops?.split(" ") ?? [];
   const tiles = [
-    [time, "a call"],
-    [rate, rateUnit],
-    [peak, "of peak"],
-    [peer, peerName?.split(" ")[0] ?? "library"],
+    [time, "a call", "The time of one call"],
+    [rate, rateUnit, "The kernel's floating-point operations in a second"],
+    [peak, "of peak", "Its share of the most that this machine's arithmetic and memory allow"],
+    [
+      peer,
+      peerName?.split(" ")[0] ?? "library",
+      peerName
+        ? `Its speed over that of ${peerName}: above 1 is faster`
+        : "No library that computes this has been timed",
+    ],
   ];
   const elsewhere = bench.settings.filter(({ id }) => id !== bench.setting && resultOf(variant, id));
   return (
@@ -55,14 +82,15 @@ export function Summary({ variant, bench }: { variant: Variant; bench: Bench }) 
           </button>
         )}
         {variant.parent !== null && !isRenaming.value && (
-          <span class="faint clipped">by {variant.proposer}</span>
+          <span class="faint clipped">by {authors.get(variant.proposer) ?? variant.proposer}</span>
         )}
         <span class={`badge ${status.tone}`}>{status.text}</span>
+        <CommandButton command={commands().measure} look="icon-only" />
       </div>
       {bench.mode === "runs" && (
         <dl class="tiles">
-          {tiles.map(([value, label]) => (
-            <div>
+          {tiles.map(([value, label, meaning]) => (
+            <div title={meaning}>
               <dd class={value ? "" : "faint"}>{value ?? "–"}</dd>
               <dt class="clipped">{label}</dt>
             </div>
@@ -85,14 +113,10 @@ export function Summary({ variant, bench }: { variant: Variant; bench: Bench }) 
       </ul>
       {result?.reason && (
         <p class={`note ${statusOf(result).tone}`}>
-          <Prose text={result.reason} />
+          <Prose text={sentence(result.reason)} />
         </p>
       )}
-      {bench.note && (
-        <p class="note">
-          <Prose text={bench.note} />
-        </p>
-      )}
+      {bench.note && <Note bench={bench} />}
     </section>
   );
 }

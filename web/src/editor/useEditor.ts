@@ -1,7 +1,7 @@
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView, keymap, placeholder } from "@codemirror/view";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useCallback, useLayoutEffect, useState } from "preact/hooks";
 import { colouring, type Language } from "./languages";
 import { hangingWrap } from "./wrapping";
 import "./editor.css";
@@ -39,13 +39,10 @@ export function writing(
 
 /** A CodeMirror view that shows `text`, and the ref for the element to hold it. `extensions` is called once. */
 export function useEditor(text: string, extensions: () => Extension) {
-  const ref = useRef<HTMLDivElement>(null);
   const [editor] = useState(() => new EditorView({ doc: text, extensions: extensions() }));
 
-  useLayoutEffect(() => {
-    ref.current?.append(editor.dom);
-    return () => editor.destroy();
-  }, []);
+  const ref = useCallback((holder: HTMLElement | null) => holder?.append(editor.dom), []);
+  useLayoutEffect(() => () => editor.destroy(), []);
 
   useLayoutEffect(() => {
     const { doc } = editor.state;

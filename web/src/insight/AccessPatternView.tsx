@@ -12,7 +12,7 @@ function Heading({ pattern }: { pattern: AccessPattern }) {
   return (
     <p class="insight-heading">
       <span class="muted">{instruction === "plain" ? kind : `${instruction} ${kind}`}</span>
-      <span class="insight-clipped mono">{text}</span>
+      <span class="clipped mono">{text}</span>
       <span class={badgeClass(pattern)}>{summary}</span>
     </p>
   );
@@ -46,9 +46,13 @@ function Figures({ pattern }: { pattern: AccessPattern }) {
   const { stride, sectors, banks, lanes, count, across } = pattern;
   const figures: [label: string, value: string, best?: number][] = [];
   if (lanes.length > 1) figures.push(["stride", stride === null ? "varies" : stride.toLocaleString("en")]);
-  if (lanes[0]) figures.push([across === "box" ? "bytes a row" : "bytes each", String(lanes[0].bytes)]);
+  if (lanes[0]) figures.push([across === "box" ? "bytes per row" : "bytes each", String(lanes[0].bytes)]);
   if (sectors && across !== "box")
-    figures.push([sectors.bytes === 32 ? "sectors" : "cache lines", String(sectors.touched), sectors.fewest]);
+    figures.push([
+      sectors.bytes === 32 ? "sectors per request" : "cache lines",
+      String(sectors.touched),
+      sectors.fewest,
+    ]);
   if (banks) figures.push(["passes", String(banks.passes), banks.fewest]);
   figures.push(["times run", countText(count)]);
   return (
@@ -87,9 +91,9 @@ export function AccessPatternView(props: {
       <Heading pattern={pattern} />
       {pattern.lanes.length > 0 && (
         <>
-          <p class="insight-caption insight-clipped">{whatIsShown(pattern)}</p>
+          <p class="insight-caption clipped">{whatIsShown(pattern)}</p>
           <Picture pattern={pattern} />
-          <p class="insight-elements insight-clipped mono">
+          <p class="insight-elements clipped mono">
             {pattern.name}
             {elementsOf(pattern)}
           </p>

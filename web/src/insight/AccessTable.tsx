@@ -11,7 +11,7 @@ export function AccessTable({ patterns }: { patterns: AccessPatterns }) {
       <tbody>
         {shown.sort(byWeight).map((pattern) => (
           <tr title={`${pattern.text}\n${pattern.explanation}`}>
-            <td class="insight-clipped">
+            <td class="clipped">
               <span class="muted">{pattern.kind}</span> <span class="mono">{pattern.name}</span>
             </td>
             <td class="muted">{countText(pattern.count)}</td>

@@ -11,8 +11,8 @@ export interface RooflineVariant {
   color?: string;
 }
 
-const [width, height] = [340, 210];
-const plot = { left: 40, right: width - 8, top: 8, bottom: height - 32 };
+const [width, height] = [300, 190];
+const plot = { left: 36, right: width - 13, top: 8, bottom: height - 32 };
 
 /** The most FLOP/s that the ceilings allow at a variant's intensity. */
 function roofOver({ roofline }: Statistics, ceilings: Ceilings): number {
@@ -50,7 +50,7 @@ function Grid({ x, y }: { x: Axis; y: Axis }) {
         </>
       ))}
       <text x={(plot.left + plot.right) / 2} y={height - 4} text-anchor="middle">
-        FLOP/s against FLOP a byte asked for
+        FLOP/s against FLOP per byte asked for
       </text>
     </g>
   );
@@ -145,7 +145,7 @@ export function Roofline({ points, onPick }: { points: RooflineVariant[]; onPick
         <Grid x={x} y={y} />
         {ceilings && <Roofs x={x} y={y} bandwidth={bandwidth} flats={flats} />}
         <g class="insight-best" transform={`translate(${x.at(best_intensity)},${plot.bottom})`}>
-          <line y2={plot.top + 18 - plot.bottom} />
+          <line y2={y.at(peaks.length ? Math.max(...peaks) : y.high) - plot.bottom} />
           <text
             x={x.at(best_intensity) > width / 2 ? -4 : 4}
             y={-5}
@@ -161,7 +161,7 @@ export function Roofline({ points, onPick }: { points: RooflineVariant[]; onPick
             transform={`translate(${x.at(intensity)},${y.at(rate)})`}
             onClick={() => onPick?.(id)}
           >
-            <title>{`${label}: ${seconds ? "" : "not timed; the roof is "}${formatFlops(rate)} at ${decimalText(intensity)} FLOP a byte`}</title>
+            <title>{`${label}: ${seconds ? "" : "not timed; the roof is "}${formatFlops(rate)} at ${decimalText(intensity)} FLOP per byte`}</title>
             <circle r={points.length > 1 ? 7.5 : 5} />
             {points.length > 1 && (
               <text y={3.3} text-anchor="middle">

@@ -65,7 +65,7 @@ export function SectorPicture({ pattern, sectorBytes }: { pattern: AccessPattern
         );
       })}
       <text x={pictureWidth / 2} y={top + sectorHeight + 13} text-anchor="middle">
-        {unit} of {sectorBytes} bytes; what is grey moves for nothing
+        {unit} of {sectorBytes} bytes; the grey part is moved but not used
       </text>
     </svg>
   );

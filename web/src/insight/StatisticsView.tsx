@@ -137,16 +137,16 @@ export function StatisticsView({ statistics }: { statistics: Statistics }) {
   const { kernels, notes } = statistics;
   return (
     <section class="insight-statistics">
+      {kernels.map((kernel, index) => (
+        <KernelView
+          kernel={kernel}
+          title={kernels.length > 1 ? `Launch ${index + 1} of ${kernels.length}` : "Launch"}
+        />
+      ))}
       <h3>Operations</h3>
       <Operations statistics={statistics} />
       <h3>Bytes asked for</h3>
       <Traffic statistics={statistics} />
-      {kernels.map((kernel, index) => (
-        <KernelView
-          kernel={kernel}
-          title={kernels.length > 1 ? `Kernel ${index + 1} of ${kernels.length}` : "Kernel"}
-        />
-      ))}
       <p class="insight-caption">Counts are of the generated source, and exact unless marked ≈.</p>
       {notes.map((note) => (
         <p class="note">{note}</p>

@@ -27,16 +27,16 @@ function lowIsBetter(figure: Figure): Figure {
 /** All but the occupancy. */
 export function kernelFigures(kernel: KernelStatistics): Figure[] {
   return [
-    ...(kernel.launches.value === 1 ? [] : [counting("Launches", kernel.launches)]),
+    ...(kernel.launches.value === 1 ? [] : [counting("Times launched", kernel.launches)]),
     counting("Blocks", kernel.blocks),
-    ...unlessNull("Threads a block", kernel.threads, String),
-    ...unlessNull("Shared memory a block", kernel.shared_bytes, formatBytes),
-    ...unlessNull("Registers a thread", kernel.registers, String),
-    ...(kernel.spilled_bytes ? unlessNull("Local memory a thread", kernel.spilled_bytes, formatBytes) : []),
-    lowIsBetter(counting("Barriers a thread", kernel.barriers)),
-    ...(kernel.signal_waits.value > 0 ? [counting("Signal waits a thread", kernel.signal_waits)] : []),
-    ...unlessNull("Sectors a global load", kernel.load_sectors, decimalText),
-    ...unlessNull("Sectors a global store", kernel.store_sectors, decimalText),
+    ...unlessNull("Threads per block", kernel.threads, decimalText),
+    ...unlessNull("Shared memory per block", kernel.shared_bytes, formatBytes),
+    ...unlessNull("Registers per thread", kernel.registers, String),
+    ...(kernel.spilled_bytes ? unlessNull("Local memory per thread", kernel.spilled_bytes, formatBytes) : []),
+    lowIsBetter(counting("Barriers per thread", kernel.barriers)),
+    ...(kernel.signal_waits.value > 0 ? [counting("Signal waits per thread", kernel.signal_waits)] : []),
+    ...unlessNull("Sectors per global load", kernel.load_sectors, decimalText),
+    ...unlessNull("Sectors per global store", kernel.store_sectors, decimalText),
     ...unlessNull("Shared passes lost to conflicts", kernel.conflict_share, formatPercent).map(lowIsBetter),
   ];
 }
@@ -60,6 +60,12 @@ export function statisticRows(statistics: Statistics): StatisticRow[] {
     ].map((figure) => (level === "global" ? lowIsBetter(figure) : figure)),
   );
   return [
+    ...kernels.flatMap((kernel, index) =>
+      under(index === 0 ? "Launch" : `Launch ${index + 1}`, [
+        ...kernelFigures(kernel),
+        ...occupancyFigures(kernel),
+      ]),
+    ),
     ...under("Operations", [
       lowIsBetter(counting("FLOP in all", flops)),
       ...operations.map(({ name, type, count }) => counting(`${type} ${name}`, count)),
@@ -67,17 +73,11 @@ export function statisticRows(statistics: Statistics): StatisticRow[] {
     ...under("Bytes asked for", [
       ...traffic,
       {
-        label: "FLOP a byte",
+        label: "FLOP per byte",
         text: decimalText(roofline.intensity),
         value: roofline.intensity,
         better: "high",
       },
     ]),
-    ...kernels.flatMap((kernel, index) =>
-      under(index === 0 ? "Kernel" : `Kernel ${index + 1}`, [
-        ...kernelFigures(kernel),
-        ...occupancyFigures(kernel),
-      ]),
-    ),
   ];
 }

@@ -14,8 +14,16 @@ epoch.subscribe(() => (undoStack.value = []));
 
 export const isPlanning = signal(false);
 
+/** The requests for steps that are still unanswered. */
+export const pendingSteps = signal(0);
+
 export async function applySteps(id: Id, steps: string): Promise<void> {
-  selectAdded(await send("POST api/variants/:id/steps", { id, body: { steps } }));
+  pendingSteps.value++;
+  try {
+    selectAdded(await send("POST api/variants/:id/steps", { id, body: { steps } }));
+  } finally {
+    pendingSteps.value--;
+  }
 }
 
 export async function addRecipe(): Promise<void> {
@@ -24,7 +32,9 @@ export async function addRecipe(): Promise<void> {
     const added = await send("POST api/auto", { body: {} });
     selectAdded(added);
     const count = counted(added.variants.length, "step");
-    announce({ text: `The recipe takes ${count}. Each is a variant to read or branch from.` });
+    announce({
+      text: `Auto took ${count}. Each is a variant to branch from, and the Steps tab explains them.`,
+    });
   } finally {
     isPlanning.value = false;
   }

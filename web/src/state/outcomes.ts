@@ -2,7 +2,7 @@
 import { computed } from "@preact/signals";
 import type { Outcome, Result, Variant } from "../api";
 import { formatFlops, formatPercent, formatRatio, formatSeconds } from "../format";
-import { bench, resultOf } from "./study";
+import { bench, isSimulated, resultOf } from "./study";
 
 export interface Status {
   text: string;
@@ -26,8 +26,8 @@ export function statusOf(result: Result | undefined): Status {
 }
 
 const queue = computed(() => {
-  const { waiting = [], measuring = [], mode } = bench.value ?? {};
-  const work = mode === "simulated" ? "checking…" : "timing…";
+  const { waiting = [], measuring = [] } = bench.value ?? {};
+  const work = isSimulated.value ? "checking…" : "timing…";
   return new Map([
     ...waiting.map((id) => [id, "queued"] as const),
     ...measuring.map((id) => [id, work] as const),
@@ -37,7 +37,9 @@ const queue = computed(() => {
 /** On this machine, where it may be in the queue. */
 export function statusHere(variant: Variant): Status {
   const text = queue.value.get(variant.id);
-  return text ? { text, tone: "muted" } : statusOf(resultOf(variant));
+  if (text) return { text, tone: "muted" };
+  const result = resultOf(variant);
+  return !result && isSimulated.value ? { text: "not checked", tone: "muted" } : statusOf(result);
 }
 
 /** The figures of a result, with those that are not known left undefined. */

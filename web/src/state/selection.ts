@@ -4,9 +4,9 @@ import type { Added, Id, VariantView } from "../api";
 import { failureOf, send } from "../client";
 import { anticipate, bench, epoch, rootId, variants } from "./study";
 
-const idInAddress = () => Number(/^#(\d+)$/.exec(location.hash)?.[1]) || null;
+const idIn = (address: string) => Number(/#(\d+)$/.exec(address)?.[1]) || null;
 
-const chosenId = signal<Id | null>(idInAddress());
+const chosenId = signal<Id | null>(idIn(location.href));
 
 export const selected = computed(
   () => variants.value.get(chosenId.value ?? bench.value?.start ?? rootId) ?? variants.value.get(rootId),
@@ -45,7 +45,7 @@ export function toggleCompared(id: Id): void {
 const studyFile = computed(() => bench.value?.study_file);
 
 export function followSelection(): void {
-  addEventListener("hashchange", () => (chosenId.value = idInAddress()));
+  addEventListener("hashchange", ({ newURL }) => (chosenId.value = idIn(newURL)));
 
   let lastFile: string | undefined;
   effect(() => {

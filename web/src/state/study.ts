@@ -16,6 +16,7 @@ export const connection = signal<"starting" | "open" | "lost" | "expired">("star
 /** Those that are not deleted. */
 export const livingVariants = computed(() => [...variants.value.values()].filter(({ deleted }) => !deleted));
 export const settingHere = computed(() => bench.value?.setting ?? 0);
+export const isSimulated = computed(() => bench.value?.mode === "simulated");
 export const isTuning = computed(() =>
   ["starting", "searching", "finals"].includes(bench.value?.tuner?.stage ?? ""),
 );

@@ -4,13 +4,14 @@ import { computed, signal, type Signal } from "@preact/signals";
 /** A signal that the browser remembers, where it is allowed to. */
 export function remembered<T>(name: string, initial: T): Signal<T> {
   const state = signal(initial);
+  const key = `tilewright: ${name}`; // other programs have had this port
   try {
-    const stored = localStorage.getItem(name);
+    const stored = localStorage.getItem(key);
     if (stored !== null) state.value = JSON.parse(stored) as T;
   } catch {
     return state;
   }
-  state.subscribe((value) => localStorage.setItem(name, JSON.stringify(value)));
+  state.subscribe((value) => localStorage.setItem(key, JSON.stringify(value)));
   return state;
 }
 

@@ -1,8 +1,9 @@
+import type { Variant } from "../api";
 import { Letter } from "../compare/Letter";
 import { Icon } from "../controls/Icon";
 import { counted } from "../format";
 import { figuresOf, statusHere } from "../state/outcomes";
-import { edgeOf, resultOf, titleOf } from "../state/study";
+import { bench, edgeOf, isSimulated, resultOf, titleOf } from "../state/study";
 import { speedColour } from "./colours";
 import { card, type Node } from "./layout";
 import { setFolded } from "./shown";
@@ -15,24 +16,31 @@ export function describe({ variant, folded }: Node): string {
   return `${titleOf(variant)}: ${state}\n${edges}`.trimEnd();
 }
 
-function EdgeLabel({ node: { variant, folded } }: { node: Node }) {
-  if (variant.parent === null) return null;
-  if (!folded.length) {
-    const isLong = !variant.knobs && variant.steps.length > 2;
-    return (
-      <span class="edge-label">
-        {isLong && `${variant.steps.length} steps: `}
-        {edgeOf(variant)}
-      </span>
-    );
-  }
+/** What the edge above it says. */
+export function labelOf({ variant, folded }: Node): string {
   const steps = [...folded, variant].reduce((sum, link) => sum + Math.max(1, link.steps.length), 0);
+  if (folded.length) return counted(steps, "step");
+  return steps > 2 && !variant.knobs ? `${steps} steps: ${edgeOf(variant)}` : edgeOf(variant);
+}
+
+function EdgeLabel({ node }: { node: Node }) {
+  if (!node.parent) return null;
+  if (!node.folded.length) return <span class="edge-label">{labelOf(node)}</span>;
   return (
-    <button type="button" class="edge-label" tabIndex={-1} onClick={() => setFolded(folded, false)}>
+    <button type="button" class="edge-label" tabIndex={-1} onClick={() => setFolded(node.folded, false)}>
       <Icon name="unfold" />
-      {counted(steps, "step")}
+      {labelOf(node)}
     </button>
   );
+}
+
+/** For a variant that has no time here. */
+function remarkOn(variant: Variant): string {
+  const result = resultOf(variant);
+  if (result) return result.reason || (isSimulated.value ? "in the simulator" : "");
+  const elsewhere = variant.results.findLast(({ seconds }) => seconds !== null);
+  const setting = bench.value?.settings.find(({ id }) => id === elsewhere?.setting);
+  return setting ? `was ${figuresOf(elsewhere).time ?? ""} on ${setting.device}` : "";
 }
 
 interface Props {
@@ -46,8 +54,7 @@ interface Props {
 
 export function NodeCard({ node, isSelected, isBest, isOnBestPath, comparedAs }: Props) {
   const { variant, x, y, level, isDimmed } = node;
-  const result = resultOf(variant);
-  const { time, flops, peak, peer } = figuresOf(result);
+  const { time, flops, peak, peer } = figuresOf(resultOf(variant));
   const status = statusHere(variant);
   const classes = [
     "node",
@@ -81,7 +88,7 @@ export function NodeCard({ node, isSelected, isBest, isOnBestPath, comparedAs }:
         {time ? (
           [flops, peak, peer].map((figure) => figure && <span>{figure}</span>)
         ) : (
-          <span class="clipped">{result?.reason}</span>
+          <span class="clipped">{remarkOn(variant)}</span>
         )}
       </div>
     </div>

@@ -1,10 +1,25 @@
 import { commands, treeFilters } from "../commands";
 import { CommandButton, MenuButton } from "../controls/Command";
 import { Icon } from "../controls/Icon";
-import { livingVariants } from "../state/study";
+import { isSimulated, livingVariants } from "../state/study";
 import { branches } from "./shown";
 import { TreeView } from "./TreeView";
 import "./tree.css";
+
+function Legend() {
+  if (isSimulated.value)
+    return <footer class="legend">This target does not run here, so variants have no times.</footer>;
+  return (
+    <footer class="legend">
+      <span>slow</span>
+      <span class="ramp" />
+      <span>fast</span>
+      <span class="path" />
+      <span>best path</span>
+      <span class="grow clipped">FLOP/s · of peak · × library</span>
+    </footer>
+  );
+}
 
 export function TreePane() {
   const { fold, goToBest, fit, zoomIn, zoomOut } = commands();
@@ -30,18 +45,12 @@ export function TreePane() {
       <TreeView />
       {count === 1 && (
         <p class="tree-hint">
-          Each step that you apply becomes a variant here, checked and timed. Click a loop in the code, or
+          Each step that you apply becomes a variant here,{" "}
+          {isSimulated.value ? "checked in the simulator" : "checked and timed"}. Click a loop in the code, or
           press <strong>Auto</strong> to see how the compiler would do it.
         </p>
       )}
-      <footer class="legend">
-        <span>slow</span>
-        <span class="ramp" />
-        <span>fast</span>
-        <span class="path" />
-        <span>best path</span>
-        <span class="grow clipped">FLOP/s · of peak · × library</span>
-      </footer>
+      <Legend />
     </section>
   );
 }

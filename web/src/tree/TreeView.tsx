@@ -4,18 +4,20 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Id } from "../api";
 import { variantCommands } from "../commands";
 import { openMenu } from "../controls/Command";
+import { figuresOf, statusHere } from "../state/outcomes";
 import { comparedIds, select, selected, selectedId, toggleCompared } from "../state/selection";
-import { best, isTuning, resultOf } from "../state/study";
-import { figuresOf } from "../state/outcomes";
+import { bench, best, isTuning, resultOf } from "../state/study";
 import { mainView } from "../state/workspace";
 import { Camera, camera } from "./camera";
 import { palette, speedColour } from "./colours";
 import { boxOf, overlaps, type Node } from "./layout";
-import { describe, NodeCard } from "./NodeCard";
+import { describe, labelOf, NodeCard } from "./NodeCard";
 import { leastCardScale, type Scene } from "./paint";
 import { bestPath, branches, layout } from "./shown";
 
 const nodes = computed(() => [...layout.value.values()]);
+
+const tunedId = computed(() => (isTuning.value ? bench.value?.tuner?.request.start : undefined));
 
 const fills = computed(() => {
   const groups = new Map<string, Node[]>();
@@ -34,7 +36,11 @@ const scene = computed<Scene>(() => ({
   bestPath: bestPath.value,
   selected: layout.value.get(selectedId.value ?? 0),
   colours: palette.value,
-  captionOf: ({ variant }) => figuresOf(resultOf(variant)).time,
+  captionOf: ({ variant, isDimmed }) => {
+    const { time } = figuresOf(resultOf(variant));
+    return { text: time ?? statusHere(variant).text, isOnColour: time !== undefined && !isDimmed };
+  },
+  labelOf,
 }));
 
 /** Only those in view exist as elements. */
@@ -91,7 +97,7 @@ function useCamera(
     if (!view.current || !canvas.current || !cards.current) return undefined;
     const made = new Camera(view.current, canvas.current, cards.current);
     camera.value = made;
-    const stops = [effect(() => made.show(scene.value)), effect(() => made.follow(isTuning.value))];
+    const stops = [effect(() => made.show(scene.value)), effect(() => made.follow(tunedId.value))];
     return () => {
       for (const stop of stops) stop();
       made.dispose();

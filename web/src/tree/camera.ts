@@ -2,7 +2,8 @@
 import { signal } from "@preact/signals";
 import { select } from "d3-selection";
 import { zoom, zoomIdentity, type D3ZoomEvent } from "d3-zoom";
-import { boxOf, overlaps, pitch, union, type Box, type Node } from "./layout";
+import type { Id } from "../api";
+import { boxOf, branchOf, overlaps, pitch, union, type Box, type Node } from "./layout";
 import { leastCardScale, paint, visibleBox, type Scene } from "./paint";
 
 const margin = 14;
@@ -14,7 +15,8 @@ export class Camera {
   private scene: Scene | undefined;
   private size = { width: 0, height: 0 };
   private frame = 0;
-  private isFollowing = false;
+  /** The variant whose branch is kept in view. */
+  private followed: Id | undefined;
   private readonly behaviour = zoom<HTMLElement, unknown>().scaleExtent([0.005, 2]).clickDistance(4);
   private readonly observer = new ResizeObserver(() => this.resize());
 
@@ -24,7 +26,7 @@ export class Camera {
     private readonly cards: HTMLElement,
   ) {
     this.behaviour.on("zoom", ({ transform, sourceEvent }: D3ZoomEvent<HTMLElement, unknown>) => {
-      if (sourceEvent) this.isFollowing = false;
+      if (sourceEvent) this.followed = undefined;
       this.transform = transform;
       this.updateWindow();
       this.redraw();
@@ -48,13 +50,13 @@ export class Camera {
     const { x, y, k } = this.transform;
     if (before && after) this.moveTo(x + k * (before.x - after.x), y + k * (before.y - after.y), k);
     if (scene.selected && scene.selected.variant.id !== before?.variant.id) this.reveal(scene.selected);
-    if (this.isFollowing) this.fit();
+    this.frameBranch(this.followed);
     this.redraw();
   }
 
   /** Pans as little as brings the node into view, or to its middle if it is far away. */
   reveal(node: Node, leastScale = 0): void {
-    this.isFollowing = false;
+    this.followed = undefined;
     const { width, height } = this.size;
     const box = boxOf(node);
     const seen = visibleBox(this.transform, width, height);
@@ -67,7 +69,11 @@ export class Camera {
     const { x, y, k } = this.transform;
     if (k < leastScale || !overlaps(near, seen)) {
       const scale = k < leastScale ? 1 : k;
-      this.moveTo(width / 2 - scale * node.x, Math.min(margin, height * 0.6 - scale * node.y), scale);
+      this.moveTo(
+        width / 2 - scale * node.x,
+        Math.min(margin, height * (node.below.length ? 0.6 : 0.8) - scale * node.y),
+        scale,
+      );
       return;
     }
     const right = Math.max(0, seen.left - box.left) + Math.min(0, seen.right - box.right);
@@ -76,21 +82,18 @@ export class Camera {
     this.moveTo(x + k * right, y + k * down, k);
   }
 
-  /** Keeps the whole tree in view as it grows, until the user moves or selects. */
-  follow(isOn: boolean): void {
-    this.isFollowing = isOn;
+  /** Keeps a branch in view as it grows, until the user moves or selects. */
+  follow(top: Id | undefined): void {
+    this.followed = top;
   }
 
   fit(): void {
-    if (!this.scene?.nodes.length) return;
-    const { left, right, bottom } = this.scene.nodes.map(boxOf).reduce(union);
-    const { width, height } = this.size;
-    const k = Math.min(1, (width - margin) / (right - left), (height - 2 * margin) / bottom);
-    this.moveTo(width / 2 - (k * (left + right)) / 2, margin, k);
+    this.followed = undefined;
+    this.frameBranch(this.scene?.nodes[0]?.variant.id);
   }
 
   zoomBy(factor: number): void {
-    this.isFollowing = false;
+    this.followed = undefined;
     const { selected } = this.scene ?? {};
     const isInView =
       selected && overlaps(boxOf(selected), visibleBox(this.transform, this.size.width, this.size.height));
@@ -106,6 +109,16 @@ export class Camera {
     return this.scene?.nodes.find((node) => overlaps(boxOf(node), { left: x, right: x, top: y, bottom: y }));
   }
 
+  private frameBranch(id: Id | undefined): void {
+    const node = this.scene?.nodes.find(({ variant }) => variant.id === id);
+    if (!node) return;
+    const { left, right, top, bottom } = branchOf(node).map(boxOf).reduce(union);
+    const first = Math.max(0, top); // the root has no label above it
+    const { width, height } = this.size;
+    const k = Math.min(1, (width - margin) / (right - left), (height - 2 * margin) / (bottom - first));
+    this.moveTo(width / 2 - (k * (left + right)) / 2, Math.min(margin, height - margin - k * bottom), k);
+  }
+
   private moveTo(x: number, y: number, k: number): void {
     this.behaviour.transform(select(this.view), zoomIdentity.translate(x, y).scale(k));
   }
@@ -117,7 +130,7 @@ export class Camera {
     this.canvas.width = Math.round(width * devicePixelRatio);
     this.canvas.height = Math.round(height * devicePixelRatio);
     this.moveTo(this.transform.x + widening / 2, this.transform.y, this.transform.k);
-    if (this.isFollowing) this.fit();
+    this.frameBranch(this.followed);
     this.draw();
   }
 

@@ -10,7 +10,15 @@ export const palette = computed(() => {
   const read = (name: string) => style.getPropertyValue(`--${name}`).trim();
   const speed = scaleLinear([0.1, 0.45, 1], ["slow", "middling", "fast"].map(read)).clamp(true);
   const steps = Array.from({ length: 51 }, (_, step) => speed(step / 50));
-  return { theme: theme.value, steps, edge: read("line-strong"), accent: read("accent"), text: read("text") };
+  return {
+    theme: theme.value,
+    steps,
+    edge: read("line-strong"),
+    accent: read("accent"),
+    text: read("text"),
+    muted: read("muted"),
+    ground: read("raised"),
+  };
 });
 
 const bestSeconds = computed(() => secondsOf(best.value));

@@ -67,6 +67,13 @@ export function layOut(variants: Variant[], isFolded: (variant: Variant) => bool
   return nodes;
 }
 
+/** The node and all that are drawn below it. */
+export function branchOf(top: Node): Node[] {
+  const nodes = [top];
+  for (const node of nodes) nodes.push(...node.below);
+  return nodes;
+}
+
 export interface Box {
   left: number;
   top: number;

@@ -6,6 +6,9 @@ import { boxOf, card, overlaps, pitch, union, type Box, type Node } from "./layo
 /** Below this scale a card's text cannot be read. */
 export const leastCardScale = 0.55;
 const leastCaptionScale = 0.24;
+const leastLabelScale = 0.4;
+/** In pixels, of the labels' font. */
+const letterWidth = 5.4;
 /** Dark in both themes, since it stands on the colours of speed. */
 const captionColour = "#101319";
 
@@ -14,8 +17,10 @@ export interface Scene {
   fills: Map<string, Node[]>;
   bestPath: Set<Id>;
   selected: Node | undefined;
-  colours: { edge: string; accent: string; text: string };
-  captionOf: (node: Node) => string | undefined;
+  colours: { edge: string; accent: string; text: string; muted: string; ground: string };
+  /** For its block, and for the edge above it. */
+  captionOf: (node: Node) => { text: string; isOnColour: boolean };
+  labelOf: (node: Node) => string;
 }
 
 export function visibleBox(transform: ZoomTransform, width: number, height: number): Box {
@@ -43,6 +48,40 @@ function traceEdge(context: CanvasRenderingContext2D, node: Node, parent: Node, 
   context.lineTo(node.x, node.y);
 }
 
+function writeCaptions(
+  context: CanvasRenderingContext2D,
+  nodes: Node[],
+  scene: Scene,
+  transform: ZoomTransform,
+): void {
+  context.font = `500 ${transform.k < 0.36 ? 9 : 11}px Inter`;
+  for (const node of nodes) {
+    const { text, isOnColour } = scene.captionOf(node);
+    context.fillStyle = isOnColour ? captionColour : scene.colours.text;
+    context.fillText(text, ...transform.apply([node.x, node.y + card.height / 2]), transform.k * card.width);
+  }
+}
+
+function writeLabels(
+  context: CanvasRenderingContext2D,
+  nodes: Node[],
+  scene: Scene,
+  transform: ZoomTransform,
+): void {
+  const room = Math.floor((transform.k * card.width) / letterWidth);
+  context.font = '9px "JetBrains Mono"';
+  for (const node of nodes) {
+    const whole = scene.labelOf(node);
+    const text = whole.length > room ? `${whole.slice(0, room - 1)}…` : whole;
+    const [x, top] = transform.apply([node.x, node.y]);
+    const width = text.length * letterWidth;
+    context.fillStyle = scene.colours.ground;
+    context.fillRect(x - width / 2, top - 10, width, 9);
+    context.fillStyle = scene.colours.muted;
+    context.fillText(text, x, top - 5);
+  }
+}
+
 export function paint(canvas: HTMLCanvasElement, scene: Scene, transform: ZoomTransform): void {
   const context = canvas.getContext("2d");
   if (!context) return;
@@ -64,7 +103,7 @@ export function paint(canvas: HTMLCanvasElement, scene: Scene, transform: ZoomTr
     context.lineWidth = pixels / k;
     context.stroke();
   };
-  const { nodes, fills, bestPath, selected, colours, captionOf } = scene;
+  const { nodes, fills, bestPath, selected, colours } = scene;
   strokeEdges(nodes, colours.edge, 1 / density, true); // hairlines are by far the quickest to draw
   const onBestPath = nodes.filter(({ variant }) => bestPath.has(variant.id));
   strokeEdges(onBestPath, colours.accent, 2, false);
@@ -82,12 +121,9 @@ export function paint(canvas: HTMLCanvasElement, scene: Scene, transform: ZoomTr
 
   // Unscaled, so that the same glyphs serve at every zoom.
   context.setTransform(density, 0, 0, density, 0, 0);
-  context.font = `500 ${k < 0.36 ? 9 : 11}px Inter`;
   context.textAlign = "center";
   context.textBaseline = "middle";
-  context.fillStyle = captionColour;
-  for (const node of nodes) {
-    const caption = overlaps(boxOf(node), visible) && captionOf(node);
-    if (caption) context.fillText(caption, ...transform.apply([node.x, node.y + card.height / 2]));
-  }
+  const inView = nodes.filter((node) => overlaps(boxOf(node), visible));
+  writeCaptions(context, inView, scene, transform);
+  if (k >= leastLabelScale) writeLabels(context, inView, scene, transform);
 }

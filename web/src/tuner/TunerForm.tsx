@@ -3,7 +3,9 @@ import { useState } from "preact/hooks";
 import type { TunerRequest, Variant } from "../api";
 import { failureOf, send } from "../client";
 import { Icon } from "../controls/Icon";
+import { Prose } from "../controls/Prose";
 import { catalog, isTuning, titleOf } from "../state/study";
+import { mainView } from "../state/workspace";
 
 type Strategy = TunerRequest["strategy"];
 
@@ -49,7 +51,7 @@ export function TunerForm({ start }: { start: Variant }) {
     const body = { start: start.id, budget: Number(budget.value), strategy: strategy.value, model };
     const request = isTuning.value
       ? send("POST api/tuner/stop", { body: {} })
-      : send("POST api/tuner/start", { body });
+      : send("POST api/tuner/start", { body }).then(() => (mainView.value = "tree"));
     request.catch((failure: unknown) => setError(failureOf(failure).error));
   };
 
@@ -99,7 +101,7 @@ export function TunerForm({ start }: { start: Variant }) {
       </button>
       {error && (
         <p class="note bad" role="alert">
-          {error}
+          <Prose text={error} />
         </p>
       )}
     </form>

@@ -1,9 +1,12 @@
 import type { Tuner, Variant } from "../api";
+import { commands } from "../commands";
+import { CommandButton } from "../controls/Command";
 import { Prose } from "../controls/Prose";
+import { Placeholder } from "../controls/States";
 import { counted, formatRatio } from "../format";
 import { figuresOf } from "../state/outcomes";
 import { select } from "../state/selection";
-import { edgeOf, isTuning, ranking, resultOf, titleOf, variants } from "../state/study";
+import { edgeOf, isSimulated, isTuning, ranking, resultOf, titleOf, variants } from "../state/study";
 import { ProgressPlot } from "./ProgressPlot";
 import { TunerForm } from "./TunerForm";
 import "./tuner.css";
@@ -52,6 +55,19 @@ function Progress({ tuner }: { tuner: Tuner }) {
 }
 
 export function TunerPanel({ variant, tuner }: { variant: Variant; tuner: Tuner | null }) {
+  if (isSimulated.value) {
+    return (
+      <Placeholder title="Nothing can be timed here">
+        <p>
+          The tuner times what it tries, and this target does not run on this machine. Open the study on one
+          where it does.
+        </p>
+        <p>
+          <CommandButton command={{ ...commands().editKernel, label: "Change the target" }} />
+        </p>
+      </Placeholder>
+    );
+  }
   return (
     <div class="tuner side-content scrolls">
       <TunerForm start={variant} />
