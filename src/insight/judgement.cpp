@@ -200,7 +200,7 @@ Judgement judge(const AccessPattern& pattern, const census::Access& access, cons
   if (pattern.means == Means::AsyncCopy && pattern.banks &&
       pattern.request.lanes.front().bytes < kWidestCopyBytes)
     sentences.emplace_back(
-        "So narrow a copy can take further passes if its source lies in several cache lines.");
+        "Below 16 bytes a lane, it can take further passes if its source lies in several cache lines.");
   if (pattern.means == Means::MatrixLoad)
     sentences.emplace_back(
         "In ldmatrix each lane names a row of 16 bytes, which is dealt out over the warp.");

@@ -51,9 +51,9 @@ std::optional<double> number_in(std::string text) {
 [[noreturn]] void report_failure(const std::filesystem::path& ncu, const ProcessResult& result) {
   if (result.output.find("ERR_NVGPUCTRPERM") != std::string::npos) {
     fail(
-        "Nsight Compute may not read this GPU's counters (ERR_NVGPUCTRPERM). Run as root, or in a container "
-        "with "
-        "--cap-add=SYS_ADMIN, or have the nvidia module loaded with NVreg_RestrictProfilingToAdminUsers=0");
+        "Nsight Compute may not read this GPU's counters (ERR_NVGPUCTRPERM). Run as root, or in a "
+        "container with --cap-add=SYS_ADMIN, or have the nvidia module loaded with "
+        "NVreg_RestrictProfilingToAdminUsers=0");
   }
   std::vector<std::string> lines;
   std::istringstream stream(result.output);

@@ -19,8 +19,7 @@ struct ProfiledLaunch {
   std::map<std::string, double> metrics;  // in base units; those that the card lacks are left out
 };
 
-/// Runs `command` under it, with the clocks left as they are. Throws an Error that says why it got no
-/// counters.
+/// Runs `command` under it, with the clocks left alone. Throws an Error if it gets no counters.
 std::vector<ProfiledLaunch> run_ncu(const std::vector<std::string>& command,
                                     const std::vector<std::string>& metrics, int most_launches);
 

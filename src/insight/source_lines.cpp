@@ -1,6 +1,5 @@
 // A SourceMark carries the origin of its instruction. So a copy of the module is printed in which each origin
-// is the instruction's own number. Lets, bounds and conditions have no origin, and are matched by their
-// order.
+// is the instruction's own number. Lets, bounds and conditions have no origin, and are matched in order.
 #include "insight/source_lines.h"
 
 #include "codegen/codegen.h"

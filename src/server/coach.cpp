@@ -1,7 +1,9 @@
 #include "server/coach.h"
 
 #include "analysis/contraction.h"
+#include "session/variant.h"
 #include "support/algorithm.h"
+#include "support/error.h"
 #include "support/text.h"
 #include "tune/offers.h"
 
@@ -10,6 +12,25 @@ namespace {
 
 constexpr size_t kMostCoachedStatements = 8;
 constexpr int64_t kLongestAdvisedUnrolling = 16;
+
+/// Legal steps of these kinds can still ask for more memory than there is, or for memory that others need.
+constexpr std::array kPlacingKinds{"stage", "storage", "ring"};
+
+bool is_worth_unrolling(const Loop* loop) {
+  const Marks& marks = loop->marks;
+  const int64_t length = constant_extent(*loop).value_or(0);
+  return marks.unroll == 1 && marks.lanes <= 1 && marks.mapping == Mapping::Sequential && length > 1 &&
+         length <= kLongestAdvisedUnrolling;
+}
+
+bool fits_target(const Program& program, const Target& target) {
+  try {
+    lower(make_variant({.program = program}, target));
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 }  // namespace
 
@@ -80,7 +101,9 @@ bool Coach::propose(const std::string& kind, const std::string& steps, const std
   Schedule schedule = parse_schedule(Source("advice", steps));
   const auto is_the_same = [&](const Advice& other) { return to_string(other.steps) == to_string(schedule); };
   if (std::ranges::any_of(given_, is_the_same)) return true;
-  if (std::holds_alternative<Refusal>(tune::try_steps(program_, schedule))) return false;
+  const std::variant<Program, Refusal> result = tune::try_steps(program_, schedule);
+  const auto* after = std::get_if<Program>(&result);
+  if (after == nullptr || (contains(kPlacingKinds, kind) && !fits_target(*after, target_))) return false;
   given_.push_back({kind, std::move(schedule), reason, statement().id, names});
   return true;
 }
@@ -109,15 +132,34 @@ bool Coach::propose_order(const Nest& order, const std::string& reason) {
 void Coach::propose_unrolling(const Nest& loops, const std::string& reason) {
   std::vector<std::string> steps, names;
   for (const Loop* loop : loops) {
-    const Marks& marks = loop->marks;
-    const int64_t length = constant_extent(*loop).value_or(0);
-    if (marks.unroll != 1 || marks.lanes > 1 || marks.mapping != Mapping::Sequential || length < 2 ||
-        length > kLongestAdvisedUnrolling)
-      continue;
+    if (!is_worth_unrolling(loop)) continue;
     steps.push_back("unroll " + refer({loop}));
     names.push_back(loop->name);
   }
   if (!steps.empty()) propose("unroll", join(steps, "\n"), reason, names);
+}
+
+void Coach::propose_binding_of_readers() {
+  const std::vector<std::string> threads = names_of(mapped_to(Mapping::Thread));
+  for (const Site& reader : sites_in(program_.body)) {
+    if (reader.statement == site_.statement || !reads(reader, statement().array)) continue;
+    const std::string& id = reader.statement->id;
+    std::vector<std::string> bound, unrolled;
+    for (const Loop* loop : slice(reader.loops, shared_depth(reader.loops, loops()))) {
+      if (loop->marks.mapping != Mapping::Sequential) continue;
+      if (contains(threads, loop->name)) {
+        bound.push_back(loop->name);
+      } else if (is_worth_unrolling(loop)) {
+        unrolled.push_back("\nunroll " + scheduler_.reference(id, loop->name));
+      }
+    }
+    if (bound.size() != threads.size()) continue;
+    propose("bind", "bind " + scheduler_.references(id, threads) + join(unrolled, ""),
+            fmt::format("Let each thread finish the elements that it has summed, so that {} can stay in its "
+                        "registers.",
+                        statement().array),
+            concat(threads, {statement().array}));
+  }
 }
 
 void Coach::propose_sums_in_registers(const Loop* at) {

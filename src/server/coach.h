@@ -40,7 +40,7 @@ class Coach {
   [[nodiscard]] std::string refer(const Nest& loops) const;
   [[nodiscard]] std::string unused_name(const std::string& wanted) const;
 
-  /// Gives the advice if its steps are legal, and says whether they are.
+  /// Gives the advice if its steps are legal and their buffers fit, and says whether it did.
   bool propose(const std::string& kind, const std::string& steps, const std::string& reason,
                const std::vector<std::string>& names);
   /// Advises a split if a tile of about `terms` needs one, and then gives nothing.
@@ -50,6 +50,8 @@ class Coach {
   bool propose_order(const Nest& order, const std::string& reason);
   /// Of the short loops among these that have no mark yet.
   void propose_unrolling(const Nest& loops, const std::string& reason);
+  /// Of those that take its result in loops of the same names as its threads, as an epilogue does.
+  void propose_binding_of_readers();
   void propose_sums_in_registers(const Loop* at);
 
  private:

@@ -101,8 +101,7 @@ void Desk::close() {
 
 void Desk::refresh() {
   if (!workbench_) return;
-  // A result is written before its variant leaves the queue, so in this order no variant seems to have
-  // neither.
+  // The queue is read first, so that a variant that has left it shows its result.
   Activity activity = workbench_->activity();
   if (tree_->refresh(revision_ + 1) || activity != activity_) ++revision_;
   activity_ = std::move(activity);

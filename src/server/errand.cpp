@@ -25,12 +25,14 @@ void write_question(const std::filesystem::path& directory, const Errand& errand
   write_file(directory / "problem", tune::encode(tune::Greeting{errand.problem}));
   write_file(directory / "schedule", errand.schedule);
   write_file(directory / "yardstick", figures_text(errand.yardstick));
+  write_file(directory / "seconds", fmt::format("{}", errand.seconds));
 }
 
 Errand read_question(const std::filesystem::path& directory) {
   return {static_cast<Errand::Kind>(std::stoi(read_file(directory / "kind"))),
           std::get<tune::Greeting>(tune::decode(read_file(directory / "problem")).value()).problem,
-          read_file(directory / "schedule"), parse_figures(read_file(directory / "yardstick"))};
+          read_file(directory / "schedule"), parse_figures(read_file(directory / "yardstick")),
+          std::stod(read_file(directory / "seconds"))};
 }
 
 /// A group of its own also keeps a terminal's Ctrl-C from looking like a crash.

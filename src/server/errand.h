@@ -20,6 +20,7 @@ struct Errand {
   tune::Problem problem;
   std::string schedule;
   store::Statistics yardstick;
+  double seconds = 0;  // that the schedule took, if it is to count for the peaks
 };
 
 class ErrandFailed : public Error {

@@ -15,8 +15,26 @@ namespace {
 // About a second of the simulator's time.
 constexpr double kSimulatedInstances = 1 << 19;
 
+/// Calls `use` with the errand's variant, as the simulator has counted it.
+template <typename Use>
+auto with_subject(const Errand& errand, const Program& program, const Target& target, const Use& use) {
+  const tune::BoundInputs inputs(errand.problem, program);
+  return use(insight::Subject(program, tune::variant_of(program, target, errand.schedule),
+                              inputs.binding().arguments));
+}
+
+/// What the errand's variant has shown that the ordinary units can do. Work that it skips does not count.
+double flops_shown(const Errand& errand, const Program& program, const Target& target) {
+  if (errand.seconds <= 0) return 0;
+  const insight::Statistics statistics = with_subject(
+      errand, program, target, [](const insight::Subject& subject) { return statistics_of(subject); });
+  const bool counts = statistics.flops.is_exact && !statistics.roofline.uses_tensor_cores;
+  return counts ? statistics.roofline.operations / errand.seconds : 0;
+}
+
 /// A peak is the best that was ever seen, since whatever disturbs a measurement lowers it.
-Yardstick measure_yardstick(const Program& program, const Target& target, Yardstick yardstick) {
+Yardstick measure_yardstick(const Errand& errand, const Program& program, const Target& target) {
+  Yardstick yardstick = Yardstick::from(errand.yardstick);
   const Counts work = count_work(program);
   yardstick.operations = work.operations.value_or(Count{}).value;
   if (why_not_timed(target) || !target.runner.empty()) return yardstick;
@@ -24,7 +42,7 @@ Yardstick measure_yardstick(const Program& program, const Target& target, Yardst
   Stopwatch stopwatch(runs_on_device(target));
   const Peaks peaks =
       measure_peaks(target, contains(float_types_of(program), Type::F64) ? Type::F64 : Type::F32, stopwatch);
-  yardstick.peaks = {std::max(peaks.flops, yardstick.peaks.flops),
+  yardstick.peaks = {std::max({peaks.flops, yardstick.peaks.flops, flops_shown(errand, program, target)}),
                      std::max(peaks.bytes_per_second, yardstick.peaks.bytes_per_second)};
   if (const std::optional<insight::Ceilings> ceilings =
           insight::ceilings_of(program, target, yardstick.peaks)) {
@@ -65,10 +83,7 @@ std::string simulate_small(const Errand& errand, Target target) {
                      numbers_text(small.numbers), failure);
 }
 
-std::string inspection_json(const Errand& errand, const Program& program, const Target& target) {
-  const tune::BoundInputs inputs(errand.problem, program);
-  const insight::Subject subject(program, tune::variant_of(program, target, errand.schedule),
-                                 inputs.binding().arguments);
+std::string inspection_json(const Errand& errand, const insight::Subject& subject) {
   if (errand.kind == Errand::Kind::Accesses) return insight::to_json(access_patterns_of(subject));
   const Peaks peaks = Yardstick::from(errand.yardstick).peaks;
   return insight::to_json(statistics_of(subject, peaks.flops > 0 ? std::optional(peaks) : std::nullopt));
@@ -80,11 +95,12 @@ std::string carry_out(const Errand& errand) {
   const Program program = program_of(errand.problem);
   const Target target = target_of(errand.problem);
   switch (errand.kind) {
-    case Errand::Kind::Yardstick:
-      return figures_text(measure_yardstick(program, target, Yardstick::from(errand.yardstick)).figures());
+    case Errand::Kind::Yardstick: return figures_text(measure_yardstick(errand, program, target).figures());
     case Errand::Kind::Simulation: return simulate_small(errand, target);
     case Errand::Kind::Statistics:
-    case Errand::Kind::Accesses: return inspection_json(errand, program, target);
+    case Errand::Kind::Accesses:
+      return with_subject(errand, program, target,
+                          [&](const insight::Subject& subject) { return inspection_json(errand, subject); });
     case Errand::Kind::Profile: return insight::to_json(insight::profile(errand.problem, errand.schedule));
   }
   bug("an errand is of no known kind");

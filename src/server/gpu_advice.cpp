@@ -1,7 +1,7 @@
 // Advice for a GPU. Taken in order, it leads a matrix product to
 //
-//   grid i0, j0;  sums in registers;  for k0:  rings of a and b in shared memory;  threads i1, j1;  k1, i2,
-//   j2 unrolled
+//   grid i0, j0;  sums in registers;  for k0:  rings of a and b in shared memory;
+//   threads i1, j1;  k1, i2, j2 unrolled
 #include "server/coach.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -13,8 +13,7 @@ constexpr int64_t kThreadsOfASide = 16;
 constexpr int64_t kMostElementsOfASide = 8;
 constexpr int64_t kTermsInShared = 16;
 
-/// One side of a contraction's result: the loops that count blocks, a block's threads, and a thread's
-/// elements.
+/// One side of a contraction's result: the loops over blocks, their threads, and a thread's elements.
 struct SideLevels {
   Nest blocks, threads, elements;
 };
@@ -128,6 +127,7 @@ void advise_for_gpu(Coach& coach) {
   const auto outside = std::ranges::find(loops, threads.front());
   coach.propose_unrolling({outside, loops.end()},
                           "A thread's results can live in registers only if their subscripts are constants.");
+  coach.propose_binding_of_readers();
   if (!blocks.empty()) coach.propose_sums_in_registers(blocks.back());
   if (outside != loops.begin()) share_operands(coach, *(outside - 1), threads);
 }

@@ -38,7 +38,15 @@ std::vector<std::string> without(const std::vector<std::string>& items,
   return rest;
 }
 
+bool has_tensor_step(const std::vector<std::string>& steps) {
+  return std::ranges::any_of(steps, [](const std::string& step) { return step.starts_with("tensorize "); });
+}
+
 }  // namespace
+
+bool uses_tensor_cores(const store::Variant& variant) {
+  return has_tensor_step(steps_as_text(variant));
+}
 
 std::optional<std::string> why_no_schedule(const store::Variant& variant) {
   if (!variant.source.empty())
@@ -84,8 +92,7 @@ void StudyTree::add(const store::Variant& variant, int64_t revision) {
                      ? join(without(knobs_in(variant.given_knobs.value_or("")), knobs_in(parent.knobs)), ", ")
                      : "source";
   }
-  node.uses_tensor_cores = std::ranges::any_of(
-      content.steps, [](const std::string& step) { return step.starts_with("tensorize "); });
+  node.uses_tensor_cores = has_tensor_step(content.steps);
   nodes_.emplace(variant.id, std::move(node));
   contents_.emplace(variant.id, std::move(content));
 }

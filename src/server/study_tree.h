@@ -11,6 +11,8 @@ using store::Id;
 /// Nothing if its schedule says what it is. Otherwise it can be neither timed nor continued.
 std::optional<std::string> why_no_schedule(const store::Variant& variant);
 
+bool uses_tensor_cores(const store::Variant& variant);
+
 /// A variant's last trial in one setting.
 struct Reading {
   store::Outcome outcome = store::Outcome::Right;

@@ -92,6 +92,7 @@ void Timekeeper::take_turn() {
     const bool is_stale =
         last_trial_time_ > yardstick_time_ + kYardstickLife && queue_.state().waiting.empty();
     if (renews || is_stale || !has_tried_peaks_) return measure_peaks_and_work();
+    if (!queue_.is_focus_waiting() && has_new_record()) return measure_peaks_and_work();
     if (is_peer_due_ && !queue_.is_focus_waiting()) return measure_peer();
   }
   plan_.is_simulated ? simulate_one() : time_some();
@@ -104,14 +105,33 @@ tune::Lab& Timekeeper::lab() {
   return lab_ ? *lab_ : lab_.emplace(plan_.problem, tune::LabOptions{.program = plan_.program});
 }
 
+/// What beats the roofline may have found the machine less busy than the peaks did. The tuner's trials count
+/// too.
+bool Timekeeper::has_new_record() {
+  bool is_new = false;
+  for (const store::Trial& trial : study_.trials(last_trial_)) {
+    last_trial_ = trial.id;
+    if (trial.setting != plan_.setting || trial.outcome != Outcome::Right || trial.samples.empty()) continue;
+    const double seconds = quantile(trial.samples, 0.5);
+    if (seconds >= yardstick_.roofline_seconds || (record_ && seconds >= record_->seconds)) continue;
+    store::Variant variant = study_.variant(trial.variant);
+    if (why_no_schedule(variant) || uses_tensor_cores(variant)) continue;
+    record_ = {std::move(variant.schedule), seconds};
+    is_new = true;
+  }
+  return is_new;
+}
+
 /// Trials go on without them if this fails, and will say what is wrong if it is their trouble too.
 void Timekeeper::measure_peaks_and_work() {
   yardstick_time_ = tune::now();
   is_peer_due_ = !plan_.is_simulated;
   try {
+    const Record record = record_.value_or(Record{});
+    const Errand errand{Errand::Kind::Yardstick, plan_.problem, record.schedule, yardstick_.figures(),
+                        record.seconds};
     const std::optional<std::string> answer =
-        run_errand(plan_.program, {.problem = plan_.problem, .yardstick = yardstick_.figures()}, kBuildLimit,
-                   [&] { return is_closing(); });
+        run_errand(plan_.program, errand, kBuildLimit, [&] { return is_closing(); });
     if (!answer) return;
     const std::string peer = yardstick_.peer;
     yardstick_ = Yardstick::from(parse_figures(*answer));
@@ -218,12 +238,6 @@ void Timekeeper::record(tune::Result result) {
   });
   queue_.finish(result.ticket);
   last_trial_time_ = tune::now();
-  // What beats the roofline may have found the machine less busy than the peaks did.
-  if (!result.samples.empty() &&
-      quantile(result.samples, 0.5) < std::min(yardstick_.roofline_seconds, best_seconds_)) {
-    best_seconds_ = quantile(result.samples, 0.5);
-    yardstick_time_ = -INFINITY;
-  }
   set_trouble("");
 }
 

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <atomic>
-#include <cmath>
 #include <future>
 #include <thread>
 
@@ -45,6 +44,11 @@ class Timekeeper {
 
  private:
   using Task = std::packaged_task<void(store::Study&)>;
+  /// The fastest of the variants that beat the roofline.
+  struct Record {
+    std::string schedule;
+    double seconds = 0;
+  };
 
   void work();
   void take_turn();
@@ -52,6 +56,7 @@ class Timekeeper {
   [[nodiscard]] bool is_wanted_elsewhere() const;
   void set_trouble(std::string trouble);
 
+  bool has_new_record();
   void measure_peaks_and_work();
   void measure_peer();
   void time_some();
@@ -78,7 +83,8 @@ class Timekeeper {
   bool is_peer_due_ = true;
   double yardstick_time_ = 0;
   double last_trial_time_ = 0;
-  double best_seconds_ = INFINITY;  // of those that beat the roofline
+  store::Id last_trial_ = 0;  // that `has_new_record` has seen
+  std::optional<Record> record_;
   std::optional<double> held_up_since_;
 
   std::once_flag joined_;

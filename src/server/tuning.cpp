@@ -49,14 +49,18 @@ void Tuning::note_progress(const tune::Progress& progress, store::Study& study) 
   const std::lock_guard lock(mutex_);
   for (const store::Trial& trial : trials) {
     last_trial_ = trial.id;
-    if (trial.run == run_ && trial.outcome == store::Outcome::Right && !trial.is_final &&
-        !trial.samples.empty())
+    if (trial.run != run_ || trial.is_final) continue;
+    tried_.insert(trial.variant);
+    // A leader is timed a second time, and as in the tree the last trial counts.
+    std::erase_if(state_.points,
+                  [&](const TuningState::Point& point) { return point.variant == trial.variant; });
+    if (trial.outcome == store::Outcome::Right && !trial.samples.empty())
       state_.points.push_back({progress.seconds, trial.variant, quantile(trial.samples, 0.5)});
   }
   state_.stage = kStages.at(static_cast<size_t>(progress.stage));
   // Each change has the page redraw, on the processor that is being timed.
   state_.seconds = std::ceil(progress.seconds);
-  state_.trials = progress.trials();
+  state_.trials = static_cast<int>(tried_.size());
   state_.model_calls = progress.model_calls;
   state_.best = progress.best;
   state_.speedup = progress.speedup;

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 
 #include "tune/tuner.h"
 
@@ -56,6 +57,7 @@ class Tuning {
   std::atomic<bool> is_over_ = false;
   store::Id last_trial_ = 0;
   store::Id run_ = 0;
+  std::set<store::Id> tried_;
   mutable std::mutex mutex_;
   TuningState state_;
 };

@@ -149,6 +149,7 @@ def take_advice(ui, skips_recipe):
             return view
         assert offers[0]["choices"][0]["advice"]
         view = ui.add(view["id"], offers[0]["choices"][0]["steps"])
+        assert not (skips_recipe and view["problem"])
     raise AssertionError("the advice has no end")
 
 
@@ -159,12 +160,12 @@ def take_advice(ui, skips_recipe):
         ("sim:sm_80", ["@grid", "@thread", "@unroll", "@register", "@shared @ring(2)"]),
     ],
 )
-def test_the_first_offer_each_time_leads_to_a_tiled_product(tw, target, marks):
-    problem = f"matmul.tw -D m=1000 -D n=1024 -D l=1024 --threads 2 --target {target}"
+@pytest.mark.parametrize("kernel", ["matmul.tw", "dense_layer.tw"])
+def test_the_first_offer_each_time_leads_to_a_tiled_product(tw, kernel, target, marks):
+    problem = f"{kernel} -D m=1000 -D n=1024 -D l=1024 --threads 2 --target {target}"
     with Workbench(tw, f"{problem} --study k.study") as ui:
         view = take_advice(ui, skips_recipe=True)
         assert [mark for mark in marks if mark not in view["tree"]["text"]] == []
-        assert view["problem"] == ""
         assert take_advice(ui, skips_recipe=False)["source"]["text"] == tw(f"emit {problem}").stdout
 
 

@@ -140,6 +140,18 @@ def test_a_roofline_has_the_measured_peaks(tw):
         assert ceilings["flops"]["value"] > 0 and ceilings["flops"]["data_sheet"] == ""
 
 
+def test_a_variant_that_beats_the_peak_raises_it(tw):
+    with Workbench(tw, ON_CPU) as ui:
+        ui.result(1)
+        with contextlib.closing(sqlite3.connect(tw.directory / "k.study")) as study, study:
+            columns = "variant, setting, outcome, reason, code, rival_samples, final, rank"
+            study.execute(f"INSERT INTO trials ({columns}, samples) SELECT {columns}, '[1e-9]' FROM trials")
+        ui.until(lambda: ui.variants[1]["results"][0]["seconds"] == 1e-9)
+        eventually(lambda: query(tw, "SELECT 1 FROM statistics WHERE name = 'peak_flops' AND value > 1e13"))
+        ceilings = ui.get("variants/1/statistics")["roofline"]["ceilings"]
+        assert ceilings["flops"]["value"] == pytest.approx(2 * 24**3 / 1e-9)
+
+
 def test_the_tuner_grows_the_tree_until_it_is_stopped(tw):
     with Workbench(tw, ON_CPU) as ui:
         ui.post("tuner/start", start=1, budget=600, strategy="search")
@@ -153,6 +165,8 @@ def test_the_tuner_grows_the_tree_until_it_is_stopped(tw):
         assert (ui.bench["measuring"], ui.variants[waiting]["results"]) == ([], [])
         ui.post("tuner/stop")
         ui.until(lambda: ui.bench["tuner"]["stage"] == "stopped")
+        plotted = [point["variant"] for point in ui.bench["tuner"]["points"]]
+        assert len(plotted) == len(set(plotted)) <= ui.bench["tuner"]["trials"]
         assert ui.result(waiting)["outcome"] == "right"
 
 
