@@ -10,6 +10,10 @@
 
 namespace tw::server {
 
+/// A `storage` step that only pads counts as a kind of its own.
+constexpr const char* kPaddingKind = "pad";
+constexpr std::array<int64_t, 4> kUsualPaddings{1, 2, 4, 8};
+
 struct Advice {
   std::string kind;  // the name of the step that matters most in it
   Schedule steps;

@@ -14,7 +14,7 @@ constexpr size_t kMostCoachedStatements = 8;
 constexpr int64_t kLongestAdvisedUnrolling = 16;
 
 /// Legal steps of these kinds can still ask for more memory than there is, or for memory that others need.
-constexpr std::array kPlacingKinds{"stage", "storage", "ring"};
+constexpr std::array kPlacingKinds{"stage", "storage", "ring", kPaddingKind};
 
 bool is_worth_unrolling(const Loop* loop) {
   const Marks& marks = loop->marks;

@@ -25,6 +25,7 @@ class Coach {
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const Nest& loops() const { return site_.loops; }
   [[nodiscard]] const Statement& statement() const { return *site_.statement; }
+  [[nodiscard]] std::vector<Expr> cells() const { return cells_of(site_); }
 
   [[nodiscard]] int64_t extent(const Loop* loop) const;
   [[nodiscard]] double volume(const Nest& loops) const;
@@ -65,5 +66,6 @@ class Coach {
 
 void advise_for_cpu(Coach& coach);
 void advise_for_gpu(Coach& coach);
+void advise_on_padding(Coach& coach);
 
 }  // namespace tw::server

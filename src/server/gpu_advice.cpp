@@ -123,6 +123,7 @@ void advise_for_gpu(Coach& coach) {
 
   const Nest blocks = coach.mapped_to(Mapping::Grid);
   const Nest threads = coach.mapped_to(Mapping::Thread);
+  if (!threads.empty()) advise_on_padding(coach);
   if (threads.empty() || coach.tile().empty()) return;
   const auto outside = std::ranges::find(loops, threads.front());
   coach.propose_unrolling({outside, loops.end()},

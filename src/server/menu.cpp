@@ -23,6 +23,11 @@ std::string unqualified(const std::string& word) {
   return word.substr(word.find('.') + 1);
 }
 
+std::string kind_of_step(const Step& step) {
+  const bool pads = step.words.front() == "storage" && step.words.back().starts_with("pad=");
+  return pads ? kPaddingKind : step.words.front();
+}
+
 std::vector<std::string> names_in_steps(const Schedule& steps) {
   std::vector<std::string> names;
   for (const Step& step : steps) {
@@ -47,6 +52,8 @@ std::vector<Advice> follow_recipe(const Schedule& recipe, size_t done) {
 /// The step less what the menu says already: its own name and the place that was clicked.
 std::string label_of(const Step& step, const std::string& place) {
   const std::string& kind = step.words.front();
+  if (kind_of_step(step) == kPaddingKind)
+    return "by " + step.words.back().substr(step.words.back().find('=') + 1);
   std::vector<std::string> all, rest;
   for (size_t i = 1; i < step.words.size(); ++i) {
     const std::string& word = step.words[i];
@@ -125,13 +132,35 @@ std::vector<Step> splits_of(const std::string& reference, std::optional<int64_t>
   return steps;
 }
 
+/// Whether it fetches an array that is at hand already.
+bool is_needless_fetch(const Step& step, const Program& program) {
+  const std::vector<std::string>& words = step.words;
+  if (words.size() < 2 || !program.temporaries.contains(words[1])) return false;
+  const Memory memory = program.temporaries.at(words[1]).memory;
+  if (words.front() == "prefetch") return memory == Memory::Shared || memory == Memory::Register;
+  return words.front() == "stage" && memory == Memory::Shared && words.back() == "shared";
+}
+
+std::vector<Step> paddings_of(const Program& program, const std::string& array) {
+  const auto found = program.temporaries.find(array);
+  if (found == program.temporaries.end() || found->second.memory != Memory::Shared ||
+      found->second.shape.size() < 2)
+    return {};
+  std::vector<Step> steps;
+  for (const int64_t padding : kUsualPaddings)
+    steps.push_back({.words = {"storage", array, "shared", fmt::format("pad={}", padding)}});
+  return steps;
+}
+
 std::vector<Step> steps_at(const Program& program, const Target& target, const Place& place) {
   const std::vector<Site> all = sites_in(program.body);
   const std::vector<Site> own = sites_at(program, place);
-  std::vector<Step> steps;
+  std::vector<Step> steps = paddings_of(program, place.name);
   std::set<std::string> split_loops;
   for (const tune::Offer& offer : tune::make_offers(program, target)) {
-    if (!is_about(offer, place, own) || !names_own_loops(offer.step, all, own)) continue;
+    if (!is_about(offer, place, own) || !names_own_loops(offer.step, all, own) ||
+        is_needless_fetch(offer.step, program))
+      continue;
     const std::vector<std::string>& words = offer.step.words;
     if (words.front() != "split") {
       steps.push_back(offer.step);
@@ -259,10 +288,10 @@ Menu make_menu(const std::vector<Advice>& recommended, const Program& program, c
   }
   std::vector<Choice> choices = judge_steps(program, target, place);
   std::ranges::stable_sort(choices, {}, [](const Choice& choice) {
-    return std::pair(choice.refusal.has_value(), words_for(choice.steps.front().words.front()).rank);
+    return std::pair(choice.refusal.has_value(), words_for(kind_of_step(choice.steps.front())).rank);
   });
   for (Choice& choice : choices) {
-    const std::string kind = choice.steps.front().words.front();
+    const std::string kind = kind_of_step(choice.steps.front());
     writer.add(kind, std::move(choice));
   }
   return std::move(writer).finish();

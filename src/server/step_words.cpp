@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "steps/schedule.h"
+#include "server/advice.h"
 
 namespace tw::server {
 namespace {
@@ -21,6 +21,8 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"parallel", "Run in parallel", ""},
     {"grid", "Spread over blocks", ""},
     {"bind", "Spread over a block's threads", ""},
+    {kPaddingKind, "Pad the rows",
+     "Leave unused elements after each row, so that a column lies in different banks."},
     {"stage", "Copy into faster memory", "It pays where they are used many times."},
     {"unroll", "Unroll", "That saves branches, and lets small arrays live in registers."},
     {"storage", "Move to another memory", ""},
@@ -69,7 +71,8 @@ StepWords words_for(const std::string& step) {
   }
   if (wording == kWordings.end()) return words;
   words.title = wording->title;
-  if (!wording->gain.empty()) words.explanation += " " + std::string(wording->gain);
+  if (!words.explanation.empty() && !wording->gain.empty()) words.explanation += ' ';
+  words.explanation += wording->gain;
   return words;
 }
 

@@ -169,6 +169,27 @@ def test_the_first_offer_each_time_leads_to_a_tiled_product(tw, kernel, target, 
         assert take_advice(ui, skips_recipe=False)["source"]["text"] == tw(f"emit {problem}").stdout
 
 
+@pytest.mark.parametrize(("element", "padding"), [("f32", 1), ("f16", 2)])
+def test_a_bank_conflict_is_mended_by_clicking(tw, element, padding):
+    def pattern_in(variant):
+        accesses = ui.get(f"variants/{variant}/accesses")["accesses"]
+        return next(one["summary"] for one in accesses if (one["kind"], one["name"]) == ("read", "tile"))
+
+    tw.write("transpose.tw", f"domain {{[i,j]: 0<=i,j<n}}\narg a, b: {element}\nb[j,i] = a[i,j]\n")
+    with Workbench(tw, "transpose.tw -D n=1024 --target sim:sm_80 --study k.study") as ui:
+        tiled = "split i 32; split j 32; reorder i0 j0 j1 i1; grid i0 j0; stage a at j0 as tile shared"
+        variant = ui.add(1, f"{tiled}; bind b.j1 b.i1")["id"]
+        assert pattern_in(variant).endswith("-way bank conflict")
+        found = choices(ui.get(f"variants/{variant}/offers", kind="read", name="tile", statement="b"))
+        assert {"by 1", "by 2", "by 4", "by 8"} <= {choice["label"] for choice in found.values()}
+        assert not [steps for steps in found if steps.startswith("prefetch") or steps.endswith(" shared")]
+        (advised,) = choices(ui.get(f"variants/{variant}/offers"))
+        assert advised == next(iter(found)) == f"storage tile shared pad={padding}"
+        padded = ui.add(variant, advised)["id"]
+        assert pattern_in(padded) == "No bank conflicts"
+        assert ui.get(f"variants/{padded}/offers")["offers"] == []
+
+
 def test_typed_steps_are_all_added_or_none(ui):
     failure = ui.post("variants/1/steps", status=422, steps="split i 4\n  parallel k")
     assert (failure["refusal"]["line"], failure["refusal"]["column"]) == (2, 3)
