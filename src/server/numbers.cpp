@@ -7,6 +7,7 @@
 
 #include "analysis/counts.h"
 #include "frontend/frontend.h"
+#include "server/machine.h"
 #include "session/made_up_scalars.h"
 #include "support/text.h"
 
@@ -78,7 +79,8 @@ void settle_numbers(tune::Problem& problem, const Signature& signature) {
   const double bytes = bytes_of_arrays(signature, problem.numbers);
   const double memory =
       static_cast<double>(::sysconf(_SC_PHYS_PAGES)) * static_cast<double>(::sysconf(_SC_PAGESIZE));
-  if (kCopiesInACheck * bytes > memory) {
+  // A target that is only simulated gets smaller sizes.
+  if (kCopiesInACheck * bytes > memory && !problem.target.empty() && !why_not_timed(target_of(problem))) {
     fail("at these sizes the arrays take {}. Checking needs {} times that, and this machine has {}",
          describe_bytes(bytes), kCopiesInACheck, describe_bytes(memory));
   }

@@ -18,7 +18,7 @@ Program parse_problem(const tune::Problem& problem);
 std::vector<std::string> needed_numbers(const Signature& signature);
 
 /// Makes up the float scalars that are missing. Throws an Error if another number is, if one is not the
-/// kernel's or breaks an assumption, or if the arrays would not fit this machine's memory.
+/// kernel's or breaks an assumption, or if this machine would run it and lacks the memory.
 void settle_numbers(tune::Problem& problem, const Signature& signature);
 
 /// Gives the missing sizes the largest power of two at which the naive kernel is still quick.

@@ -73,6 +73,7 @@ def test_mistakes_name_their_field_line_and_column(ui):
     assert "assum" in mistake_in(ui, domain="{[i]: 0<=i<n}\nassume n % 8 == 0")[3]
     huge = {"domain": "{[i,j]: 0<=i,j<n}", "instructions": "y[i,j] = x[i]", "sizes": "n=10000000"}
     assert "this machine has" in mistake_in(ui, **huge)[3]
+    assert ui.post("kernel/check", **FORM | huge | {"target": "sim:sm_80"})["mistakes"] == []
 
     assert ui.post("kernel", status=422, **FORM | {"sizes": ""})["mistakes"][0]["field"] == "sizes"
     assert ui.follow()["bench"]["form"]["name"] == "matmul"

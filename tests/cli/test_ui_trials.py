@@ -23,9 +23,9 @@ exec cc "$@"
 
 @pytest.fixture
 def endless(tw):
-    """Its naive loops take hours, and hoisting the sum makes them instant."""
+    """Its naive loops take minutes, and hoisting the sum makes them instant."""
     tw.write("slow.tw", "domain {[i,k]: 0<=i,k<n}\ny[i] = x[i] / sum(k, abs(x[k]) + 1)\n")
-    return "slow.tw -D n=1000000 --target cpu:portable --threads 1 --study k.study"
+    return "slow.tw -D n=400000 --target cpu:portable --threads 1 --study k.study"
 
 
 def command_of(process):
