@@ -58,7 +58,8 @@ def workbench(program: str, *arguments: str | Path) -> Iterator[Client]:
 
 def walk_recipe(client: Client) -> tuple[list[float], list[float]]:
     """The times of the steps, and of the offers."""
-    step_times, offer_times = [], []
+    step_times: list[float] = []
+    offer_times: list[float] = []
     view = client.ask("variants/1")[0]
     while True:
         offers = client.ask(f"variants/{view['id']}/offers")[0]["offers"]
@@ -93,13 +94,14 @@ def grow(study: Path) -> None:
         )
 
 
-def time_large_tree(program: str, study: Path) -> float:
-    """From starting the program to having the whole tree."""
+def time_large_tree(program: str, study: Path) -> tuple[float, float]:
+    """From starting the program to having the whole tree, and then from a step to its source."""
     grow(study)
     start = time.perf_counter()
     with workbench(program, study) as client:
         assert len(client.ask("changes")[0]["variants"]) == LARGE_TREE
-        return time.perf_counter() - start
+        opening = time.perf_counter() - start
+        return opening, client.ask("variants/1/steps", {"steps": "split i 3"})[1]
 
 
 def median_and_worst(times: Sequence[float]) -> str:
@@ -124,11 +126,20 @@ def main() -> None:
                 with workbench(arguments.program, kernel, "--target", target, "--study", study) as client:
                     steps, offers = walk_recipe(client)
                 tree = time_large_tree(arguments.program, study)
-            figures = [median_and_worst(steps), median_and_worst(offers), f"{1000 * tree:.0f}"]
+            figures = [median_and_worst(steps), median_and_worst(offers), *(f"{1000 * s:.0f}" for s in tree)]
             rows.append([example, target, str(len(steps)), *figures])
     print("Milliseconds; where there are two, the median and the worst.\n")
     print_table(
-        ["example", "target", "steps", "step to source", "click to offers", "opening 2,000 variants"], rows
+        [
+            "example",
+            "target",
+            "steps",
+            "step to source",
+            "click to offers",
+            "opening 2,000 variants",
+            "a step among them",
+        ],
+        rows,
     )
 
 
