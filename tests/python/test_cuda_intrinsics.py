@@ -128,6 +128,40 @@ def test_a_lock_orders_what_it_guards():
     assert total[0] == sum(range(0, 256, 32))
 
 
+def test_the_last_block_may_read_what_the_others_fenced():
+    @cuda.jit
+    def kernel(parts, finished, total):
+        is_last = cuda.shared.array(1, np.bool_)
+        if cuda.threadIdx.x == 0:
+            parts[cuda.blockIdx.x] = 10**cuda.blockIdx.x
+            cuda.threadfence()
+            is_last[0] = cuda.atomic.inc(finished, 0, cuda.gridDim.x) == cuda.gridDim.x - 1
+        cuda.syncthreads()
+        if is_last[0] and cuda.threadIdx.x < len(parts):
+            cuda.atomic.add(total, 0, parts[cuda.threadIdx.x])
+
+    launch(kernel, (4, 32), np.zeros(4), np.zeros(1, np.uint32), total := np.zeros(1))
+    assert total[0] == 1111
+
+
+def test_a_bitonic_sort():
+    @cuda.jit
+    def kernel(a):
+        kept, own = cuda.shared.array(64, int32), cuda.threadIdx.x
+        kept[own] = a[own]
+        for stage in range(1, 7):
+            for level in range(stage - 1, -1, -1):
+                cuda.syncthreads()
+                other = own ^ 1 << level
+                if other > own and (own & 1 << stage == 0) == (kept[own] > kept[other]):
+                    kept[own], kept[other] = kept[other], kept[own]
+        cuda.syncthreads()
+        a[own] = kept[own]
+
+    launch(kernel, (1, 64), a := np.random.default_rng(0).permutation(64).astype(np.int32))
+    assert a.tolist() == list(range(64))
+
+
 def test_a_thread_may_spin_until_a_later_one_has_run():
     @cuda.jit
     def kernel(flag, out):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import inspect
+from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -186,9 +188,7 @@ class Expressions:
             if name in code.co_freevars:
                 content = (function.__closure__ or ())[code.co_freevars.index(name)].cell_contents
             else:
-                content = (function.__globals__ if name in function.__globals__ else function.__builtins__)[
-                    name
-                ]
+                content = ChainMap(function.__globals__, vars(builtins))[name]
         except (KeyError, ValueError):
             raise Refusal(f"`{name}` is not defined") from None
         return capture(self.builder, content, name)
