@@ -22,6 +22,23 @@ struct Span {
   Expr end;
 };
 
+// The iterations of `loop` in which 0 <= slack.
+Span nonnegative_span(const Expr& slack, const std::string& loop) {
+  const LinearForm form = linear_form(simplify(slack));
+  if (!mentions(form.expr(), loop)) return {};
+  const auto& [atom, step] =
+      *std::ranges::find_if(form.terms, [&](const auto& term) { return mentions(term.first, loop); });
+  const Expr rest = simplify(form.expr() - atom * step);
+  if (mentions(rest, loop)) return {};
+  const Span span = step < 0 ? Span{.end = simplify(floor_div(rest, -step) + 1)}
+                             : Span{.begin = simplify(ceil_div(integer(0) - rest, step))};
+  if (atom->op == Op::Var) return span;
+  // A mask of blocks bounds a quotient, and that bounds its dividend.
+  const int64_t divisor = atom->op == Op::FloorDiv ? as_integer(atom[1]).value_or(0) : 0;
+  if (divisor <= 0) return {};
+  return nonnegative_span(span.end ? span.end * divisor - 1 - atom[0] : atom[0] - span.begin * divisor, loop);
+}
+
 // The iterations of `loop` outside which `condition` fails for all of `inner`.
 Span span_of(const Expr& condition, const std::string& loop, const Nest& inner) {
   if (condition->op == Op::And || condition->op == Op::Or) {
@@ -37,11 +54,7 @@ Span span_of(const Expr& condition, const std::string& loop, const Nest& inner) 
   }
   const auto slack = slack_of(condition);
   const Expr best = slack ? upper_bound(slack->expr(), inner) : Expr();
-  const int64_t step = best && !linear_form(best).hides(loop) ? linear_form(best).coefficient(loop) : 0;
-  if (step == 0) return {};
-  const Expr rest = best - var(loop) * step;
-  if (step < 0) return {.end = simplify(floor_div(rest, -step) + 1)};
-  return {.begin = simplify(ceil_div(integer(0) - rest, step))};
+  return best ? nonnegative_span(best, loop) : Span();
 }
 
 // A condition free of `inner` under which `condition` holds for all of them.

@@ -91,6 +91,8 @@ o[x,y,e] = sum(z, w[x,y,z]*v[x,z,e]))"},
     {"lengths_in_domain", kLengthInDomain},
     {"additive_mask", with_score("DOT + (-inf if j > i else 0)")},
     {"prefix_or_window", with_score("DOT if j < 2 or abs(i - j) < 5 else -inf")},
+    {"diagonal_blocks", with_score("DOT if i // 5 == j // 5 else -inf")},
+    {"causal_blocks", with_score("DOT if (j + 3) // 7 <= 2*(i // 9) + 1 else -inf")},
     {"masks_in_the_sums", kDomain + kScore + R"(
 <> top[b,i] = max(j, s[b,i,j] if j <= i else -inf)
 <> p[b,i,j] = exp(s[b,i,j] - top[b,i]) if j <= i else 0
