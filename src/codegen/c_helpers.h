@@ -30,6 +30,8 @@ constexpr int kWholeRegister = 0;
 
 constexpr Types kSingle = types(Type::F32);
 constexpr Types kDouble = types(Type::F64);
+constexpr Types kBytes = types(Type::I8, Type::U8);
+constexpr Types kShorts = types(Type::I16, Type::U16);
 constexpr Types kWords = types(Type::I32, Type::U32, Type::I64, Type::U64);
 
 namespace signatures {
@@ -46,7 +48,7 @@ constexpr std::string_view kLoadPart = "$T $NAME(const $E* from, int64_t count)"
 constexpr std::string_view kStorePart = "void $NAME($E* to, $T value, int64_t count)";
 constexpr std::string_view kWiden = "$F $NAME($T a)";
 constexpr std::string_view kNarrow = "$T $NAME($F a)";
-constexpr std::string_view kTruncate = "$I $NAME($T a)";
+constexpr std::string_view kToI32 = "$I $NAME($T a)";
 
 }  // namespace signatures
 }  // namespace tw::codegen

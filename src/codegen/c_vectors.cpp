@@ -165,7 +165,13 @@ Code CPrinter::print_vector_cast(const Expr& expr) {
                     helper("fits_i32", from, lanes), helper("truncated", from, lanes), type_name(to, lanes));
     return invocation(lane_loop(expr, shortcut), {print(expr[0])});
   }
-  return invocation("__builtin_convertvector", {print(expr[0]), {type_name(to, lanes)}});
+  Code value = print(expr[0]);
+  // GCC widens short integers lane by lane.
+  if (bytes_of(from) <= 2 && bytes_of(to) >= 4) {
+    value = invocation(helper("to_i32", from, lanes), {value});
+    if (to == Type::I32) return value;
+  }
+  return invocation("__builtin_convertvector", {value, {type_name(to, lanes)}});
 }
 
 Code CPrinter::print_vector_load(const Expr& expr) {

@@ -87,6 +87,11 @@ return *(const $R_u*)(window + $LANES - (count < 0 ? 0 : count < $LANES ? count 
     {"stream", kAnyType, kStore, kStreamOnX86, "avx512f", 64, 64},
     {"any", kFloats, kAny, "return $MM_movemask_$S(($T)mask) != 0;", "avx2", 16, 32},
     {"any", kFloats, kAny, "return $MM_movepi$BITS_mask(($R)mask) != 0;", "avx512dq", 64, 64},
+    {"to_i32", kBytes, kToI32, "return ($I)_mm256_cvt$S_epi32(_mm_cvtsi64_si128((long long)a));", "avx2", 8,
+     8},
+    {"to_i32", kBytes, kToI32, "return ($I)_mm512_cvt$S_epi32((__m128i)a);", "avx512f", 16, 16},
+    {"to_i32", kShorts, kToI32, "return ($I)_mm256_cvt$S_epi32((__m128i)a);", "avx2", 16, 16},
+    {"to_i32", kShorts, kToI32, "return ($I)_mm512_cvt$S_epi32((__m256i)a);", "avx512f", 32, 32},
     {"to_f32", kHalf, kWiden, "return _mm256_cvtph_ps((__m128i)a);", "f16c", 16, 16},
     {"to_f32", kHalf, kWiden, "return _mm512_cvtph_ps((__m256i)a);", "avx512f", 32, 32},
     {"from_f32", kHalf, kNarrow, "return ($T)_mm256_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT);", "f16c", 16, 16},
@@ -138,11 +143,11 @@ constexpr Helper kRvvHelpers[] = {
     {"any", kFloats, kAny, "return __builtin_reduce_or(mask) != 0;", "rv64gcv", 1, 1 << 16},
 
     // qemu 7.2 crashes on vfcvt.rtz, which a cast becomes in a vector, and in any loop that clang vectorises.
-    {"truncated", kFloats, kTruncate,
+    {"truncated", kFloats, kToI32,
      R"(const $M whole = __riscv_vfcvt_x(@in(@signed_as(@floor(@abs(a)), a)), $LANES);
 return __builtin_convertvector(whole, $I);)",
      "rv64gcv", kWholeRegister, 128},
-    {"truncated", kFloats, kTruncate, R"($I whole = {0};
+    {"truncated", kFloats, kToI32, R"($I whole = {0};
 for (int lane = 0; lane < $LANES; ++lane) whole[lane] = (int32_t)@scalar.to_i64(a[lane]);
 return whole;)",
      "rv64gcv", 1, 1 << 16},

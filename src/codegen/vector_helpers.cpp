@@ -71,8 +71,9 @@ return @select(@abs(a) < large, @select(nearest > a, nearest - 1, nearest), a);)
 return @select(nearest > a, nearest - 1.0f, nearest);)"},
 
     // Only for numbers that an i32 holds.
-    {"truncated", kFloats, kTruncate, "return __builtin_convertvector(a, $I);"},
+    {"truncated", kFloats, kToI32, "return __builtin_convertvector(a, $I);"},
     {"fits_i32", kFloats, "bool $NAME($T a)", "return !@any(~(@abs(a) < ($E)0x1p31));"},
+    {"to_i32", kBytes | kShorts, kToI32, "return __builtin_convertvector(a, $I);"},
     {"to_f32", kBrain, kWiden, "return ($F)(__builtin_convertvector(a, $W) << 16);"},
     {"from_f32", kBrain, kNarrow, R"(const $W rounded = (($W)a + 0x7fff + (($W)a >> 16 & 1)) >> 16;
 return __builtin_convertvector(@u32.select(a != a, @u32.broadcast(0x7fc0), rounded), $T);)"},
