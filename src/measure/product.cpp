@@ -193,8 +193,9 @@ std::optional<Product> find_library_product(const Program& program) {
       *std::ranges::find(sites, found.statement, [](const Site& site) { return site.statement->id; });
   const Statement& statement = *home.statement;
   // Beside another reduction of as many loops, as in attention, one product is no fair measure.
+  const size_t loops = home.loops.size() - (found.depth.size() - 1);  // its depth counts as one
   const auto is_as_deep = [&](const Site& site) {
-    return site.statement->is_reduction() && site.loops.size() >= home.loops.size();
+    return site.statement->is_reduction() && site.loops.size() >= loops;
   };
   if (std::ranges::count_if(sites, is_as_deep) > 1) return std::nullopt;
 

@@ -35,6 +35,9 @@ TEST(Peer, IsAPlainProductWhereTheKernelDoesMore) {
 TEST(Peer, IsMissingWhereThereIsNoOneProduct) {
   EXPECT_FALSE(find_library_product(fixed_program(kMatmul + "\nd[i,j] = max(k, a[i,k] + b[k,j])", kSizes)));
   EXPECT_FALSE(find_library_product(fixed_program(kCube + "c[i,j] = min(k, a[i,k] + b[k,j])", kSizes)));
+  EXPECT_FALSE(find_library_product(fixed_program(
+      kBatchOfCubes + "<> t[i,k] = 2*x[i,k]\nc[i,j] = sum((p,k), a[p,i,k]*b[p,k,j]) + sum(k, t[i,k]*y[k,j])",
+      kSizes)));
   EXPECT_FALSE(find_library_product(fixed_program("arg a, b: i32\n" + kMatmul, kSizes)));
   EXPECT_FALSE(find_library_product(fixed_program(kMatmul, {{"m", 0}, {"n", 6}, {"l", 7}})));
 }
