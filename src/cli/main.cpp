@@ -1,4 +1,6 @@
 // The command line: its commands, and the exit status of each kind of failure.
+#include <csignal>
+
 #include "cli/job.h"
 #include "cli/kernel_flags.h"
 #include "support/text.h"
@@ -162,5 +164,6 @@ int report_failures(int argc, const char* const* argv) {
 }  // namespace tw::cli
 
 int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on files' sizes is reported as a full disk is
   return tw::cli::report_failures(argc, argv);
 }
