@@ -211,3 +211,11 @@ def test_opencl_takes_numpy_arrays(scale):
     on_device(x=np.arange(4, dtype=np.float32), alpha=3, y=y[::2])
     assert_array_equal(y, [0, -1, 3, -1, 6, -1, 9, -1])
     assert on_device(x=np.zeros(0, np.float32), alpha=3).shape == (0,)
+
+
+def test_the_example_in_the_readme(monkeypatch):
+    root = Path(__file__).resolve().parents[2]
+    monkeypatch.chdir(root)
+    names = {}
+    exec((root / "README.md").read_text().split("```python")[1].split("```")[0], names)
+    assert (names["c"] == 1024).all()
