@@ -68,6 +68,17 @@ std::map<std::string, std::vector<Access>> accesses_by_array(const std::vector<S
   return accesses;
 }
 
+// Accesses get one number if they are to the same cell, in the same iterations of the same loops.
+std::vector<size_t> number_alike(const std::vector<Access>& accesses) {
+  std::map<std::tuple<Nest, Expr, std::vector<Expr>>, size_t> known;
+  std::vector<size_t> numbers;
+  numbers.reserve(accesses.size());
+  for (const Access& access : accesses)
+    numbers.push_back(
+        known.try_emplace({access.site.loops, access.cell, access.domain}, known.size()).first->second);
+  return numbers;
+}
+
 std::string name_instance(const Site& site, const std::vector<std::string>& loops, const Example& example,
                           const std::string& suffix) {
   std::vector<std::string> values;
@@ -87,8 +98,13 @@ std::string_view verb_of(const Access& access) {
 
 // Between two iterations of `loop`, among the pairs of accesses that `matters` accepts.
 std::optional<Conflict> conflict_across(const Program& program, const Loop& loop, const Nest& outer,
-                                        const std::function<bool(const Access&, const Access&)>& matters) {
-  const std::vector<Site> sites = sites_in(loop.body, concat(outer, {&loop}));
+                                        const std::function<bool(const Access&, const Access&)>& matters,
+                                        const std::string& only_array = "") {
+  std::vector<Site> sites = sites_in(loop.body, concat(outer, {&loop}));
+  if (!only_array.empty())
+    std::erase_if(sites, [&](const Site& site) {
+      return site.statement->array != only_array && !reads(site, only_array);
+    });
   const Question question{
       .equal_loops = outer.size(),
       .relation = [&](const Site&, const Site&) { return less(var(loop.name), second(loop.name)); },
@@ -196,13 +212,21 @@ std::optional<Conflict> find_conflict(const Program& program, const std::vector<
   };
   auto earlier = accesses_by_array(firsts, written);
   for (const auto& [array, later] : accesses_by_array(seconds, written)) {
-    for (const Access& a : earlier[array]) {
-      for (const Access& b : later) {
+    // A long body often makes one access again and again, and the solver is asked about it once.
+    std::set<std::tuple<size_t, size_t, Expr>> settled;
+    const std::vector<Access>& own = earlier[array];
+    const std::vector<size_t> first_kinds = number_alike(own);
+    const std::vector<size_t> second_kinds = number_alike(later);
+    for (size_t i = 0; i < first_kinds.size(); ++i) {
+      for (size_t j = 0; j < second_kinds.size(); ++j) {
+        const Access& a = own[i];
+        const Access& b = later[j];
         if (a.kind == Access::Kind::Read && b.kind == Access::Kind::Read) continue;
         if (question.updates_commute && are_commuting_updates(a, b)) continue;
         if (question.filter && !question.filter(a, b)) continue;
         const Expr related = question.relation ? question.relation(a.site, b.site) : boolean(true);
-        if (is_integer(related, 0)) continue;
+        if (is_integer(related, 0) || !settled.emplace(first_kinds[i], second_kinds[j], related).second)
+          continue;
         if (!changing) find_changing();
         std::vector<Expr> conditions = same_cell(a, b, question.equal_loops, *changing);
         append(conditions, concat(conjuncts(related), program.signature.assumptions));
@@ -215,9 +239,9 @@ std::optional<Conflict> find_conflict(const Program& program, const std::vector<
 
 std::optional<Conflict> carried_conflict(const Program& program, const Loop& loop, const Nest& outer,
                                          const std::string& array) {
-  return conflict_across(program, loop, outer, [&](const Access& a, const Access&) {
-    return array.empty() || a.cell->name == array;
-  });
+  return conflict_across(
+      program, loop, outer,
+      [&](const Access& a, const Access&) { return array.empty() || a.cell->name == array; }, array);
 }
 
 std::optional<Op> atomic_form(const Statement& statement) {

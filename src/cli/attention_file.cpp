@@ -1,14 +1,12 @@
 #include "cli/attention_file.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
-#include <cstring>
 #include <limits>
 #include <span>
+#include <utility>
 
 #include "measure/inputs.h"
 #include "support/error.h"
@@ -28,10 +26,6 @@ constexpr float kLargestValue = 3;
 
 Huge exact_bytes_of(const AttentionSizes& sizes) {
   return kHeaderBytes + Huge{3} * kElementBytes * sizes.batches * sizes.length * sizes.features;
-}
-
-[[noreturn]] void fail_to_read(const std::filesystem::path& path) {
-  fail("cannot read {}: {}", path.string(), std::strerror(errno));
 }
 
 }  // namespace
@@ -75,21 +69,18 @@ void write_attention_input(OutputFile& file, const AttentionSizes& sizes) {
   }
 }
 
-AttentionInput::AttentionInput(std::filesystem::path path)
-    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rbe"), std::fclose) {
-  if (!file_) fail_to_read(path_);
+AttentionInput::AttentionInput(std::filesystem::path path) : file_(std::move(path)) {
   Header header{};
-  if (read(header.data(), kHeaderBytes) < kHeaderBytes) {
-    fail("{} should start with a header of {} bytes (B, N and d), but it has only {} bytes", path_.string(),
-         kHeaderBytes, position_);
+  if (file_.read(header.data(), sizeof header) < sizeof header) {
+    fail("{} should start with a header of {} bytes (B, N and d), but it has only {} bytes",
+         file_.path().string(), kHeaderBytes, file_.position());
   }
   sizes_ = {header[0], header[1], header[2]};
   if (std::ranges::min(header) < 0) {
-    fail("the header of {} says {}, but no size may be negative", path_.string(), to_string(sizes_));
+    fail("the header of {} says {}, but no size may be negative", file_.path().string(), to_string(sizes_));
   }
-  struct stat status {};
-  if (::fstat(::fileno(file_.get()), &status) == 0 && S_ISREG(status.st_mode)) {
-    if (status.st_size != exact_bytes_of(sizes_)) fail_with_size(status.st_size);
+  if (const std::optional<int64_t> size = file_.size()) {
+    if (*size != exact_bytes_of(sizes_)) fail_with_size(*size);
   } else {
     input_bytes_of(sizes_);
   }
@@ -100,25 +91,19 @@ int64_t AttentionInput::matrix_bytes() const {
 }
 
 void AttentionInput::read_matrix(void* destination) {
-  if (read(destination, matrix_bytes()) < matrix_bytes()) fail_with_size(position_);
+  if (std::cmp_less(file_.read(destination, matrix_bytes()), matrix_bytes()))
+    fail_with_size(file_.position());
 }
 
 void AttentionInput::finish() {
-  if (char next = 0; read(&next, 1) == 0) return;
+  if (char next = 0; file_.read(&next, 1) == 0) return;
   // A pipe may never end, so it is not read on.
-  fail("the header of {} says {}, so it should have {} bytes, but it has more", path_.string(),
+  fail("the header of {} says {}, so it should have {} bytes, but it has more", file_.path().string(),
        to_string(sizes_), exact_bytes_of(sizes_));
 }
 
-int64_t AttentionInput::read(void* destination, int64_t bytes) {
-  const auto count = static_cast<int64_t>(std::fread(destination, 1, bytes, file_.get()));
-  if (std::ferror(file_.get()) != 0) fail_to_read(path_);
-  position_ += count;
-  return count;
-}
-
 void AttentionInput::fail_with_size(int64_t actual) const {
-  fail("the header of {} says {}, so it should have {} bytes, but it has {}", path_.string(),
+  fail("the header of {} says {}, so it should have {} bytes, but it has {}", file_.path().string(),
        to_string(sizes_), exact_bytes_of(sizes_), actual);
 }
 

@@ -2,10 +2,8 @@
 // f32 and row-major. Everything is little-endian.
 #pragma once
 
-#include <cstdio>
-#include <memory>
-
 #include "support/files.h"
+#include "support/input_file.h"
 
 namespace tw::cli {
 
@@ -43,14 +41,10 @@ class AttentionInput {
   void finish();
 
  private:
-  /// Less than `bytes` only at the end.
-  int64_t read(void* destination, int64_t bytes);
   [[noreturn]] void fail_with_size(int64_t actual) const;
 
-  std::filesystem::path path_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  InputFile file_;
   AttentionSizes sizes_;
-  int64_t position_ = 0;
 };
 
 }  // namespace tw::cli

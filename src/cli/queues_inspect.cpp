@@ -99,9 +99,9 @@ void add_queues_plan(Command& parent) {
 
 }  // namespace
 
-void add_queues_inspect_commands(Command& parent) {
-  add_queues_inspect(parent);
-  add_queues_plan(parent);
+void add_queues_inspect_commands(Command& queues) {
+  add_queues_inspect(queues);
+  add_queues_plan(queues);
 }
 
 }  // namespace tw::cli

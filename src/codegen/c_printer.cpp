@@ -95,7 +95,7 @@ Lines CPrinter::print_loop(const For& loop) {
 }
 
 Lines CPrinter::shared_loop(const For& loop) {
-  const Uses later = std::exchange(uses_, {});
+  Uses later = std::exchange(uses_, {});
   const bool later_uses_workspace = std::exchange(uses_workspace_, false);
   declared_in_shared_loop_.clear();
   visit(loop.body, [&](const Instruction& instruction) {
@@ -114,7 +114,7 @@ Lines CPrinter::shared_loop(const For& loop) {
     parameters.push_back(capture.type + " " + capture.name);
     arguments.push_back(capture.argument);
   }
-  uses_.add(later);
+  uses_.add(std::move(later));
   uses_workspace_ = uses_workspace_ || later_uses_workspace;
 
   const std::string& name = shared_loop_names_.at(&loop);

@@ -25,17 +25,19 @@ bool Printer::Uses::has(const std::string& name) const {
   return variables.contains(name) || read.contains(name) || written.contains(name);
 }
 
-void Printer::Uses::add(const Uses& other) {
-  variables.insert(other.variables.begin(), other.variables.end());
-  read.insert(other.read.begin(), other.read.end());
-  written.insert(other.written.begin(), other.written.end());
+// In the time that this one's own names take, since `later` may be the whole rest of a long program.
+void Printer::Uses::add(Uses later) {
+  later.variables.merge(variables);
+  later.read.merge(read);
+  later.written.merge(written);
+  *this = std::move(later);
 }
 
 Lines Printer::print(const Block& block) {
-  const Uses later = std::exchange(uses_, {});
+  Uses later = std::exchange(uses_, {});
   std::vector<Lines> parts(block.size());
   for (size_t i = block.size(); i-- > 0;) parts[i] = print_instruction(block[i]);
-  uses_.add(later);
+  uses_.add(std::move(later));
   Lines lines;
   for (Lines& part : parts) append(lines, std::move(part));
   return lines;

@@ -24,7 +24,8 @@ constexpr const char* kKeywords = R"(
 constexpr const char* kVocabulary = R"(
   size_t int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t f16 bf16 float2 float4 double2
   threadIdx blockIdx blockDim gridDim warpSize INFINITY NAN NULL fabs fabsf fmin fminf fmax fmaxf
-  atomicAdd atomicMin atomicMax uint2 uint4 linux unix i386 errno stdin stdout stderr math_errhandling)";
+  atomicAdd atomicMin atomicMax uint2 uint4 linux unix i386 errno stdin stdout stderr math_errhandling
+  sched_priority)";
 
 // What only simt kernels mention, each also with an `f` after it.
 constexpr const char* kSimtVocabulary = R"(
@@ -84,7 +85,7 @@ bool is_vector_type(std::string_view name) {
 
 /// Whole families belong to the implementation or to our helpers, so a suffix would not help.
 bool has_reserved_prefix(std::string_view name) {
-  for (const std::string_view prefix : {"tw_", "omp_", "_mm", "__"}) {
+  for (const std::string_view prefix : {"tw_", "omp_", "_mm", "__", "CU_"}) {
     if (name.starts_with(prefix)) return true;
   }
   return (name.size() > 1 && name[0] == '_' && is_capital(name[1])) ||
@@ -119,8 +120,9 @@ bool has_prefix_of(Dialect dialect, std::string_view name) {
   };
   if (dialect != Dialect::OpenCl) return dialect == Dialect::Hip && names_function("hip");
   return names_function("cl") ||
-         std::ranges::any_of(std::array{"cl_", "CL_", "CLK_", "_cl_", "atom_", "atomic_", "as_", "convert_"},
-                             [&](const char* prefix) { return name.starts_with(prefix); });
+         std::ranges::any_of(
+             std::array{"cl_", "cles_", "CL_", "CLK_", "_cl_", "atom_", "atomic_", "as_", "convert_"},
+             [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
 std::string legal(std::string name, Dialect dialect) {
@@ -193,7 +195,7 @@ std::string Names::unused(std::string wanted) const {
 std::vector<std::string> Names::possible_macros() const {
   std::vector<std::string> names;
   for (const std::string& name : taken_) {
-    if (name.size() > 2 && is_capital(name[0]) && (is_capital(name[1]) || name[1] == '_'))
+    if (name.size() > 2 && is_capital(name[0]) && (is_capital(name[1]) || name[1] == '_' || name == "E2BIG"))
       names.push_back(name);
   }
   return names;

@@ -105,7 +105,7 @@ class Printer {
     std::set<std::string> written;
 
     [[nodiscard]] bool has(const std::string& name) const;
-    void add(const Uses& other);
+    void add(Uses later);
   };
 
   const Module& module_;

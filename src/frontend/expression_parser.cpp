@@ -295,11 +295,13 @@ Syntax parse_expression(Tokens& tokens, Warnings& warnings) {
   return ExpressionParser(tokens, warnings).parse();
 }
 
+bool is_constant_name(std::string_view name) {
+  return name == "inf" || name == "True" || name == "False";
+}
+
 Syntax parse_target(Tokens& tokens, Warnings& warnings) {
   const Word name = tokens.expect_name("a statement");
-  if (name.text == "inf" || name.text == "True" || name.text == "False") {
-    refuse(name.at, "`{}` is a constant and cannot be assigned", name.text);
-  }
+  if (is_constant_name(name.text)) refuse(name.at, "`{}` is a constant and cannot be assigned", name.text);
   return ExpressionParser(tokens, warnings).parse_variable(name);
 }
 

@@ -11,4 +11,6 @@ Syntax parse_expression(Tokens& tokens, Warnings& warnings);
 /// A name, with its subscripts if it has any.
 Syntax parse_target(Tokens& tokens, Warnings& warnings);
 
+bool is_constant_name(std::string_view name);
+
 }  // namespace tw::frontend

@@ -70,6 +70,8 @@ std::pair<Expr, Expr> find_loop_bounds(const Word& iname, const std::vector<Expr
     refuse(iname.at, "the domain gives `{}` no {} bound", iname.text,
            candidates.begins.empty() ? "lower" : "upper");
   }
+  if (std::max(candidates.begins.size(), candidates.ends.size()) > kMostBounds)
+    refuse(iname.at, "the domain gives `{}` more than {} lower or upper bounds", iname.text, kMostBounds);
   return {tightest(Op::Max, std::move(candidates.begins), facts),
           tightest(Op::Min, std::move(candidates.ends), facts)};
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "frontend/expression_parser.h"
 #include "support/algorithm.h"
 #include "support/text.h"
 
@@ -258,6 +259,13 @@ void warn_of_misspelling(const Kernel& kernel, Warnings& warnings) {
 
 void resolve_names(Kernel& kernel, Warnings& warnings) {
   Resolver(kernel).resolve();
+  for (const auto& [name, symbol] : kernel.symbols) {
+    // A declaration could give it, but every use in a statement would mean the constant.
+    if (is_constant_name(name))
+      refuse(symbol.at, "`{}` is a constant, so it cannot name {}", name, describe(symbol.role));
+  }
+  if (const std::vector<std::string> sizes = kernel.names_with(Role::Size); sizes.size() > kMostSizes)
+    refuse(kernel.symbols.at(sizes.back()).at, "the kernel has more than {} sizes", kMostSizes);
   warn_of_misspelling(kernel, warnings);
 }
 

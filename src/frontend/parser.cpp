@@ -77,9 +77,11 @@ class Parser {
       tokens_.take();
       kernel_.domains.push_back(parse_domain(tokens_));
     } else if (sees_keyword("assume")) {
-      tokens_.take();
+      const Position at = tokens_.take().at;
       Formulas assumption = parse_assumption(tokens_);
       append(kernel_.assumptions.exprs, std::move(assumption.exprs));
+      if (kernel_.assumptions.exprs.size() > kMostAssumptions)
+        refuse(at, "the kernel assumes more than {} conditions", kMostAssumptions);
       append(kernel_.assumptions.parameters, std::move(assumption.parameters));
     } else if (sees_keyword("arg")) {
       parse_arguments();

@@ -175,7 +175,8 @@ class Merger {
 void merge_threads(Context& context) {
   std::vector<std::string> merged;
   for (const Site& site : sites_in(context.program.body)) {
-    if (can_merge_threads(site) && !thread_loops(slice(site.loops, reduction_depth(site))).empty())
+    if (site.statement->is_reduction() && !thread_loops(slice(site.loops, reduction_depth(site))).empty() &&
+        can_merge_threads(site))
       merged.push_back(site.statement->id);
   }
   if (merged.empty()) return;

@@ -92,16 +92,19 @@ std::string architecture_of(const std::string& word) {
   return found == families.end() ? word : found->second;
 }
 
+/// What `text` starts with, and -1 if that is no number, or if `is_whole` and more follows.
+int number_in(std::string_view text, int base, bool is_whole) {
+  int value = -1;
+  const char* const end = std::from_chars(text.data(), text.data() + text.size(), value, base).ptr;
+  return is_whole && end != text.data() + text.size() ? -1 : value;
+}
+
 /// In "gfx90a" the last two digits are hexadecimal: the minor version and the stepping.
 std::optional<int> gfx_version_of(std::string_view word) {
   if (!word.starts_with("gfx") || word.size() < 6 || word.size() > 7) return std::nullopt;
-  const auto number = [](std::string_view digits, int base) {
-    int value = 0;
-    const char* const end = digits.data() + digits.size();
-    return std::from_chars(digits.data(), end, value, base).ptr == end ? value : -1;
-  };
-  const int major = number(word.substr(3, word.size() - 5), 10);
-  const int rest = number(word.substr(word.size() - 2), 16);
+
+  const int major = number_in(word.substr(3, word.size() - 5), 10, true);
+  const int rest = number_in(word.substr(word.size() - 2), 16, true);
   if (major < 0 || rest < 0) return std::nullopt;
   return major * 10000 + rest / 16 * 100 + rest % 16;
 }
@@ -164,8 +167,8 @@ std::optional<GpuModel> try_gpu_model(std::string_view name) {
     if (const std::optional<int> version = gfx_version_of(word)) {
       best = amd_model(*version, wants_partition ? std::optional(1) : std::nullopt);
       if (best && wants_partition && *version / 10000 == 9 && *version >= kGfx940) best->name += "-cpx";
-    } else if (word == "sm" && at + 1 < words.size() && std::atoi(words[at + 1].substr(0, 3).c_str()) > 0) {
-      const std::string architecture = fmt::format("sm_{}", std::atoi(words[at + 1].substr(0, 3).c_str()));
+    } else if (word == "sm" && at + 1 < words.size() && number_in(words[at + 1], 10, false) > 0) {
+      const std::string architecture = fmt::format("sm_{}", number_in(words[at + 1], 10, false));
       best = nvidia_product(architecture, architecture, 0);
     }
   }

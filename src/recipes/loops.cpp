@@ -140,7 +140,11 @@ Freedom LoopView::freedom() const {
 
 std::optional<Conflict> LoopView::obstacle() const {
   const std::vector<Site> inside = sites();
-  std::set<std::string> arrays;
+  // One question for all arrays settles most loops, however long their bodies.
+  constexpr size_t kLongBody = 16;
+  if (inside.size() > kLongBody && !carried_conflict(scheduler_.program(), loop(), outer()))
+    return std::nullopt;
+  std::set<std::string> arrays(loop().locals.begin(), loop().locals.end());
   for (const Site& site : inside) {
     const Statement& statement = *site.statement;
     const bool has_partial_results = contains(statement.reduced, loop().name) && may_regroup(statement);

@@ -84,7 +84,36 @@ void schedule_the_rest(Scheduler& scheduler, const std::vector<Path>& loops, con
   }
 }
 
+// A recipe takes some steps for each reduction, and each step proves the whole nest again.
+bool is_too_long_for_recipes(const Scheduler& scheduler, const Path& top) {
+  constexpr size_t kMostStatementsOfANest = 2000;
+  constexpr int64_t kMostReductionsOfANest = 128;
+  const std::vector<Site> sites = LoopView(scheduler, top).sites();
+  const auto is_reduction = [](const Site& site) { return site.statement->is_reduction(); };
+  return sites.size() > kMostStatementsOfANest ||
+         std::ranges::count_if(sites, is_reduction) > kMostReductionsOfANest;
+}
+
+void schedule_outer_loop(Scheduler& scheduler, const Path& top) {
+  const std::string loop = LoopView(scheduler, top).reference();
+  const bool is_parallel = scheduler.try_add("parallel {}", loop);
+  scheduler.note(fmt::format("{} and the rest of its nest: too long for the recipes; {}.", top.statement,
+                             is_parallel ? "threads over " + loop : "sequential"));
+}
+
 Plan follow_recipes(Scheduler scheduler) {
+  const std::vector<Path> nests = loops_in(scheduler.program().body, 0);
+  const auto is_too_long = [&](const Path& top) { return is_too_long_for_recipes(scheduler, top); };
+  if (std::ranges::any_of(nests, is_too_long)) {
+    for (const Path& top : nests) {
+      if (is_too_long(top)) {
+        schedule_outer_loop(scheduler, top);
+      } else {
+        schedule_the_rest(scheduler, {top}, {});
+      }
+    }
+    return std::move(scheduler).finish();
+  }
   collect_updates(scheduler);
   Contractions done;
   for (const std::string& id : schedule_softmaxes(scheduler)) done[id] = 0;

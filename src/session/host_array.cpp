@@ -111,25 +111,21 @@ HostArray converted(const std::string& name, const HostArray& array, Type type) 
 }
 
 HostArray read_npy(const std::filesystem::path& path) {
-  const std::string contents = read_file(path);
-  NpyFile file;
-  try {
-    file = parse_npy(contents);
-  } catch (const Error& error) {
-    fail("cannot read {}: {}", path.string(), error.what());
-  }
-  HostArray array(path.string(), type_of(file.header), file.header.shape);
-  unpack_npy(file, array.data());
+  InputFile file(path);
+  const NpyHeader header = read_npy_header(file);
+  HostArray array(path.string(), type_of(header), header.shape);
+  read_npy_elements(file, header, array.data());
   return array;
 }
 
 void write_npy(const std::filesystem::path& path, const HostArray& array) {
-  std::string contents = format_npy_header({.kind = numpy_kind(array.type()),
-                                            .item_bytes = bytes_of(array.type()),
-                                            .shape = array.shape(),
-                                            .big_endian = std::endian::native == std::endian::big});
-  contents.append(reinterpret_cast<const char*>(array.data()), array.bytes());
-  write_file(path, contents);
+  OutputFile file(path);
+  file.write(format_npy_header({.kind = numpy_kind(array.type()),
+                                .item_bytes = bytes_of(array.type()),
+                                .shape = array.shape(),
+                                .big_endian = std::endian::native == std::endian::big}));
+  file.write({reinterpret_cast<const char*>(array.data()), static_cast<size_t>(array.bytes())});
+  file.commit();
 }
 
 }  // namespace tw

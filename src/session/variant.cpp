@@ -9,7 +9,8 @@
 #include "session/winners.h"
 #include "steps/interface.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/input_file.h"
+#include "support/source_limit.h"
 #include "support/text.h"
 
 namespace tw {
@@ -66,7 +67,10 @@ std::string knobs_text(const Knobs& knobs) {
 }
 
 Source read_source(const std::filesystem::path& path) {
-  return {path.string(), read_file(path)};
+  // One byte more than a Source takes, so that an endless file is refused too.
+  std::string text(kLargestSourceBytes + 1, '\0');
+  text.resize(InputFile(path).read(text.data(), text.size()));
+  return {path.string(), text};
 }
 
 ScheduleChoice choose_schedule(const std::string& word) {

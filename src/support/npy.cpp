@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kMostAxes = 64;  // NumPy's own limit
+constexpr size_t kLongestHeader = 1 << 20;
 constexpr bool kHostIsBigEndian = std::endian::native == std::endian::big;
 
 /// Reads the Python dictionary of a header: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
@@ -131,70 +132,100 @@ size_t data_bytes(const NpyHeader& header) {
   return bytes;
 }
 
-std::string_view take(std::string_view& rest, size_t count) {
-  if (rest.size() < count) fail("the file is cut short inside its .npy header");
-  const std::string_view taken = rest.substr(0, count);
-  rest.remove_prefix(count);
-  return taken;
+/// Up to `bytes` of them.
+std::string next_bytes(InputFile& file, size_t bytes) {
+  std::string text(bytes, '\0');
+  text.resize(file.read(text.data(), bytes));
+  return text;
 }
 
-void copy_from_fortran_order(const NpyFile& file, std::byte* destination) {
-  const std::vector<int64_t>& shape = file.header.shape;
-  const size_t item_bytes = file.header.item_bytes;
+[[noreturn]] void refuse_npy(const InputFile& file, std::string_view reason) {
+  fail("cannot read {}: {}", file.path().string(), reason);
+}
+
+std::string next_header_bytes(InputFile& file, size_t bytes) {
+  std::string text = next_bytes(file, bytes);
+  if (text.size() < bytes) refuse_npy(file, "the file is cut short inside its .npy header");
+  return text;
+}
+
+std::string read_dictionary(InputFile& file) {
+  const std::string magic = next_bytes(file, kMagic.size());
+  if (magic.empty()) refuse_npy(file, "the file is empty");
+  if (magic.starts_with("PK"))
+    refuse_npy(file, "this is an .npz archive; save each array with numpy.save instead");
+  if (!kMagic.starts_with(magic)) refuse_npy(file, "this is not an .npy file");
+  const int version = static_cast<unsigned char>(next_header_bytes(file, 2)[0]);
+  if (version < 1 || version > 3)
+    refuse_npy(file, fmt::format(".npy format {} is not supported: only 1, 2 and 3 are", version));
+  size_t bytes = 0;
+  const std::string digits = next_header_bytes(file, version == 1 ? 2 : 4);
+  for (size_t i = 0; i < digits.size(); ++i)
+    bytes |= size_t{static_cast<unsigned char>(digits[i])} << (8 * i);
+  if (bytes > kLongestHeader) refuse_npy(file, "the .npy header is corrupt: it is longer than 1 MiB");
+  return next_header_bytes(file, bytes);
+}
+
+void require_data(const InputFile& file, const NpyHeader& header, size_t present) {
+  if (present >= data_bytes(header)) return;
+  refuse_npy(file, fmt::format("the file is cut short: its shape {} needs {} bytes of data, but it has {}",
+                               shape_as_tuple(header.shape), data_bytes(header), present));
+}
+
+/// Puts each element in its row-major place as it arrives. Returns the bytes that there were.
+size_t read_fortran_order(InputFile& file, const NpyHeader& header, std::byte* destination) {
+  constexpr size_t kBlockBytes = 1 << 20;
+  const std::vector<int64_t>& shape = header.shape;
+  const size_t item_bytes = header.item_bytes;
   std::vector<size_t> strides(shape.size(), item_bytes);
-  for (size_t axis = 1; axis < shape.size(); ++axis) strides[axis] = strides[axis - 1] * shape[axis - 1];
+  for (size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];
 
   std::vector<int64_t> position(shape.size(), 0);
-  size_t from = 0;
-  for (size_t to = 0; to < file.data.size(); to += item_bytes) {
-    std::memcpy(destination + to, &file.data[from], item_bytes);
-    for (size_t axis = shape.size(); axis-- > 0;) {
-      from += strides[axis];
-      if (++position[axis] < shape[axis]) break;
-      from -= strides[axis] * shape[axis];
-      position[axis] = 0;
+  size_t to = 0;
+  size_t done = 0;
+  while (true) {
+    const std::string block = next_bytes(file, std::min(kBlockBytes, data_bytes(header) - done));
+    if (block.empty()) return done;
+    done += block.size();
+    for (size_t from = 0; from + item_bytes <= block.size(); from += item_bytes) {
+      std::memcpy(destination + to, &block[from], item_bytes);
+      for (size_t axis = 0; axis < shape.size(); ++axis) {
+        to += strides[axis];
+        if (++position[axis] < shape[axis]) break;
+        to -= strides[axis] * shape[axis];
+        position[axis] = 0;
+      }
     }
   }
 }
 
 }  // namespace
 
-NpyFile parse_npy(std::string_view contents) {
-  if (contents.empty()) fail("the file is empty");
-  if (contents.starts_with("PK")) fail("this is an .npz archive; save each array with numpy.save instead");
-  if (!kMagic.starts_with(contents.substr(0, kMagic.size()))) fail("this is not an .npy file");
-  take(contents, kMagic.size());
-  const int version = static_cast<unsigned char>(take(contents, 2)[0]);
-  if (version < 1 || version > 3) fail(".npy format {} is not supported: only 1, 2 and 3 are", version);
-
-  size_t header_bytes = 0;
-  const std::string_view digits = take(contents, version == 1 ? 2 : 4);
-  for (size_t i = 0; i < digits.size(); ++i) {
-    header_bytes |= size_t{static_cast<unsigned char>(digits[i])} << (8 * i);
-  }
-  const NpyHeader header = HeaderParser(take(contents, header_bytes)).parse();
-  const size_t bytes = data_bytes(header);
-  if (contents.size() < bytes) {
-    fail("the file is cut short: its shape {} needs {} bytes of data, but it has {}",
-         shape_as_tuple(header.shape), bytes, contents.size());
+NpyHeader read_npy_header(InputFile& file) {
+  const std::string dictionary = read_dictionary(file);
+  NpyHeader header;
+  try {
+    header = HeaderParser(dictionary).parse();
+    data_bytes(header);
+  } catch (const Error& error) {
+    refuse_npy(file, error.what());
   }
   // More arrays may follow in the same file; numpy.load also reads only the first.
-  return {header, contents.substr(0, bytes)};
+  if (const std::optional<int64_t> size = file.size()) require_data(file, header, *size - file.position());
+  return header;
 }
 
-void unpack_npy(const NpyFile& file, std::byte* destination) {
-  if (file.data.empty()) return;
-  if (file.header.fortran_order) {
-    copy_from_fortran_order(file, destination);
-  } else {
-    std::memcpy(destination, file.data.data(), file.data.size());
-  }
-  std::byte* const end = destination + file.data.size();
-  if (file.header.big_endian != kHostIsBigEndian) {
-    const int step = file.header.item_bytes;
+void read_npy_elements(InputFile& file, const NpyHeader& header, std::byte* destination) {
+  const size_t bytes = data_bytes(header);
+  require_data(
+      file, header,
+      header.fortran_order ? read_fortran_order(file, header, destination) : file.read(destination, bytes));
+  std::byte* const end = destination + bytes;
+  if (header.big_endian != kHostIsBigEndian) {
+    const int step = header.item_bytes;
     for (std::byte* item = destination; item < end; item += step) std::reverse(item, item + step);
   }
-  if (file.header.kind == 'b') {
+  if (header.kind == 'b') {
     // NumPy takes any other byte than 0 for true, while generated code expects 1.
     std::replace_if(
         destination, end, [](std::byte item) { return item != std::byte{0}; }, std::byte{1});

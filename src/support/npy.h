@@ -4,8 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include "support/input_file.h"
 
 namespace tw {
 
@@ -17,17 +18,12 @@ struct NpyHeader {
   bool fortran_order = false;
 };
 
-/// A view into the contents of a file.
-struct NpyFile {
-  NpyHeader header;
-  std::string_view data;  // exactly as long as the header says
-};
+/// Throws an Error that names the file, if it is short, corrupt or not of plain numbers.
+NpyHeader read_npy_header(InputFile& file);
 
-/// Throws an Error, which does not name the file, if the contents are short, corrupt or not plain numbers.
-NpyFile parse_npy(std::string_view contents);
-
-/// Writes the elements row-major and in this machine's byte order.
-void unpack_npy(const NpyFile& file, std::byte* destination);
+/// Reads on after the header, with no second copy in memory. The elements come out row-major, and in this
+/// machine's byte order.
+void read_npy_elements(InputFile& file, const NpyHeader& header, std::byte* destination);
 
 /// What precedes the elements in a file.
 std::string format_npy_header(const NpyHeader& header);

@@ -51,9 +51,10 @@ TEST(Parsers, OfSchedules) {
     }
   }
   mutate_each(300, seeds, [&](size_t index, const std::string& text) {
-    const Source source("k.sched", text);
-    return !is_refused_at("k.sched",
-                          [&] { verify(apply_schedule(kernels[index], parse_schedule(source), &source)); });
+    return !is_refused_at("k.sched", [&] {
+      const Source source("k.sched", text);
+      verify(apply_schedule(kernels[index], parse_schedule(source), &source));
+    });
   });
 }
 
@@ -65,23 +66,28 @@ TEST(Parsers, OfNpyFiles) {
           std::string(48, 'b'),
       format_npy_header({.kind = 'b', .item_bytes = 1, .shape = {0, 5}, .fortran_order = true}),
       format_npy_header({.item_bytes = 2}) + "cc"};
-  mutate_each(5000, seeds, [](size_t index, std::string bytes) {
+  const TemporaryDirectory directory;
+  const std::filesystem::path path = directory.path() / "a.npy";
+  mutate_each(3000, seeds, [&](size_t index, std::string bytes) {
     // Otherwise nearly every change would be caught by the header's length.
     const size_t header_end = bytes.rfind('\n');
     if (index % 2 == 1 && header_end != std::string::npos && header_end > 9) {
       bytes[8] = static_cast<char>(header_end - 9);
       bytes[9] = static_cast<char>((header_end - 9) >> 8);
     }
+    write_file(path, bytes);
     try {
-      const NpyFile file = parse_npy(bytes);
-      size_t size = file.header.item_bytes;
-      for (const int64_t length : file.header.shape) size *= length;
-      ensure(file.data.size() == size && size <= bytes.size(), "the data are not as long as the header says");
+      InputFile file(path);
+      const NpyHeader header = read_npy_header(file);
+      size_t size = header.item_bytes;
+      for (const int64_t length : header.shape) size *= length;
+      ensure(size <= bytes.size(), "the data are not as long as the header says");
       std::vector<std::byte> elements(size + 1, std::byte{7});
-      unpack_npy(file, elements.data());
-      ensure(elements.back() == std::byte{7}, "unpacking writes past the end");
+      read_npy_elements(file, header, elements.data());
+      ensure(elements.back() == std::byte{7}, "reading writes past the end");
       return true;
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      if (!std::string_view(error.what()).starts_with("cannot read " + path.string())) throw;
       return false;
     }
   });

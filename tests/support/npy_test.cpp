@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "support/error.h"
+#include "support/files.h"
 
 namespace tw {
 namespace {
@@ -17,17 +18,37 @@ std::string file_with(const std::string& dictionary, const std::string& data, ch
   return "\x93NUMPY"s + version + '\0' + length + dictionary + data;
 }
 
+/// Reads `contents` from a pipe, whose length is not known beforehand, or else from a file.
+std::pair<NpyHeader, std::vector<std::byte>> read_all(const std::string& contents, bool is_pipe = false) {
+  const TemporaryDirectory directory;
+  std::filesystem::path path = directory.path() / "a.npy";
+  std::array<int, 2> ends{};
+  ensure(::pipe(ends.data()) == 0, "there is no pipe");
+  const Descriptor reading(ends[0]);
+  Descriptor writing(ends[1]);
+  if (is_pipe) path = fmt::format("/dev/fd/{}", writing.number());
+  write_file(path, contents);
+  writing.close();
+  InputFile file(is_pipe ? fmt::format("/dev/fd/{}", reading.number()) : path.string());
+  const NpyHeader header = read_npy_header(file);
+  size_t bytes = header.item_bytes;
+  for (const int64_t length : header.shape) bytes *= length;
+  std::vector<std::byte> elements(bytes);
+  read_npy_elements(file, header, elements.data());
+  return {header, elements};
+}
+
 template <typename Item>
 std::vector<Item> items_of(const std::string& contents) {
-  const NpyFile file = parse_npy(contents);
-  std::vector<Item> items(file.data.size() / sizeof(Item));
-  unpack_npy(file, reinterpret_cast<std::byte*>(items.data()));
+  const std::vector<std::byte> bytes = read_all(contents).second;
+  std::vector<Item> items(bytes.size() / sizeof(Item));
+  std::memcpy(items.data(), bytes.data(), bytes.size());
   return items;
 }
 
-void expect_refused(const std::string& contents, const std::string& reason) {
+void expect_refused(const std::string& contents, const std::string& reason, bool is_pipe = false) {
   try {
-    parse_npy(contents);
+    read_all(contents, is_pipe);
     ADD_FAILURE() << "accepted, but expected: " << reason;
   } catch (const Error& error) {
     EXPECT_NE(std::string(error.what()).find(reason), std::string::npos) << error.what();
@@ -57,15 +78,19 @@ TEST(Npy, ReadsTheHeadersThatItWrites) {
   for (const std::vector<int64_t>& shape : {std::vector<int64_t>{}, {1}, {0, 1LL << 62}}) {
     const std::string header = format_npy_header({.kind = 'f', .item_bytes = 8, .shape = shape});
     EXPECT_EQ(header.size() % 64, 0);
-    EXPECT_EQ(parse_npy(header + std::string(8, '\0')).header.shape, shape);
+    EXPECT_EQ(read_all(header + std::string(8, '\0')).first.shape, shape);
   }
 }
 
-TEST(Npy, RefusesAFileCutAnywhere) {
-  const std::string whole = format_npy_header({.shape = {2, 3}}) + std::string(24, '\0');
-  for (size_t length = 1; length < whole.size(); ++length)
-    expect_refused(whole.substr(0, length), "cut short");
-  expect_refused(whole.substr(0, whole.size() - 4), "(2, 3) needs 24 bytes of data, but it has 20");
+TEST(Npy, RefusesAFileOrPipeCutAnywhere) {
+  for (const bool is_pipe : {false, true}) {
+    const std::string whole =
+        format_npy_header({.shape = {2, 3}, .fortran_order = is_pipe}) + std::string(24, '\0');
+    for (size_t length = 1; length < whole.size(); ++length)
+      expect_refused(whole.substr(0, length), "cut short", is_pipe);
+    expect_refused(whole.substr(0, whole.size() - 4), "(2, 3) needs 24 bytes of data, but it has 20",
+                   is_pipe);
+  }
 }
 
 TEST(Npy, SaysWhatIsWrong) {
@@ -76,6 +101,7 @@ TEST(Npy, SaysWhatIsWrong) {
   expect_refused("1,2,3\n4,5,6\n", "not an .npy file");
   expect_refused("PK\3\4", ".npz archive");
   expect_refused(file_with("{}", "", 4), "format 4");
+  expect_refused("\x93NUMPY\2\0\xff\xff\xff\xff"s, "longer than 1 MiB");
   expect_refused(file_with("{'descr': '<f4'}", ""), "no 'fortran_order'");
   expect_refused(with("'<c8'", "(1,)"), "'<c8' is not supported");
   expect_refused(with("'|O'", "(1,)"), "'|O' is not supported");
