@@ -10,7 +10,7 @@ const onPath = ["chromium", "chromium-browser", "google-chrome"]
 export default defineConfig({
   projects: [
     { name: "tests", testDir: "tests" },
-    { name: "bench", testDir: "bench", testMatch: "*.ts", timeout: 600_000 },
+    { name: "bench", testDir: "bench", testMatch: "*.ts" },
   ],
   workers: 1,
   forbidOnly: true,

@@ -12,16 +12,17 @@ function report(name: string, samples: number[]): void {
 
 /** From the click's event until the frame that shows `selector` has been drawn. */
 async function timeClick(page: Page, target: Locator, selector: string): Promise<number> {
-  await target.hover();
+  await target.scrollIntoViewIfNeeded();
   const timing = await page.evaluateHandle((selector) => {
     let start = 0;
     addEventListener("click", ({ timeStamp }) => (start = timeStamp), { once: true, capture: true });
     const done = new Promise<number>((resolve) => {
-      const look = () => {
-        if (document.querySelector(selector)) setTimeout(() => resolve(performance.now() - start));
-        else requestAnimationFrame(look);
-      };
-      look();
+      const observer = new MutationObserver(() => {
+        if (!document.querySelector(selector)) return;
+        observer.disconnect();
+        requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
+      });
+      observer.observe(document.body, { subtree: true, childList: true, attributes: true });
     });
     return { done };
   }, selector);
@@ -40,23 +41,33 @@ for (const [example, settings] of Object.entries(examples)) {
       const numbers = sizes.split(" ").flatMap((size) => ["-D", size]);
       await ui.open(join(repository, "examples", `${example}.tw`), "--target", target, ...numbers);
       await expect(ui.source).toBeVisible();
-      const listing = page.locator(".source .listing");
-      const otherSource = async () =>
-        `.source .listing:not([data-variant="${(await listing.getAttribute("data-variant")) ?? ""}"])`;
+      const suggestions = page.getByLabel("Suggested steps");
+      const next = suggestions.getByRole("button", { name: /^Follow the recipe/ });
+      const loop = ui.loops.locator(".place.loop").first();
+      const choice = ui.steps
+        .locator(".offer:not([aria-label^=Follow]) .choice[aria-disabled=false]")
+        .first();
 
       // All the way along the recipe, with variants being checked and timed meanwhile.
-      const [menus, steps]: [number[], number[]] = [[], []];
-      const next = page.getByLabel("Suggested steps").getByRole("button", { name: /^Follow the recipe/ });
-      const isOver = page.getByLabel("Suggested steps").getByText("No step is advised");
+      const [menus, steps, parts]: [number[], number[], number[]] = [[], [], []];
       for (;;) {
-        await expect(next.or(isOver)).toBeVisible();
-        if (await isOver.isVisible()) break;
-        menus.push(await timeClick(page, ui.loops.locator(".place.loop").first(), ".step-menu .choice"));
-        await page.keyboard.press("Escape");
-        steps.push(await timeClick(page, next, await otherSource()));
+        await expect(suggestions).toHaveAttribute("aria-busy", "false");
+        const address = page.url();
+        const here = `[data-variant="${new URL(address).hash.slice(1)}"]`;
+        const elsewhere = `.loops .listing:not(${here})`; // the source comes in the same frame
+        const isLast = !(await next.isVisible());
+
+        menus.push(await timeClick(page, loop, ".step-menu .choice"));
+        steps.push(await timeClick(page, choice, elsewhere));
+        if (isLast) break;
+        await page.goto(address);
+        await expect(page.locator(`.loops .listing${here}`)).toBeVisible();
+        await expect(suggestions).toHaveAttribute("aria-busy", "false");
+        parts.push(await timeClick(page, next, elsewhere));
       }
       report("  a loop's menu", menus);
       report("  a step's source", steps);
+      report("  the source after a whole part of the recipe", parts);
     });
   }
 }

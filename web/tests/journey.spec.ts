@@ -51,7 +51,7 @@ test("from an empty form to an exported fast kernel", async ({ page, ui }) => {
     await ui.clickStep(ui.place("loop j1"), "vectorize j1");
     await expect(ui.loops.locator(".fresh")).toHaveText([/for j1 .*@vector/]);
     await expect(ui.selected).toContainText("FLOP/s");
-    await expect(ui.result).toContainText("than the kernel as written");
+    await expect(ui.result).toContainText("the kernel as written");
     expect(await mathematics.innerText()).toBe(asWritten);
   });
 

@@ -56,6 +56,7 @@ export function ListingView({ variant, listing }: { variant: Id; listing: Listin
     editor.dispatch({
       changes: { from: 0, to: doc.length, insert },
       selection: { anchor: top.from },
+      scrollIntoView: true, // so that only the lines there are drawn
       effects: [setPlaces(variant, listing.spans, isSource), markFresh.of(fresh)],
     });
     // By itself, or the position would be clipped to the length of the old text.

@@ -39,6 +39,8 @@ export function Popovers() {
     };
   }, []);
 
-  if (opened.value) return <StepMenu key={opened.value} spot={opened.value} />;
-  return spot && spot === restedOn && spot.place.kind !== "loop" ? <AccessCard spot={spot} /> : null;
+  const isLoop = spot?.place.kind === "loop";
+  const menuSpot = opened.value ?? (isLoop ? spot : null);
+  if (menuSpot) return <StepMenu key={menuSpot.place} spot={menuSpot} isOpen={opened.value !== null} />;
+  return spot && spot === restedOn ? <AccessCard spot={spot} /> : null;
 }

@@ -1,6 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Choice, Id, Offer, Place } from "../api";
-import { send } from "../client";
 import { Icon } from "../controls/Icon";
 import { moveFocus, Popover } from "../controls/Popover";
 import { Prose, Refused } from "../controls/Prose";
@@ -8,7 +7,7 @@ import { Loaded } from "../controls/States";
 import { oneLine } from "../format";
 import { applySteps } from "../state/edits";
 import { reportFailure } from "../state/notices";
-import { useRemote } from "../state/remote";
+import { useOffers } from "../state/remote";
 import { focusSoon } from "../state/workspace";
 import { opened, typedSteps, type Spot } from "./pointing";
 
@@ -113,12 +112,10 @@ function Offers({ offers, variant }: { offers: Offer[]; variant: Id }) {
   );
 }
 
-/** The steps that apply at a loop or an access. */
-export function StepMenu({ spot: { variant, place, anchor } }: { spot: Spot }) {
-  const query = { kind: place.kind, name: place.name, statement: place.statement };
-  const offers = useRemote(`offers ${variant} ${JSON.stringify(query)}`, (signal) =>
-    send("GET api/variants/:id/offers", { id: variant, query, signal }),
-  );
+/** The steps that apply at a loop or an access. They are asked for once the pointer is there, ahead of the click. */
+export function StepMenu({ spot: { variant, place, anchor }, isOpen }: { spot: Spot; isOpen: boolean }) {
+  const offers = useOffers(variant, place, isOpen ? 0 : 40);
+  if (!isOpen) return null;
   return (
     <Popover anchor={anchor} prefersSide onDismiss={close} class="step-menu" role="dialog" aria-label="Steps">
       <header>

@@ -69,7 +69,12 @@ async function fetchStatistics(ids: Id[], signal: AbortSignal): Promise<(Statist
 
 export function Figures({ compared, onRemove }: { compared: Variant[]; onRemove?: (id: Id) => void }) {
   const ids = compared.map(({ id }) => id);
-  const { value } = useRemote(`statistics of ${ids.join()}`, (signal) => fetchStatistics(ids, signal), 150);
+  const shares = compared.map((variant) => resultOf(variant)?.share_of_peak); // they change with the roofs
+  const { value } = useRemote(
+    `statistics of ${ids.join()} at ${shares.join()}`,
+    (signal) => fetchStatistics(ids, signal),
+    150,
+  );
   const columns = compared.map((variant, index) => {
     const statistics = value?.[index];
     return [...timingCells(variant), ...(typeof statistics === "object" ? statisticRows(statistics) : [])];

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { Bench, Variant } from "../api";
 import { send } from "../client";
 import { Loaded } from "../controls/States";
@@ -47,11 +47,15 @@ function Accesses({ variant }: { variant: Variant }) {
 function Counts({ variant }: { variant: Variant }) {
   const { id } = variant;
   const [showsAccesses, setShowsAccesses] = useState(false);
-  const statistics = useRemote(
-    `statistics ${id}`,
+  // A new share of the peak may mean that the roofs have moved. The old figures stay until that is known.
+  const asked = useRemote(
+    `statistics ${id} ${resultOf(variant)?.share_of_peak ?? ""}`,
     (signal) => send("GET api/variants/:id/statistics", { id, signal }),
     250,
   );
+  const last = useRef({ id, value: asked.value });
+  if (asked.value || last.current.id !== id) last.current = { id, value: asked.value };
+  const statistics = { ...asked, value: last.current.value };
   return (
     <Loaded remote={statistics} waiting="Counting operations and bytes…">
       {(figures) => (

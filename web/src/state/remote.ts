@@ -1,6 +1,6 @@
 // Fetching for components.
-import { useEffect, useState } from "preact/hooks";
-import type { Id } from "../api";
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { Id, Place } from "../api";
 import { failureOf, send } from "../client";
 import { epoch } from "./study";
 
@@ -31,7 +31,7 @@ export function useRemote<T>(name: string, load: (signal: AbortSignal) => Promis
   const [attempt, setAttempt] = useState(0);
   const known = outcome.key === key ? outcome : { value: answers.get(key) as T | undefined };
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (known.value !== undefined) {
       setOutcome({ key, value: known.value });
       return undefined;
@@ -41,12 +41,14 @@ export function useRemote<T>(name: string, load: (signal: AbortSignal) => Promis
       if (result.value !== undefined) keep(key, result.value);
       if (!request.signal.aborted) setOutcome({ key, ...result });
     };
-    const timer = setTimeout(() => {
+    const start = () => {
       load(request.signal).then(
         (value) => finish({ value }),
         (error: unknown) => finish({ error: failureOf(error).error }),
       );
-    }, delay);
+    };
+    const timer = delay ? setTimeout(start, delay) : undefined;
+    if (!delay) start();
     return () => {
       clearTimeout(timer);
       request.abort();
@@ -62,4 +64,10 @@ export function useRemote<T>(name: string, load: (signal: AbortSignal) => Promis
 
 export function useAccesses(id: Id) {
   return useRemote(`accesses ${id}`, (signal) => send("GET api/variants/:id/accesses", { id, signal }));
+}
+
+export function useOffers(id: Id, { kind, name, statement }: Place, delay: number) {
+  const query = { kind, name, statement };
+  const load = (signal: AbortSignal) => send("GET api/variants/:id/offers", { id, query, signal });
+  return useRemote(`offers ${id} ${JSON.stringify(query)}`, load, delay);
 }
