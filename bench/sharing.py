@@ -49,7 +49,7 @@ def print_scaling(program: str, report: Any) -> None:
     errors = predictions(program, report)
     errors_if_assumed = predictions(program, {**report, "context_switching": None})
     for workload, error, assumed in zip(report["workloads"], errors, errors_if_assumed, strict=True):
-        print(f"**{workload['name']}**: a kernel of {milliseconds(workload['kernel_seconds'])} ms.\n")
+        print(f"**{workload['name']}**: a kernel of {workload['kernel_seconds'] * 1e6:.0f} us.\n")
         print_table(
             [
                 "processes x streams",
@@ -143,7 +143,8 @@ def main() -> None:
         arguments.save.write_text(json.dumps(report))
     print(f"{report['device']}, {report['host_cores']} host cores.\n")
     print_scaling(arguments.program, report)
-    print_neighbours(report)
+    if report["neighbours"]:
+        print_neighbours(report)
     if arguments.mi300a:
         print_mi300a(arguments.program, arguments.mi300a)
 
