@@ -19,6 +19,7 @@ using store::Outcome;
 
 constexpr auto kErrandPoll = std::chrono::milliseconds(50);
 constexpr int kSignalledStatus = 128;
+constexpr int kBackgroundNiceness = 10;
 
 void write_question(const std::filesystem::path& directory, const Errand& errand) {
   write_file(directory / "kind", std::to_string(static_cast<int>(errand.kind)));
@@ -78,6 +79,9 @@ void serve_errand(const std::filesystem::path& directory) {
   ::setenv("TMPDIR", directory.c_str(), 1);
   const rlimit no_core_files{};
   ::setrlimit(RLIMIT_CORE, &no_core_files);
+  // What times nothing gives way to clicks and to the browser. Threads started later inherit this.
+  if (errand.kind != Errand::Kind::Yardstick && errand.kind != Errand::Kind::Profile)
+    ::setpriority(PRIO_PROCESS, 0, ::getpriority(PRIO_PROCESS, 0) + kBackgroundNiceness);
   end_with_input();
   try {
     write_file(directory / "answer", carry_out(errand));

@@ -15,6 +15,8 @@ constexpr int64_t kMostInHand = 4;
 constexpr double kGraceSeconds = 0.5;
 constexpr double kAskedForLimit = 300;
 constexpr double kBuildLimit = 120;
+// It is about a second's work, but gives way to everything else.
+constexpr double kSimulationLimit = 120;
 constexpr double kPeerSeconds = 0.3;
 // The first yardstick is measured while a browser starts, so later spells of trials check it.
 constexpr double kYardstickLife = 30;
@@ -211,8 +213,9 @@ void Timekeeper::simulate_one() {
   };
   tune::Result result{.ticket = ticket.variant};
   try {
-    const std::optional<std::string> answer = run_errand(
-        plan_.program, {Errand::Kind::Simulation, plan_.problem, schedule}, limit_for(ticket), gives_up);
+    const std::optional<std::string> answer =
+        run_errand(plan_.program, {Errand::Kind::Simulation, plan_.problem, schedule},
+                   std::max(limit_for(ticket), kSimulationLimit), gives_up);
     if (!answer) return queue_.give_back();
     const size_t end = answer->find('\n');
     result.outcome = store::outcome_named(answer->substr(0, end));
