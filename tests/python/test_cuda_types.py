@@ -59,7 +59,7 @@ def test_promotion_shows_in_results():
         out[3] = small[0] + small[1]
         out[4] = uint8(small[0] + small[1])
         out[5] = big[0] * big[0]
-        out[6] = x[0] ** 3 + float(x[1]) * x[0]
+        out[6], out[13] = x[0] ** 3, float(x[1]) * x[0]
         wide, narrow = 0, x[0]
         for item in x:
             wide += item
@@ -73,7 +73,7 @@ def test_promotion_shows_in_results():
         out[12] = 10**-3 + (2**64 - 1) % 10
 
     x = np.array([0.1, 1e-9, 3.3], np.float32)
-    arguments = x, np.array([200, 100], np.uint8), np.array([2**31 - 1], np.int32), np.zeros(13)
+    arguments = x, np.array([200, 100], np.uint8), np.array([2**31 - 1], np.int32), np.zeros(14)
     check_against_compiled(kernel, *arguments, rtol=1e-15)
 
 

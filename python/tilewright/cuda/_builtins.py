@@ -153,10 +153,12 @@ def _round(builder: Builder, number: Value, ndigits: Value = NONE) -> Value:
         scale = builder.let(s.call("pow", s.constant(10, "f64"), s.cast(s.call("abs", digits), "f64")))
     is_coarse = s.compare("<", digits, s.ZERO)
     scaled = builder.let(s.select(is_coarse, s.binary("/", wide, scale), s.multiply(wide, scale)))
-    # A product may only have been rounded to a tie, which its error then decides.
+    # A product may only have been rounded to a tie, which its error then decides. Nothing is added to it,
+    # since a GPU would fuse the two.
     error = s.select(is_coarse, s.constant(0, "f64"), s.call("fma", wide, scale, s.negate(scaled)))
-    is_tie = s.compare("==", s.subtract(scaled, s.call("floor", scaled)), s.constant(0.5, "f64"))
-    nudged = s.add(scaled, s.call("copysign", s.constant(0.5, "f64"), error))
+    below, above = builder.named((s.call("floor", scaled), s.call("ceil", scaled)))
+    is_tie = s.compare("==", s.add(below, s.constant(0.5, "f64")), scaled)
+    nudged = s.select(s.compare("<", error, s.constant(0, "f64")), below, above)
     whole = builder.let(s.select(s.both(is_tie, arithmetic.truth(error)), nudged, s.call("rint", scaled)))
     rounded = s.select(is_coarse, s.multiply(whole, scale), s.binary("/", whole, scale))
     is_finite = s.compare("<", s.call("abs", scaled), s.constant(np.inf, "f64"))
