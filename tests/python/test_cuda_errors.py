@@ -1,8 +1,10 @@
 """Refusals name their line, and the simulator's faults their thread too."""
 
 import _thread
+import gc
 import runpy
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -305,6 +307,18 @@ def test_wrong_calls():
         cuda.grid(1)
     with pytest.raises(TypeError, match="has no option `nopython`"):
         cuda.jit(nopython=True)
+
+
+def test_a_launch_keeps_its_kernel_and_then_lets_it_go():
+    kernel = cuda.jit(clear.py_func)
+    launch, alive = kernel[1, 1], weakref.ref(kernel)
+    del kernel
+    a = cuda.to_device(np.ones(2))
+    launch(a)
+    launch(*[a[1:]], **{})
+    del launch
+    gc.collect()
+    assert (list(a), alive()) == ([0, 0], None)
 
 
 def test_a_function_with_no_source():

@@ -52,7 +52,8 @@ simt::Extents read_extents(nb::handle given, const char* name, const simt::Exten
 
 StreamHandle read_stream(nb::handle stream) {
   if (stream.is_none() || whole_number(stream) == 0) return nullptr;
-  std::optional<int64_t> handle = whole_number(nb::getattr(stream, "_stream_address", nb::none()));
+  static const nb::handle own_address = PyUnicode_InternFromString("_stream_address");
+  std::optional<int64_t> handle = whole_number(nb::getattr(stream, own_address, nb::none()));
   if (!handle && nb::hasattr(stream, "__cuda_stream__"))
     handle = whole_number(nb::object(stream.attr("__cuda_stream__")()[1]));
   if (!handle) fail_type("the stream is 0, comes from cuda.stream(), or has __cuda_stream__", stream);
@@ -135,8 +136,8 @@ bool read_operand(nb::handle argument, StreamHandle stream, Operand& operand) {
     const int64_t number = PyLong_AsLongLongAndOverflow(object, &overflow);
     return overflow == 0 && set_number(operand, Type::I64, {number});
   }
-  if (PyObject_TypeCheck(object, device_array_type)) {
-    const DeviceArray& array = nb::cast<const DeviceArray&>(argument);
+  if (PyObject_TypeCheck(object, device_array_type) && nb::inst_ready(argument)) {
+    const DeviceArray& array = *nb::inst_ptr<DeviceArray>(argument);
     operand.kind = array.kind;
     operand.bits = static_cast<int64_t>(array.address);
     operand.shape = array.shape.data();
