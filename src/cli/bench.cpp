@@ -33,8 +33,8 @@ std::string describe_variant(const Job& job, const BenchReport& report, const Va
   Peaks peaks = report.peaks.value_or(Peaks{});
   if (variant.model.on_tensor_cores) peaks.flops = 0;  // that peak is not theirs
   std::string speed = describe_time(*variant.timing) + (is_emulated(job.target) ? " (emulated)" : "");
-  if (report.operations.value > 0)
-    speed += ", " + describe_rate(report.operations, seconds, "FLOP/s", peaks.flops);
+  if (variant.operations.value > 0)
+    speed += ", " + describe_rate(variant.operations, seconds, "FLOP/s", peaks.flops);
   speed += ", " + describe_rate(report.bytes, seconds, "B/s", peaks.bytes_per_second);
   if (report.peer) {
     speed += fmt::format(", {:.2f}x {}", speed_ratio(*variant.timing, report.peer->timing),

@@ -63,12 +63,12 @@ Json variant_json(const Job& job, const BenchReport& report, const VariantResult
   }
   if (!variant.timing) return json;
   const double seconds = variant.timing->median();
-  json.update(describe_timing(*variant.timing, report.operations.value));
+  json.update(describe_timing(*variant.timing, variant.operations.value));
   json["bytes_per_second"] = report.bytes.value / seconds;
   if (report.peaks) {
     json["share_of_peak_flops"] = variant.model.on_tensor_cores
                                       ? Json()
-                                      : Json(report.operations.value / seconds / report.peaks->flops);
+                                      : Json(variant.operations.value / seconds / report.peaks->flops);
     json["share_of_peak_bandwidth"] = report.bytes.value / seconds / report.peaks->bytes_per_second;
   }
   json["ratio"] = report.peer ? Json(speed_ratio(*variant.timing, report.peer->timing)) : Json();

@@ -1,6 +1,7 @@
 #include "measure/bench.h"
 
 #include <atomic>
+#include <cmath>
 #include <future>
 #include <thread>
 
@@ -18,7 +19,15 @@ struct Built {
   ErrorModel model;
   std::unique_ptr<Executable> checked;
   bool is_tuned = false;
+  std::optional<double> trimmed_operations;
 };
+
+std::optional<double> operations_if_trimmed(const Plan& plan) {
+  if (std::ranges::none_of(plan.schedule, [](const Step& step) { return step.words.front() == "trim"; }))
+    return std::nullopt;
+  const std::optional<Count> operations = count_work(plan.program).operations;
+  return operations ? std::optional(operations->value) : std::nullopt;
+}
 
 /// Builds the variants in the background, one for each core at a time.
 class Builds {
@@ -32,7 +41,8 @@ class Builds {
                          known != request.read_already.end() ? known->second : choose_schedule(schedule));
         Built built{.executable = build(variant),
                     .model = error_model_of(variant.plan),
-                    .is_tuned = variant.is_tuned};
+                    .is_tuned = variant.is_tuned,
+                    .trimmed_operations = operations_if_trimmed(variant.plan)};
         if (!request.is_checked) return built;
         add_checks(variant, request.program);
         built.checked = build(variant);
@@ -87,6 +97,9 @@ class Bench {
         executables_[i] = std::move(built.executable);
         report_.variants[i].model = built.model;
         report_.variants[i].is_tuned = built.is_tuned;
+        const bool skips_work = built.trimmed_operations.value_or(INFINITY) < report_.operations.value;
+        report_.variants[i].operations =
+            skips_work ? Count{*built.trimmed_operations, false} : report_.operations;
         if (built.checked)
           judge(
               i, trial, [&] { built.checked->run(trial.arguments(), stopwatch_.stream()); },

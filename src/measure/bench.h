@@ -29,6 +29,8 @@ struct VariantResult {
   /// What its schedule does to the arithmetic, and so what it was held to.
   ErrorModel model;
   bool is_tuned = false;
+  /// The kernel's, less those of the tiles that its schedule skips.
+  Count operations;
 };
 
 struct BenchReport {

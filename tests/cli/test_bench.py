@@ -85,3 +85,10 @@ def test_the_speed_script_prints_tables(tw):
     assert all(
         part in text for part in ["| n = 24 | f32 |", "Geometric mean", "cached kernel", "Peer: OpenBLAS"]
     )
+
+
+def test_tiles_that_a_mask_skips_are_not_counted_as_speed(tw):
+    kernel = Path(__file__).resolve().parents[2] / "examples/applications/block_attention.tw"
+    report = tw.json(f"bench {kernel} -D B=1 -D H=1 -D N=2048 -D D=16 --target cpu --rounds 1")
+    result = report["results"][0]
+    assert 1 / 10 < result["flops"] * result["seconds"] / report["operations"]["count"] < 1 / 3

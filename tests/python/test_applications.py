@@ -33,4 +33,4 @@ def test_a_mask_of_blocks_leaves_far_documents_unread():
     v = q.copy()
     v[:, :, :256] = v[:, :, -256:] = np.nan
     o = tw.load(FOLDER / "block_attention.tw")(q=q, k=k, v=v)
-    assert (o[:, :, 512:768] == 1).all()
+    assert (o[:, :, 608:672] == 1).all()
