@@ -31,9 +31,13 @@ def test_bf16():
     assert_array_equal(double(x=x), 2 * x, strict=True)
 
 
-def test_a_written_array_is_not_copied_and_comes_back_anew(scale):
+def test_a_written_array_comes_back_anew_unless_jax_marks_it_read_only(scale):
     y = jnp.arange(3.0)
     assert y.tolist() == [0, 1, 2]
+    if "versioned" in repr(y.__dlpack__(max_version=(1, 0))):  # only those capsules have flags
+        with pytest.raises(tw.Error, match="`y` is read-only"):
+            scale(x=jnp.ones(3), y=y, alpha=5.0)
+        return
     result = scale(x=jnp.ones(3), y=y, alpha=5.0)
     assert result.tolist() == [5, 5, 5]
     assert result.unsafe_buffer_pointer() == y.unsafe_buffer_pointer()
