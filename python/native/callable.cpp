@@ -53,6 +53,12 @@ nb::handle example_in(const Operands& operands) {
   return operands.first != nullptr ? nb::handle(operands.first->array) : nb::handle(Py_None);
 }
 
+nb::object result_at(size_t place, const Operands& operands) {
+  const ArrayOperand& operand = operands.arrays[place];
+  if (operand.library->is_known()) return operand.array;
+  return operand.library->helper().attr("adopt")(operand.array, example_in(operands));
+}
+
 }  // namespace
 
 Callable::Callable(std::shared_ptr<const KernelText> text, Choices choices)
@@ -76,7 +82,26 @@ void Callable::build_ahead() {
   builds_.build_for({}, uses_cuda ? Device{0} : Device{}, {});
 }
 
-nb::object Callable::call(nb::handle keywords) {
+template <typename ResultAt>
+nb::object Callable::results(const ResultAt& result_at) const {
+  if (outputs_.size() == 1) return result_at(outputs_.front());
+  nb::list all;
+  for (const size_t i : outputs_) all.append(result_at(i));
+  return all;
+}
+
+nb::object Callable::call(const Keywords& keywords) {
+  if (!last_) return call_afresh(keywords);
+  std::unique_ptr<Repeat> last = std::move(last_);
+  nb::object written;
+  if (last->run(keywords))
+    written = results([&](size_t i) { return nb::borrow(last->array_at(i, keywords)); });
+  last_ = std::move(last);
+  if (written) return written;
+  return call_afresh(keywords);
+}
+
+nb::object Callable::call_afresh(const Keywords& keywords) {
   if (idle_.empty()) idle_.push_back(std::make_unique<Operands>(signature()));
   // After an error they are just destroyed.
   std::unique_ptr<Operands> operands = std::move(idle_.back());
@@ -84,13 +109,16 @@ nb::object Callable::call(nb::handle keywords) {
   std::ranges::fill(operands->sizes, std::nullopt);
   std::ranges::copy(default_scalars_, operands->scalars.begin());
   sort_arguments(keywords, signature(), *operands);
-  nb::object results = run(*operands);
+  const std::shared_ptr<Prepared> prepared = run(*operands);
+  if (!last_) last_ = std::make_unique<Repeat>();
+  last_->remember(keywords, *operands, prepared->signature(), prepared->binding, *prepared->build);
+  nb::object written = results([&](size_t i) { return result_at(i, *operands); });
   for (ArrayOperand& operand : operands->arrays) operand.clear();
   idle_.push_back(std::move(operands));
-  return results;
+  return written;
 }
 
-std::tuple<SizeValues, Types, Device> Callable::settle(nb::handle keywords) {
+std::tuple<SizeValues, Types, Device> Callable::settle(const Keywords& keywords) {
   Operands operands(signature());
   operands.scalars = default_scalars_;
   sort_arguments(keywords, signature(), operands);
@@ -110,12 +138,12 @@ std::tuple<SizeValues, Types, Device> Callable::settle(nb::handle keywords) {
   return {sizes, types, operands.device};
 }
 
-nb::object Callable::run(Operands& operands) {
+std::shared_ptr<Callable::Prepared> Callable::run(Operands& operands) {
   read_arrays(signature(), needs_cuda_, builds_.choices().target, operands);
   join_streams(operands);
   make_comparable(signature(), operands);
   find_pattern(signature(), operands);
-  const std::shared_ptr<Prepared> prepared = prepare(operands);
+  std::shared_ptr<Prepared> prepared = prepare(operands);
   // A library makes its copies in its own stream.
   if (complete_arrays(operands, *prepared)) join_streams(operands);
   fill_arguments(operands, *prepared);
@@ -126,7 +154,7 @@ nb::object Callable::run(Operands& operands) {
   for (const size_t i : outputs_) {
     if (operands.arrays[i].copy) copy_back(operands.arrays[i], operands.stream);
   }
-  return results_of(operands);
+  return prepared;
 }
 
 std::shared_ptr<Callable::Prepared> Callable::prepare(const Operands& operands) {
@@ -197,18 +225,6 @@ void Callable::fill_arguments(Operands& operands, Prepared& prepared) {
     operands.arguments.scalars[i] =
         convert_number(scalar.name, operands.scalars[i].value().value, scalar.type);
   }
-}
-
-nb::object Callable::results_of(const Operands& operands) const {
-  const auto result = [&](size_t i) -> nb::object {
-    const ArrayOperand& operand = operands.arrays[i];
-    if (operand.library->is_known()) return operand.array;
-    return operand.library->helper().attr("adopt")(operand.array, example_in(operands));
-  };
-  if (outputs_.size() == 1) return result(outputs_.front());
-  nb::list results;
-  for (const size_t i : outputs_) results.append(result(i));
-  return results;
 }
 
 }  // namespace tw::python

@@ -1,10 +1,10 @@
 // One call from Python: keyword arguments in, the written arrays out.
 //
-// Solving sizes and choosing a build depend only on a call's Pattern. Both are remembered, so that a repeated
-// call only reads its arrays and runs.
+// Solving sizes and choosing a build depend only on a call's Pattern. Both are remembered, so that a call
+// with a known one only reads its arrays and runs. One that is just like the last is quicker still: a Repeat.
 #pragma once
 
-#include "operands.h"
+#include "repeat.h"
 
 namespace tw::python {
 
@@ -18,13 +18,12 @@ class Callable {
   /// Builds for the default types, so that a refusal does not wait for the first call.
   void build_ahead();
 
-  /// `keywords` is a dict, or null. Gives the array that the kernel writes, or a list unless there is just
-  /// one.
-  nb::object call(nb::handle keywords);
+  /// Gives the array that the kernel writes, or a list unless there is just one.
+  nb::object call(const Keywords& keywords);
 
   /// What such a call would settle: the sizes that are not fixed yet, the types of the inputs that declare
   /// none, and the device. Nothing is built or run, and scalars and inputs may be missing.
-  std::tuple<SizeValues, Types, Device> settle(nb::handle keywords);
+  std::tuple<SizeValues, Types, Device> settle(const Keywords& keywords);
 
   [[nodiscard]] size_t output_count() const { return outputs_.size(); }
 
@@ -38,9 +37,11 @@ class Callable {
     [[nodiscard]] const Signature& signature() const { return typed->program.signature; }
   };
 
-  nb::object run(Operands& operands);
+  nb::object call_afresh(const Keywords& keywords);
+  std::shared_ptr<Prepared> run(Operands& operands);
   std::shared_ptr<Prepared> prepare(const Operands& operands);
-  [[nodiscard]] nb::object results_of(const Operands& operands) const;
+  template <typename ResultAt>
+  [[nodiscard]] nb::object results(const ResultAt& result_at) const;
   static bool complete_arrays(Operands& operands, const Prepared& prepared);
   static void fill_arguments(Operands& operands, Prepared& prepared);
 
@@ -52,6 +53,7 @@ class Callable {
   // Guarded by the GIL.
   std::map<Pattern, std::shared_ptr<Prepared>> recent_;
   std::vector<std::unique_ptr<Operands>> idle_;  // as many as there have been calls at once
+  std::unique_ptr<Repeat> last_;                 // null while it runs
 };
 
 }  // namespace tw::python

@@ -1,5 +1,5 @@
-// `Caller`, the base class of Python's kernels. A __call__ written in Python would pack and unpack the
-// keywords twice more, which costs as much as all the rest of a call.
+// `Caller`, the base class of Python's kernels. It takes calls by the vectorcall protocol, since packing
+// the keywords into a dict costs as much as all the rest of a repeated call.
 #pragma once
 
 #include <nanobind/nanobind.h>

@@ -1,5 +1,6 @@
 #include "library.h"
 
+#include <dlfcn.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
@@ -176,9 +177,36 @@ const ExchangeApi* exchange_api_of(nb::handle array_class) {
   return api->major_version == 1 && api->describe != nullptr ? api : nullptr;
 }
 
+/// What PyTorch's exchange API and `is_neg` call. By way of those, a tensor takes five times as long. The
+/// mangled names vouch for the parameters: each starts with an at::Tensor, which is one pointer.
+struct AtenFunctions {
+  bool (*is_negated)(const void* tensor);
+  void (*describe)(const void* tensor, nb::dlpack::dltensor* described);
+};
+
+const void* aten_tensor_in(nb::handle array) {
+  return array.ptr() + 1;
+}
+
+/// None unless this version exports both, and keeps the at::Tensor right after the object's head.
+std::optional<AtenFunctions> aten_functions_for(nb::handle array) {
+  void* const library = ::dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+  uintptr_t address = 0;
+  if (library == nullptr || !nb::try_cast(nb::getattr(array, "_cdata", nb::none()), address) ||
+      address != *static_cast<const uintptr_t*>(aten_tensor_in(array)))
+    return std::nullopt;
+  const AtenFunctions functions{
+      std::bit_cast<decltype(functions.is_negated)>(::dlsym(library, "_ZN2at6native6is_negERKNS_6TensorE")),
+      std::bit_cast<decltype(functions.describe)>(
+          ::dlsym(library, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensor"))};
+  return functions.is_negated != nullptr && functions.describe != nullptr ? std::optional(functions)
+                                                                          : std::nullopt;
+}
+
 class TorchLibrary final : public Library {
  public:
-  TorchLibrary(nb::object helper, const ExchangeApi& api) : Library(std::move(helper)), api_(api) {}
+  TorchLibrary(nb::object helper, const ExchangeApi& api, nb::handle example)
+      : Library(std::move(helper)), api_(api), aten_(aten_functions_for(example)) {}
 
   [[nodiscard]] std::optional<StreamHandle> current_stream(const Tensor& tensor) const override {
     void* stream = nullptr;
@@ -189,17 +217,27 @@ class TorchLibrary final : public Library {
 
  private:
   bool fill(nb::handle array, Tensor& tensor, StreamHandle /*consumer*/) const override {
-    static const nb::handle is_neg = interned("is_neg");
-    if (checked(PyObject_CallMethodNoArgs(array.ptr(), is_neg.ptr())).is(Py_True))
-      helper().attr("refuse_negated_view")();
     nb::dlpack::dltensor described;
-    if (api_.describe(array.ptr(), &described) != 0) throw nb::python_error();
+    if (!describe_directly(array, described)) {
+      if (array.attr("is_neg")().is(Py_True)) helper().attr("refuse_negated_view")();
+      if (api_.describe(array.ptr(), &described) != 0) throw nb::python_error();
+    }
     tensor.data = static_cast<std::byte*>(described.data) + described.byte_offset;
     tensor.device = device_of_dlpack(described.device.device_type, described.device.device_id);
     return fill_from_dlpack(tensor, described.dtype, described.ndim, described.shape, described.strides);
   }
 
+  /// Leaves every refusal to the public way.
+  bool describe_directly(nb::handle array, nb::dlpack::dltensor& described) const try {
+    if (!aten_ || aten_->is_negated(aten_tensor_in(array))) return false;
+    aten_->describe(aten_tensor_in(array), &described);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+
   const ExchangeApi& api_;
+  std::optional<AtenFunctions> aten_;
 };
 
 /// Its __dlpack__ takes several times as long, and its __cuda_array_interface__ longer still.
@@ -252,14 +290,15 @@ class CuPyLibrary final : public Library {
   bool tells_if_dense_;
 };
 
-std::unique_ptr<Library> make_library(nb::handle array_class) {
+std::unique_ptr<Library> make_library(nb::handle array) {
+  const nb::handle array_class = array.type();
   const nb::object helper = nb::module_::import_("tilewright._libraries").attr("library_for")(array_class);
   const auto name = nb::cast<std::string>(helper.attr("name"));
   if (name == "numpy") return std::make_unique<NumPyLibrary>(helper);
   if (name == "cupy") return std::make_unique<CuPyLibrary>(helper, array_class);
   if (name != "torch") return std::make_unique<UnknownLibrary>(helper);
   if (const ExchangeApi* api = exchange_api_of(array_class))
-    return std::make_unique<TorchLibrary>(helper, *api);
+    return std::make_unique<TorchLibrary>(helper, *api, array);
   return std::make_unique<Library>(helper);
 }
 
@@ -288,7 +327,7 @@ const Library& library_of(nb::handle array) {
       *new std::unordered_map<PyObject*, std::unique_ptr<Library>>;  // guarded by the GIL
   const nb::handle array_class = array.type();
   if (const auto found = libraries.find(array_class.ptr()); found != libraries.end()) return *found->second;
-  std::unique_ptr<Library> library = make_library(array_class);
+  std::unique_ptr<Library> library = make_library(array);
   // The class is kept, or another might get its address.
   return *libraries.try_emplace(array_class.inc_ref().ptr(), std::move(library)).first->second;
 }

@@ -1,7 +1,7 @@
 // Reads the arrays of one class, and finds their stream, in the quickest way that their library has.
 //
 //   NumPy     the fields of the object
-//   PyTorch   DLPack's C exchange API
+//   PyTorch   DLPack's C exchange API, or the functions behind it
 //   CuPy      a few attributes
 //   others    __dlpack__, __cuda_array_interface__ or the buffer protocol, by way of Python
 //

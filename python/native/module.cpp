@@ -84,7 +84,13 @@ std::optional<std::vector<std::string>> written_steps(Callable& kernel) {
 /// The sizes, the names of the types, and whether the arrays are on a GPU.
 std::tuple<SizeValues, std::map<std::string, std::string_view>, bool> settle(Callable& kernel,
                                                                              const nb::dict& arguments) {
-  const auto [sizes, types, device] = kernel.settle(arguments);
+  std::vector<PyObject*> names;
+  std::vector<PyObject*> values;
+  for (const auto& [name, value] : arguments) {
+    names.push_back(name.ptr());
+    values.push_back(value.ptr());
+  }
+  const auto [sizes, types, device] = kernel.settle({names, values});
   std::map<std::string, std::string_view> type_names;
   for (const auto& [name, type] : types) type_names[name] = name_of(type);
   return {sizes, type_names, device.is_cuda()};

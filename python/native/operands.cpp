@@ -10,12 +10,6 @@
 namespace tw::python {
 namespace {
 
-template <typename Argument>
-std::optional<size_t> place_of(std::string_view name, const std::vector<Argument>& arguments) {
-  const auto found = std::ranges::find(arguments, name, &Argument::name);
-  return found == arguments.end() ? std::nullopt : std::optional<size_t>(found - arguments.begin());
-}
-
 [[noreturn]] void fail_unknown(std::string_view name, const Signature& signature) {
   const std::vector<std::string> names =
       concat(concat(names_of(signature.arrays), names_of(signature.scalars)), names_of(signature.sizes));
@@ -34,10 +28,10 @@ bool shares_stream(const ArrayOperand& operand, const ArrayOperand& first) {
 Operands::Operands(const Signature& signature)
     : arrays(signature.arrays.size()), sizes(signature.sizes.size()), scalars(signature.scalars.size()) {}
 
-void sort_arguments(nb::handle keywords, const Signature& signature, Operands& operands) {
-  if (!keywords) return;
-  for (const auto& [key, value] : nb::borrow<nb::dict>(keywords)) {
-    const auto name = nb::cast<std::string_view>(key);
+void sort_arguments(const Keywords& keywords, const Signature& signature, Operands& operands) {
+  for (size_t i = 0; i < keywords.names.size(); ++i) {
+    const auto name = nb::cast<std::string_view>(nb::handle(keywords.names[i]));
+    const nb::handle value = keywords.values[i];
     if (const auto array = place_of(name, signature.arrays)) {
       if (!value.is_none()) operands.arrays[*array].array = nb::borrow(value);
     } else if (const auto size = place_of(name, signature.sizes)) {

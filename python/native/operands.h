@@ -3,6 +3,7 @@
 
 #include "arrays.h"
 #include "builds.h"
+#include "keywords.h"
 
 namespace tw::python {
 
@@ -32,8 +33,13 @@ struct Operands {
   Arguments arguments;
 };
 
-/// `keywords` is a dict, or null for none.
-void sort_arguments(nb::handle keywords, const Signature& signature, Operands& operands);
+template <typename Argument>
+std::optional<size_t> place_of(std::string_view name, const std::vector<Argument>& arguments) {
+  const auto found = std::ranges::find(arguments, name, &Argument::name);
+  return found == arguments.end() ? std::nullopt : std::optional<size_t>(found - arguments.begin());
+}
+
+void sort_arguments(const Keywords& keywords, const Signature& signature, Operands& operands);
 
 /// Reads the arrays, and settles the device and the stream. `needs_cuda` is set if a `target` was chosen.
 void read_arrays(const Signature& signature, std::optional<bool> needs_cuda,

@@ -213,6 +213,35 @@ def test_a_result_that_numpy_cannot_hold_is_an_array_too():
         assert_array_equal(narrow(x=given, y=np.zeros(2, ml_dtypes.bfloat16)), [1, 2])
 
 
+def test_a_call_like_the_last_is_checked_as_thoroughly(scale):
+    x, y = np.arange(4.0), np.zeros(4)
+
+    def after_a_plain_call(**changes):
+        for _ in range(2):
+            assert_array_equal(scale(x=x, y=y, alpha=2.0, n=4), 2 * x)
+        return scale(**{"x": x, "y": y, "alpha": 2.0, "n": 4} | changes)
+
+    for other in (x + 1, x[::-1], unaligned(x), x.astype(">f8"), np.broadcast_to(x, 4), Foreign(x + 2)):
+        assert_array_equal(after_a_plain_call(x=other), 2 * getattr(other, "array", other))
+    for alpha in (0.5, 3, True, np.float32(5)):
+        assert_array_equal(after_a_plain_call(alpha=alpha), alpha * x)
+    other = np.zeros(4)
+    assert after_a_plain_call(y=other) is other and after_a_plain_call(y=None) is not y
+    assert_array_equal(other, 2 * x)
+    for changes, reason in [
+        ({"y": x}, "may not share memory"),
+        ({"y": np.frombuffer(bytes(32))}, "`y` is read-only"),
+        ({"y": np.zeros(4, np.int64)}, "`y` has type i64"),
+        ({"y": y[:3]}, "`y` has shape"),
+        ({"x": x[:, None]}, "of rank 2"),
+        ({"n": 5}, "n = 5"),
+        ({"n": 10**400}, "`n` is out of range"),
+    ]:
+        with pytest.raises(tw.Error, match=reason):
+            after_a_plain_call(**changes)
+    assert scale(y=x, x=y, alpha=0.0, n=4) is x and not x.any()
+
+
 def test_a_call_keeps_no_array(scale):
     x, y = np.ones((2, 4))
     references = [weakref.ref(x), weakref.ref(y)]

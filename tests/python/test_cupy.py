@@ -80,6 +80,7 @@ def test_bf16(wrap):
 def test_the_call_follows_the_work_in_the_current_stream(scale, wrap):
     x, y = cupy.zeros((2, 1000), np.float32)
     scale(x=x, y=y, alpha=2.0)
+    x.fill(1)  # its first use loads code, which waits for the device
     cupy.cuda.Device().synchronize()
     with cupy.cuda.Stream(non_blocking=True) as stream:
         keep_busy()

@@ -127,8 +127,19 @@ def test_tensors_without_plain_memory_are_named(scale):
         torch.ones(2, device="meta"),
         torch.ones(2, dtype=torch.cfloat).conj().imag,
     ):
+        y = scale(x=torch.ones(2), y=torch.ones(2), alpha=1.0)
         with pytest.raises(tw.Error, match=r"^`x` (cannot be used as an array|is on neither)[^\n]*$"):
-            scale(x=x, alpha=1.0)
+            scale(x=x, y=y, alpha=1.0)
+
+
+def test_a_repeated_call_sees_a_tensor_change_in_place(scale, device):
+    x, y = torch.arange(8.0, device=device).split(4)
+    assert scale(x=x, y=y, alpha=2.0).tolist() == [0, 2, 4, 6]
+    x.set_(torch.ones(4, device=device))
+    assert scale(x=x, y=y, alpha=3.0).tolist() == [3, 3, 3, 3]
+    x.resize_(2)
+    with pytest.raises(tw.Error, match="`y` has shape"):
+        scale(x=x, y=y, alpha=3.0)
 
 
 def test_a_version_without_the_exchange_api(matmul, a, b, device):
