@@ -64,7 +64,8 @@ def array_makers(target: str) -> dict[str, Callable[[Any], Any]]:
 
 def burst_of(statement: str, **names: Any) -> Burst:
     timer = timeit.Timer(statement, globals=names)
-    return lambda: timer.timeit(BURST)
+    calls = statement.count(";") + 1
+    return lambda: timer.timeit(BURST // calls)
 
 
 def calls_with(library: str, make: Callable[[Any], Any], target: str) -> dict[str, Burst]:
@@ -77,6 +78,15 @@ def calls_with(library: str, make: Callable[[Any], Any], target: str) -> dict[st
     calls = {
         f"{library}: compiled kernel": burst_of("f(a=a, b=b, c=c)", f=fast, a=a, b=b, c=c),
         f"{library}: plain call": burst_of("f(a=a, b=b, c=c)", f=kernel, a=a, b=b, c=c),
+        f"{library}: plain calls of two lengths in turn": burst_of(
+            "f(a=a, b=b, c=c); f(a=x, b=x, c=y)",
+            f=kernel,
+            a=a,
+            b=b,
+            c=c,
+            x=make(values[1:]),
+            y=make(values[1:]),
+        ),
         f"{library}: plain call that makes `c`": burst_of("f(a=a, b=b)", f=kernel, a=a, b=b),
     }
     if library != "JAX":
