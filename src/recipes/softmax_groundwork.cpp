@@ -1,6 +1,7 @@
 // The steps that undo the ways in which a softmax can be spelled.
 #include "ir/reductions.h"
 #include "recipes/softmax.h"
+#include "steps/definitions.h"
 #include "steps/edit.h"
 #include "support/algorithm.h"
 
@@ -123,6 +124,14 @@ void take_one_pass(Scheduler& scheduler, const std::string& maximum, const std::
   for (const WeightedSum& sum : softmax.sums)
     passes.insert(scheduler.site(sum.statement).statement->reduced.front());
   const std::string row = scheduler.site(maximum).loops[softmax.depth - 1]->name;
+
+  // `online` drops what nothing reads, and the recipes go on to name the sums.
+  Program live = scheduler.program();
+  erase_unread(live);
+  for (const WeightedSum& sum : softmax.sums) {
+    if (!statement_ids(live).contains(sum.statement))
+      Scheduler::abandon(fmt::format("nothing uses the result of {}", sum.statement));
+  }
 
   scheduler.explain("One pass over the keys, with a running maximum.");
   scheduler.add("online {} {}", maximum, arguments);

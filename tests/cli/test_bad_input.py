@@ -169,3 +169,19 @@ def test_what_is_not_text_is_named_and_kept_off_the_terminal(tw):
 def test_a_constant_names_nothing_else(tw):
     tw.write("k.tw", "domain {[True]: 0<=True<n}\ny[True] = x[True]")
     assert "`True` is a constant, so it cannot name" in tw.error("emit k.tw --target cpu")
+
+
+@pytest.mark.parametrize("unused", ["total[r]", "sum(k, exp(x[r,k] - top[r]) * v[k,d]) / total[r]"])
+def test_a_half_written_softmax_still_compiles(tw, unused):
+    kernel = f"""
+    domain {{[r,j,k,d]: 0<=r<m and 0<=j,k<n and 0<=d<64}}
+    <> x[r,j] = sum(d, q[r,d]*v[j,d])
+    <> top[r] = max(j, x[r,j])
+    <> total[r] = sum(k, exp(x[r,k] - top[r]))
+    <> unused[r,d] = {unused}
+    y[r] = top[r]
+    """
+    tw.write("k.tw", kernel)
+    tw.write("rows.tw", kernel.replace("<> x[r,j] = sum(d, q[r,d]*v[j,d])", ""))
+    for name in ("k.tw", "rows.tw"):
+        assert "online" not in tw(f"plan {name} --target cpu").stdout

@@ -100,8 +100,10 @@ class Mutator {
   }
 
   std::string repeated(const std::string& piece) {
+    constexpr size_t kEnough = 100'000;  // since the piece may itself be a repetition
     std::string text;
-    for (size_t times = dice_.pick({1, 2, 40, 3000}); times > 0; --times) text += piece;
+    for (size_t times = dice_.pick({1, 2, 40, 3000}); times > 0 && text.size() < kEnough; --times)
+      text += piece;
     return text;
   }
 

@@ -1,8 +1,10 @@
 // Damaged kernels, schedules and .npy files. Each is either refused with an Error that says where, or gives
 // something sound. Any other exception, and of course a crash, is a fault.
+#include "codegen/codegen.h"
 #include "common/conformance.h"
 #include "common/corpus.h"
 #include "fuzz/mutations.h"
+#include "lower/lower.h"
 #include "recipes/plan.h"
 #include "support/npy.h"
 
@@ -32,7 +34,18 @@ bool is_refused_at(const std::string& file, const std::function<void()>& read) {
 
 TEST(Parsers, OfKernels) {
   mutate_each(1500, kernel_seeds(), [](size_t, const std::string& text) {
-    return !is_refused_at("k.tw", [&] { verify(parse_kernel({"k.tw", text}).program); });
+    Program program;
+    if (is_refused_at("k.tw", [&] { program = parse_kernel({"k.tw", text}).program; })) return false;
+    verify(program);
+    const Target target = parse_target(text.size() % 2 == 0 ? "cpu:avx2" : "cuda:sm_80");
+    try {
+      emit_source(lower(plan(program, target).program, target), target);
+    } catch (const Error& error) {
+      // The recipes take any valid kernel, unless its numbers are enormous.
+      const std::string_view reason = error.what();
+      if (reason.find("overflows") == reason.npos && reason.find("too large") == reason.npos) throw;
+    }
+    return true;
   });
 }
 
