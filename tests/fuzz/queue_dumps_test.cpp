@@ -13,18 +13,20 @@ namespace {
 
 // The formats that no sample has.
 const std::vector<std::string> kOtherDumps{
-    "Pipe 0  Queue 2  VMID 9\n  PQ BASE 0x7f0000200000  RPTR 0x10  WPTR 0x30  RPTR_ADDR 0x80  CNTL 0x511\n"
-    "  MQD 0x1803000  DEQ_REQ 0x0  IQ_TIMER 0x0  AQL_CONTROL 0x1\n\nME 1 Pipe 0: INSTR_PTR 0x1\n"
-    "ME 3 Pipe 1: INSTR_PTR 0x2\n",
-    "$ umr -sb 1 0 2\na.b.regCP_HQD_ACTIVE == 0x1\na.b.regCP_HQD_VMID == 0x5\na.b.regCP_HQD_PQ_CONTROL == "
-    "0x11\n",
-    "[pid:510 tid: 0x1] hipStreamCreate: Returned hipSuccess\n[pid:510] maximum per priority is: 4, queues\n"
-    "[pid:510] Created SWq=0x1 to map on HWq=0x7f5500200000 with size 16384 with priority 1, cooperative: 0\n"
-    "[pid:510] Selected queue refCount: 0x7f5500200000 (2)\n[pid:510] releaseQueue refCount:0x7f5500200000 "
-    "(1)\n"
-    "[pid:510] HWq=0x7f5500200000, id=1, Dispatch Header = 0xb02\nDeleting hardware queue 0x7f5500200000\n",
-    "KFD_MAP: pid=1 queue_id=2 pipe=0 queue=0 doorbell=0x1000 pasid=3\nKFD_DESTROY: pid=1 queue_id=2\n"
-    "amdgpu: Pasid 0x8011 DQM create queue type 1 failed. ret -12\namdgpu: No more SDMA queue to allocate\n",
+    ("Pipe 0  Queue 2  VMID 9\n  PQ BASE 0x7f0000200000  RPTR 0x10  WPTR 0x30  RPTR_ADDR 0x80  CNTL 0x511\n"
+     "  MQD 0x1803000  DEQ_REQ 0x0  IQ_TIMER 0x0  AQL_CONTROL 0x1\n\nME 1 Pipe 0: INSTR_PTR 0x1\n"
+     "ME 3 Pipe 1: INSTR_PTR 0x2\n"),
+    ("$ umr -sb 1 0 2\na.b.regCP_HQD_ACTIVE == 0x1\na.b.regCP_HQD_VMID == 0x5\na.b.regCP_HQD_PQ_CONTROL == "
+     "0x11\n"),
+    ("[pid:510 tid: 0x1] hipStreamCreate: Returned hipSuccess\n[pid:510] maximum per priority is: 4, queues\n"
+     "[pid:510] Created SWq=0x1 to map on HWq=0x7f5500200000 with size 16384 with priority 1, cooperative: "
+     "0\n"
+     "[pid:510] Selected queue refCount: 0x7f5500200000 (2)\n[pid:510] releaseQueue refCount:0x7f5500200000 "
+     "(1)\n"
+     "[pid:510] HWq=0x7f5500200000, id=1, Dispatch Header = 0xb02\nDeleting hardware queue 0x7f5500200000\n"),
+    ("KFD_MAP: pid=1 queue_id=2 pipe=0 queue=0 doorbell=0x1000 pasid=3\nKFD_DESTROY: pid=1 queue_id=2\n"
+     "amdgpu: Pasid 0x8011 DQM create queue type 1 failed. ret -12\namdgpu: No more SDMA queue to "
+     "allocate\n"),
     "mode,processes,gpu_max_hw_queues,total_s\nSPX,8,2,1.5\nCPX,7,1,9\n"};
 
 /// Each sample as one text, with its sysfs files as `grep -r` prints them.

@@ -44,9 +44,14 @@ class UmrReader : public Reader {
     } else if (const auto engine = scan(line.text, "me %d pipe %d : instr_ptr")) {
       end_pipe(EngineLine{engine->integer(0), engine->integer(1)});
       if (!dump_) dump_ = {.place = line.place(), .format = SlotFormat::UmrCpc};
-    } else if (!block_) {
-      return false;
-    } else if (const auto ring = scan(line.text, "pq base %x rptr %x wptr %x")) {
+    } else {
+      return block_ && read_detail(line);
+    }
+    return true;
+  }
+
+  bool read_detail(const Line& line) {
+    if (const auto ring = scan(line.text, "pq base %x rptr %x wptr %x")) {
       set(words_, "cp_hqd_pq_base", (*ring)[0] >> 8);
       set(words_, "cp_hqd_pq_base_hi", (*ring)[0] >> 40);
       set(words_, "cp_hqd_pq_rptr", (*ring)[1]);

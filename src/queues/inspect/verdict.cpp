@@ -68,16 +68,15 @@ void reach_verdict(Gpu& gpu, const Report& report) {
     gpu.is_oversubscribed = is_oversubscribed;
     gpu.basis = basis;
   };
+  const bool are_all_inactive = gpu.active_compute_queues.is_exact && gpu.active_compute_queues.value == 0 &&
+                                gpu.compute_queues.value > 0;
   if (gpu.is_chained == true) {
     settle(true, Basis::Runlist);
     gpu.reasons = explain_chain(gpu);
-  } else if (gpu.is_runlist_whole) {
+  } else if (gpu.is_runlist_whole || are_all_inactive) {
     settle(false, Basis::Runlist);
   } else if (gpu.scheduler == Scheduler::NoHws) {
     settle(false, Basis::Scheduler);
-  } else if (gpu.active_compute_queues.is_exact && gpu.active_compute_queues.value == 0 &&
-             gpu.compute_queues.value > 0) {
-    settle(false, Basis::Runlist);
   } else if (!gpu.sources.is_only_logged()) {
     gpu.reasons = exceeded_limits(gpu, kLargestPart);
     if (!gpu.reasons.empty()) {
