@@ -195,10 +195,10 @@ std::optional<AtenFunctions> aten_functions_for(nb::handle array) {
   if (library == nullptr || !nb::try_cast(nb::getattr(array, "_cdata", nb::none()), address) ||
       address != *static_cast<const uintptr_t*>(aten_tensor_in(array)))
     return std::nullopt;
-  const AtenFunctions functions{
-      std::bit_cast<decltype(functions.is_negated)>(::dlsym(library, "_ZN2at6native6is_negERKNS_6TensorE")),
-      std::bit_cast<decltype(functions.describe)>(
-          ::dlsym(library, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensor"))};
+  const AtenFunctions functions{reinterpret_cast<decltype(functions.is_negated)>(
+                                    ::dlsym(library, "_ZN2at6native6is_negERKNS_6TensorE")),
+                                reinterpret_cast<decltype(functions.describe)>(
+                                    ::dlsym(library, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensor"))};
   return functions.is_negated != nullptr && functions.describe != nullptr ? std::optional(functions)
                                                                           : std::nullopt;
 }
