@@ -49,7 +49,7 @@ def add_weights(writer: Any, config: dict[str, Any], weights: dict[str, Any]) ->
         # The rotary embedding pairs the two halves of a head here, and neighbours in llama.cpp.
         if name.endswith(("q_proj.weight", "k_proj.weight")):
             weight = weight.reshape(-1, 2, head // 2, weight.shape[1]).swapaxes(1, 2).reshape(weight.shape)
-        stored = weight.astype(np.float32).astype(np.float16 if weight.ndim == 2 else np.float32)
+        stored = weight.astype(np.float32)  # builds of llama.cpp for any x86 convert f16 very slowly
         writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), stored)
 
 

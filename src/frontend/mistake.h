@@ -40,7 +40,7 @@ decltype(auto) blaming(Position at, const Work& work) {
 constexpr int kDeepestNesting = 200;        // of brackets, prefix operators and blocks
 constexpr int kLongestChain = 1000;         // of operations, each an operand of the next
 constexpr int kLargestExpansion = 200'000;  // operations in one expression, and from all rules together
-constexpr size_t kMostStatements = 10'000;
+constexpr size_t kMostStatements = 20'000;
 constexpr size_t kMostSizes = 256;
 constexpr size_t kMostAssumptions = 256;  // conditions in all `assume` lines together
 constexpr size_t kMostBounds = 16;        // at either end of one loop

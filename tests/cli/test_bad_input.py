@@ -58,7 +58,7 @@ def capped(tw):
 
 KERNELS_PAST_A_LIMIT = {
     "longer than 4 MiB": lambda: COPY + " " * LARGEST_FILE,
-    "more than 10000 statements": lambda: LINE + lines("y{j}[i] = x[i]", 10_001),
+    "more than 20000 statements": lambda: LINE + lines("y{j}[i] = x[i]", 20_001),
     "more than 200000 operations": lambda: LINE + "y[i] = f(" + "1," * (LARGEST_FILE // 2 - 50) + "1)",
     "chains more than 1000 operations": lambda: COPY + "+1" * 1_000_000,
     "nests more than 200 deep": lambda: LINE + "y[i] = " + "(" * 1_000_000 + "1" + ")" * 1_000_000,
