@@ -1,5 +1,6 @@
 #include "tune/confinement.h"
 
+#include <algorithm>
 #include <array>
 
 #include "support/algorithm.h"
@@ -40,6 +41,25 @@ std::vector<fs::path> bundled_libraries(const fs::path& program) {
   return libraries;
 }
 
+/// A link in a folder that is mounted already cannot be mounted over, so what it leads to is mounted instead.
+Words read_only_mounts(const std::vector<fs::path>& paths) {
+  std::vector<fs::path> mounted;
+  const auto is_visible = [&](const fs::path& path) {
+    return std::ranges::any_of(mounted, [&](const fs::path& folder) {
+      return std::ranges::mismatch(folder, path).in1 == folder.end();
+    });
+  };
+  Words options;
+  for (fs::path path : paths) {
+    std::error_code ignored;
+    if (is_visible(path)) path = fs::canonical(path, ignored);
+    if (path.empty() || is_visible(path)) continue;
+    append(options, {"--ro-bind-try", path.string(), path.string()});
+    mounted.push_back(path);
+  }
+  return options;
+}
+
 Words sandbox_command(const Confinement& confinement, const fs::path& scratch) {
   const std::optional<fs::path> bubblewrap = find_program("bwrap");
   if (!bubblewrap) {
@@ -54,7 +74,7 @@ Words sandbox_command(const Confinement& confinement, const fs::path& scratch) {
   const fs::path program = fs::canonical(confinement.program);
   std::vector<fs::path> readable(kSystemPaths.begin(), kSystemPaths.end());
   append(readable, concat(concat(confinement.readable, bundled_libraries(program)), {program}));
-  for (const fs::path& path : readable) append(command, {"--ro-bind-try", path.string(), path.string()});
+  append(command, read_only_mounts(readable));
   if (confinement.has_gpu) append(command, gpu_options());
   append(command, {"--bind", scratch.string(), kJobDirectory, "--chdir", kJobDirectory});
   append(command, {"--remount-ro", "/", "--remount-ro", "/proc"});
