@@ -16,7 +16,7 @@ Kernel = Any
 TOLERANCE = 1e-14
 
 
-def read_kernel(path: Path, sizes: Mapping[str, int]) -> Kernel:
+def read_kernel(path: Path, sizes: Mapping[str, Any]) -> Kernel:
     lines = path.read_text().splitlines()
     domains = [line.removeprefix("domain ") for line in lines if line.startswith("domain ")]
     instructions = [line for line in lines if not line.startswith(("#", "domain ", "arg "))]

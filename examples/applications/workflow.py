@@ -45,7 +45,7 @@ def call(kernel: tw.Kernel | tw.Variant, arrays: Mapping[str, np.ndarray], targe
 
 def check_and_tune(
     kernel: tw.Kernel,
-    arrays: Mapping[str, np.ndarray],
+    arrays: Mapping[str, Any],
     expected: np.ndarray,
     tolerance: float,
     options: argparse.Namespace,
@@ -62,4 +62,5 @@ def check_and_tune(
     best = kernel.tune(**arrays, target=options.target, budget=options.budget)
     check("tuned", best)
     result = best.bench(**arrays, target=options.target)
+    assert result.seconds and best.tuning  # a real machine times them
     print(f"{1e3 * result.seconds:.3g} ms, {best.tuning.speedup:.2f} times as fast as the recipe")
