@@ -11,12 +11,11 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-from tilewright import _native
-from tilewright import _types as types
+from tilewright import _native, types
 from tilewright._callable import KernelWarning
 from tilewright._kernel import CompiledKernel, Kernel, Variant, load, make_kernel, parse
 from tilewright._native import Error, Refusal, SimulationFault
-from tilewright._types import *  # noqa: F403
+from tilewright.types import *  # noqa: F403
 
 if TYPE_CHECKING:
     from tilewright import cuda

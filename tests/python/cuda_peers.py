@@ -10,7 +10,7 @@ from unittest import mock
 import numpy as np
 import pytest
 from tilewright import cuda
-from tilewright._types import NumberType
+from tilewright.types import NumberType
 
 pytestmark = pytest.mark.filterwarnings("ignore::tilewright.cuda.SimulatorWarning")
 needs_simulator = pytest.mark.skipif(not cuda.is_simulated(), reason="a GPU reports no faults")

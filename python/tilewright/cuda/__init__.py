@@ -13,8 +13,7 @@
 array([0., 2., 4.])
 """
 
-from tilewright import _types as types
-from tilewright._types import *  # noqa: F403
+from tilewright import types
 from tilewright.cuda import cudadrv, random
 from tilewright.cuda._arguments import In, InOut, Out
 from tilewright.cuda._device_array import DeviceNDArray, from_cuda_array_interface
@@ -102,6 +101,7 @@ from tilewright.cuda._streams import (
     stream,
 )
 from tilewright.cuda.cudadrv import devicearray
+from tilewright.types import *  # noqa: F403
 
 __all__ = [
     "CompileError",

@@ -16,7 +16,6 @@ from types import FunctionType
 from typing import Any, overload
 
 from tilewright._native import Error
-from tilewright._types import Signature
 from tilewright.cuda import _native
 from tilewright.cuda._arguments import Arguments
 from tilewright.cuda._builder import Mode
@@ -28,6 +27,7 @@ from tilewright.cuda._signatures import best_signature, kind_declared_by, parse_
 from tilewright.cuda._source import Source
 from tilewright.cuda._streams import AnyStream
 from tilewright.cuda._translate import Translation, translate
+from tilewright.types import Signature
 
 # A block of this many fits whatever registers its threads need.
 _FORALL_THREADS = 256

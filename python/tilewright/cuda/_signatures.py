@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from tilewright import _types
+from tilewright import types
 from tilewright._native import Error
-from tilewright._types import ArrayType, NumberType, Signature
 from tilewright.cuda._capture import dtype_named_by
 from tilewright.cuda._errors import Refusal
 from tilewright.cuda._ir import Expr
 from tilewright.cuda._kinds import ArrayKind, Kind, natural_alignment
 from tilewright.cuda._values import Array, Complex, DType, Value, convert, describe, dtype_of
+from tilewright.types import ArrayType, NumberType, Signature
 
 _UNKNOWN_LAYOUT = "?"
 _NAMES: dict[str, NumberType] = {
-    **{name: type for name, type in vars(_types).items() if isinstance(type, NumberType)},
-    "none": _types.void,
-    "bool": _types.boolean,
+    **{name: type for name, type in vars(types).items() if isinstance(type, NumberType)},
+    "none": types.void,
+    "bool": types.boolean,
 }
 
 
@@ -65,7 +65,7 @@ def _number_type(given: object) -> NumberType:
     dtype = dtype_named_by(given)
     if dtype is None:
         raise TypeError
-    return _types.from_dtype(dtype)
+    return types.from_dtype(dtype)
 
 
 def _type_of(given: Any) -> NumberType | ArrayType:

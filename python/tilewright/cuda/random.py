@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from tilewright._types import float32, float64, uint64
 from tilewright.cuda._device_array import DeviceNDArray, HostArray
 from tilewright.cuda._dispatcher import jit
 from tilewright.cuda._memory import device_array
 from tilewright.cuda._streams import AnyStream
+from tilewright.types import float32, float64, uint64
 
 __all__ = [
     "create_xoroshiro128p_states",
