@@ -121,6 +121,11 @@ std::string describe_assumptions(const Simulation& simulation) {
       "The rules of turn-taking are assumed too. Contention for caches, memory and the host is left out.";
   if (common.gpu.vendor == queues::Vendor::Amd) {
     notes = "* is more queues than slots, and + more processes than VMIDs. " + notes;
+    if (!common.is_in_lockstep) {
+      notes +=
+          " Independent clients pay for passing a limit in latency, and may even gain rate; those that wait "
+          "for one another lose rate, which --lockstep shows.";
+    }
     if (common.queue_changes == 0) notes += " No runlist is rebuilt in this run; --queue-changes adds that.";
   }
   return text + '\n' + wrapped("", notes);

@@ -170,6 +170,7 @@ T reversed_bits(T number) {
 Operation reinterpretation(Type from, Type to) {
   return with_type(from, [to]<typename From>(From) {
     return with_type(to, []<typename To>(To) -> Operation {
+      // NOLINTNEXTLINE(misc-redundant-expression): only for some pairs of types
       if constexpr (sizeof(From) == sizeof(To) && sizeof(To) >= 4) {
         return [](Value a, Value, Value) { return make<To>(std::bit_cast<To>(get<From>(a))); };
       } else {

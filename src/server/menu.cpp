@@ -67,6 +67,7 @@ std::string label_of(const Step& step, const std::string& place) {
   if (kind == "reorder" && all.size() == 2 && contains(all, place))
     return "swap with " + all[all[0] == place ? 1 : 0];
   if (contains(std::array{"reorder", "parallel", "grid", "bind", "collapse"}, kind)) return join(all, " ");
+  if (kind == "skew" && all.front() != place) return join(all, " ");
   for (const std::string& word : all) {
     const bool follows_preposition = !rest.empty() && contains(std::array{"at", "into", "over"}, rest.back());
     if (word != place) rest.push_back(word);

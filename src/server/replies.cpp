@@ -63,7 +63,8 @@ Json setting_json(Id id, const MeasuredSetting& measured) {
           {"precision", setting.precision},
           {"peer", yardstick.peer_seconds > 0
                        ? Json{{"name", yardstick.peer}, {"seconds", yardstick.peer_seconds}}
-                       : Json()}};
+                       : Json()},
+          {"why_no_peer", yardstick.peer_seconds > 0 ? "" : yardstick.why_no_peer}};
 }
 
 Json tuning_json(const TuningState& state) {

@@ -155,7 +155,10 @@ void Timekeeper::measure_peer() {
     standings =
         lab().compare({.deadline = tune::now() + seconds, .with_peer = true}, kAskedForLimit, gives_up);
     is_peer_due_ = !standings && gives_up();
-    if (!standings || standings->peer.name.empty()) return;
+    if (!standings) return;
+    if (!standings->peer.name.empty()) continue;
+    yardstick_.why_no_peer = standings->peer.why_none;
+    return write_yardstick(study_, plan_.setting, yardstick_);
   }
   const tune::Peer& peer = standings->peer;
   const double seconds = quantile(peer.samples, 0.5);

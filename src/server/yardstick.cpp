@@ -4,6 +4,7 @@ namespace tw::server {
 namespace {
 
 constexpr const char* kPeerNote = "peer";
+constexpr const char* kNoPeerNote = "why_no_peer";
 
 std::map<std::string, double*> figures_in(Yardstick& yardstick) {
   return {{"operations", &yardstick.operations},
@@ -36,6 +37,7 @@ Yardstick Yardstick::from(const store::Statistics& figures) {
 Yardstick read_yardstick(store::Study& study, store::Id setting) {
   Yardstick yardstick = Yardstick::from(study.statistics(store::Study::kRoot, setting));
   yardstick.peer = study.note(store::Study::kRoot, setting, kPeerNote);
+  yardstick.why_no_peer = study.note(store::Study::kRoot, setting, kNoPeerNote);
   if (yardstick.peer_seconds > 0) return yardstick;
   for (const store::Run& run : study.runs()) {
     if (run.setting != setting || !run.peer_seconds) continue;
@@ -49,6 +51,8 @@ void write_yardstick(store::Study& study, store::Id setting, const Yardstick& ya
   study.transaction([&] {
     study.set_statistics(store::Study::kRoot, setting, yardstick.figures());
     if (!yardstick.peer.empty()) study.set_note(store::Study::kRoot, setting, kPeerNote, yardstick.peer);
+    if (!yardstick.why_no_peer.empty())
+      study.set_note(store::Study::kRoot, setting, kNoPeerNote, yardstick.why_no_peer);
   });
 }
 

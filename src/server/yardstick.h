@@ -15,6 +15,7 @@ struct Yardstick {
   double tensor_roofline_seconds = 0;  // for a variant that uses tensor cores
   double peer_seconds = 0;
   std::string peer;
+  std::string why_no_peer;
 
   /// The known ones, by their names in a study.
   [[nodiscard]] store::Statistics figures() const;

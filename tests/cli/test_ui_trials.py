@@ -1,6 +1,7 @@
 """What the workbench runs in other processes: trials, the simulator, inspections and the tuner."""
 
 import contextlib
+import json
 import sqlite3
 from pathlib import Path
 
@@ -203,3 +204,15 @@ def test_another_process_tunes_the_same_study(tw):
         assert ui.result(2)["run"] == 1
         # The tuner's recipe hangs from the root, and Auto's chain still reaches its end.
         assert all(len(node["steps"]) == 1 for node in ui.post("auto")["variants"])
+
+
+def test_the_lack_of_a_peer_is_explained(tw):
+    with Workbench(tw, "softmax.tw -D m=8 -D n=8 --target cpu --study k.study") as ui:
+        reason = ui.until(lambda: ui.bench["settings"][0]["why_no_peer"])
+    assert "not built around one matrix product" in reason
+
+
+def test_a_skew_names_both_loops_unless_the_clicked_one_is_skewed(tw):
+    with Workbench(tw, ON_CPU) as ui:
+        menu = json.dumps(ui.get("variants/1/offers", kind="loop", name="j", statement="c"))
+    assert '"k by j"' in menu and '"by i"' in menu

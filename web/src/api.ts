@@ -153,6 +153,8 @@ export interface Setting {
   precision: string;
   /** The library that computes the same, once it has been timed. */
   peer: { name: string; seconds: number } | null;
+  /** Empty if there is one, or none has been looked for yet. */
+  why_no_peer: string;
 }
 
 export interface Variant {

@@ -22,7 +22,7 @@ function Heading({ setting, isHere }: { setting: Setting; isHere: boolean }) {
       </span>
       <span class="muted clipped">{threads ? `${target}, ${counted(threads, "thread")}` : target}</span>
       <code class="muted clipped">{sizes}</code>
-      <span class="muted clipped">
+      <span class="muted clipped" title={setting.why_no_peer}>
         {peer ? `${peer.name}: ${formatSeconds(peer.seconds)}` : "No library timed"}
       </span>
     </>

@@ -50,7 +50,8 @@ export function Summary({ variant, bench }: { variant: Variant; bench: Bench }) 
   const result = resultOf(variant);
   const status = statusHere(variant);
   const { time, flops, peak, peer } = figuresOf(result);
-  const peerName = bench.settings.find(({ id }) => id === bench.setting)?.peer?.name;
+  const setting = bench.settings.find(({ id }) => id === bench.setting);
+  const peerName = setting?.peer?.name;
   const [rate, rateUnit = "FLOP/s"] = flops?.split(" ") ?? [];
   const tiles = [
     [time, "a call", "The time of one call"],
@@ -61,7 +62,7 @@ export function Summary({ variant, bench }: { variant: Variant; bench: Bench }) 
       peerName?.split(" ")[0] ?? "library",
       peerName
         ? `Its speed over that of ${peerName}: above 1 is faster`
-        : "No library that computes this has been timed",
+        : `No library has been timed${setting?.why_no_peer ? `: ${setting.why_no_peer}` : ""}`,
     ],
   ];
   const elsewhere = bench.settings.filter(({ id }) => id !== bench.setting && resultOf(variant, id));
