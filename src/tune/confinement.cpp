@@ -20,6 +20,14 @@ constexpr const char* kJobDirectory = "/job";
 Words gpu_options() {
   Words options{"--ro-bind-try", "/sys", "/sys"};  // where the driver looks for its cards
   std::error_code ignored;
+  // The driver does not start unless it can name its threads in /proc, so only what is not a process's own is
+  // made read-only there.
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc", ignored)) {
+    const bool is_process =
+        entry.path().filename().string().find_first_not_of("0123456789") == std::string::npos;
+    if (!is_process && !entry.is_symlink(ignored))
+      append(options, {"--ro-bind-try", entry.path().string(), entry.path().string()});
+  }
   for (const fs::directory_entry& device : fs::directory_iterator("/dev", ignored)) {
     if (device.path().filename().string().starts_with("nvidia"))
       append(options, {"--dev-bind", device.path().string(), device.path().string()});
@@ -77,7 +85,8 @@ Words sandbox_command(const Confinement& confinement, const fs::path& scratch) {
   append(command, read_only_mounts(readable));
   if (confinement.has_gpu) append(command, gpu_options());
   append(command, {"--bind", scratch.string(), kJobDirectory, "--chdir", kJobDirectory});
-  append(command, {"--remount-ro", "/", "--remount-ro", "/proc"});
+  append(command, {"--remount-ro", "/"});
+  if (!confinement.has_gpu) append(command, {"--remount-ro", "/proc"});
   append(command, {"--setenv", "TMPDIR", kJobDirectory, "--setenv", "PATH", "/usr/bin:/bin"});
   append(command,
          {"--setenv", "OMP_NUM_THREADS", std::to_string(confinement.threads), "--", program.string()});
