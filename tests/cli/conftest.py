@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,3 +58,9 @@ def tw(tmp_path: Path, cache: Path) -> Shell:
     for example in (ROOT / "examples").glob("*.tw"):
         (tmp_path / example.name).symlink_to(example)
     return Shell(program, tmp_path, {**os.environ, "XDG_CACHE_HOME": str(cache)})
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_works() -> None:
+    """A shell starts its background jobs with SIGINT ignored, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,3 +1,4 @@
+import signal
 from collections.abc import Iterator
 
 import numpy as np
@@ -31,3 +32,9 @@ def a() -> np.ndarray:
 @pytest.fixture
 def b() -> np.ndarray:
     return np.random.default_rng(2).integers(-9, 9, (5, 11)).astype(np.float32)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_works() -> None:
+    """A shell starts its background jobs with SIGINT ignored, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
