@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,10 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+MOCK_SETTINGS = """
+extern int mock_capability, mock_version;
+__attribute__((constructor)) static void start(void) { mock_capability = 90; mock_version = 13000; }
+"""
 
 
 @dataclass
@@ -64,3 +69,18 @@ def tw(tmp_path: Path, cache: Path) -> Shell:
 def ctrl_c_works() -> None:
     """A shell starts its background jobs with SIGINT ignored, and their children inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session")
+def driver(tmp_path_factory):
+    """A folder with a libcuda that has an H100, and runs nothing."""
+    roots = [Path(sysconfig.get_path("purelib"), "nvidia/cu13"), Path("/usr/local/cuda")]
+    headers = [root / "include" for root in roots if (root / "include/cuda.h").exists()]
+    if not headers:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("cuda.h is missing")
+    directory = tmp_path_factory.mktemp("driver")
+    (directory / "start.c").write_text(MOCK_SETTINGS)
+    sources = [ROOT / "tests/cuda_driver/mock_driver.c", directory / "start.c"]
+    library = directory / "libcuda.so.1"
+    subprocess.run(["cc", "-shared", "-fPIC", "-isystem", headers[0], *sources, "-o", library], check=True)
+    return directory

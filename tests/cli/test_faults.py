@@ -1,6 +1,7 @@
 """Trouble with the machine gets a clear message, never a wrong result, and loses nothing."""
 
 import resource
+import shutil
 import subprocess
 
 import numpy as np
@@ -91,3 +92,24 @@ def test_a_missing_compiler_is_named_with_a_remedy(tw, product, line):
     tw.environment["PATH"] = str(tw.directory)
     tw.environment.pop("CC", None)
     assert "there is no C compiler on PATH. Install gcc" in tw.error(line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        RUN.replace("cpu", "cuda") + " --out c=c.npy",
+        "bench matmul.tw -D m=8 -D n=8 -D l=8 --target cuda",
+        TUNE.replace("cpu:portable --threads 1", "cuda"),
+    ],
+)
+def test_a_missing_nvrtc_is_named_with_a_remedy(tw, product, driver, line):
+    """Away from its checkout and from any Python, the program finds only an NVRTC that the system has."""
+    tw.program = shutil.copy(tw.program, tw.directory)
+    kept = {
+        name: value for name, value in tw.environment.items() if name.endswith(("SAN_OPTIONS", "CACHE_HOME"))
+    }
+    tw.environment = {**kept, "PATH": str(tw.directory), "LD_LIBRARY_PATH": str(driver)}
+    if "libnvrtc" in tw("devices").stdout.replace("missing (libnvrtc", ""):
+        pytest.skip("the system has NVRTC")
+    error = tw(line, status=1).stderr
+    assert "NVRTC, the CUDA compiler library, is missing (libnvrtc.so.13). Get it with `pip install" in error

@@ -5,9 +5,7 @@ The script starts the program as the real one does, and prints what the real one
 
 import json
 import os
-import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -26,24 +24,6 @@ reply = (here / "reply").read_text()
 print(reply, end="")
 sys.exit("==ERROR==" in reply)
 """
-START = """
-extern int mock_capability, mock_version;
-__attribute__((constructor)) static void start(void) { mock_capability = 90; mock_version = 13000; }
-"""
-
-
-@pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    roots = [Path(sysconfig.get_path("purelib"), "nvidia/cu13"), Path("/usr/local/cuda")]
-    headers = [root / "include" for root in roots if (root / "include/cuda.h").exists()]
-    if not headers:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("cuda.h is missing")
-    directory = tmp_path_factory.mktemp("driver")
-    (directory / "start.c").write_text(START)
-    sources = [TESTS / "cuda_driver/mock_driver.c", directory / "start.c"]
-    library = directory / "libcuda.so.1"
-    subprocess.run(["cc", "-shared", "-fPIC", "-isystem", headers[0], *sources, "-o", library], check=True)
-    return directory
 
 
 @pytest.fixture
