@@ -33,9 +33,13 @@ bool is_exact_in(const Expr& value, Type type) {
 std::variant<MatrixProduct, std::string> as_matrix_product(const Site& site) {
   const Statement& statement = *site.statement;
   const Expr& term = statement.value;
-  if (statement.reducer != Reducer::Sum || term->type != Type::F32 || term->op != Op::Mul ||
-      !operand_load(term[0]) || !operand_load(term[1])) {
-    return fmt::format("{} is no f32 sum of products of two array elements", statement.id);
+  const auto is_operand = [&](const Expr& factor) {
+    return term->type == Type::F64 ? factor->op == Op::Load : term->type == Type::F32 && operand_load(factor);
+  };
+  if (statement.reducer != Reducer::Sum || term->op != Op::Mul ||
+      !std::ranges::all_of(term->operands, is_operand)) {
+    return fmt::format("{} is no {} sum of products of two array elements", statement.id,
+                       term->type == Type::F64 ? "f64" : "f32");
   }
   if (site.loops.size() < MatrixProduct::kLoops || statement.subscripts.empty())
     return fmt::format("{} has no tile of rows, columns and terms", statement.id);

@@ -50,11 +50,9 @@ PtxCall budget_call(const SetRegisters& budget) {
 }
 
 // Not .aligned, since the threads of a warp may come from different branches. Releasing stores to the whole
-// cluster is a fence across the GPU, and only global memory needs it: no thread reads another block's shared
-// memory.
-PtxCall cluster_barrier_call(bool passes_global_data) {
-  if (passes_global_data)
-    return {"tw_sync_cluster_and_memory", "barrier.cluster.arrive; barrier.cluster.wait;"};
+// cluster is a fence across the GPU, which only data that one block stores for another needs.
+PtxCall cluster_barrier_call(bool passes_data) {
+  if (passes_data) return {"tw_sync_cluster_and_memory", "barrier.cluster.arrive; barrier.cluster.wait;"};
   return {"tw_sync_cluster", "fence.acq_rel.cta; barrier.cluster.arrive.relaxed; barrier.cluster.wait;"};
 }
 
@@ -127,7 +125,8 @@ Lines CudaPrinter::print_barrier(const Barrier& barrier) {
   switch (barrier.scope) {
     case Barrier::Scope::Block: return {{"__syncthreads();"}};
     case Barrier::Scope::Warp: return {{"__syncwarp();"}};
-    case Barrier::Scope::Cluster: return print_ptx(cluster_barrier_call(!traffic_.passed.empty()));
+    case Barrier::Scope::Cluster:
+      return print_ptx(cluster_barrier_call(barrier.shows_remote_stores || !traffic_.passed.empty()));
     case Barrier::Scope::Named: break;
   }
   const std::string_view action = barrier.waits ? "sync" : "arrive";

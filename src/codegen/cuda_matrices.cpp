@@ -23,19 +23,20 @@ char constraint_of(Type type, int lanes) {
 }
 
 /// In the instruction's order: of each 8 columns, the upper row's two sums and then the lower row's.
-std::vector<PtxOperand> sum_operands(int columns) {
+std::vector<PtxOperand> sum_operands(int columns, Type type) {
   std::vector<PtxOperand> operands;
   for (int pair = 0; pair < columns / 8; ++pair) {
     for (const char* row : {"upper", "lower"}) {
       for (const int element : {2 * pair, 2 * pair + 1})
-        operands.push_back({.binding = fmt::format(R"("+f"({}[{}]))", row, element)});
+        operands.push_back(
+            {.binding = fmt::format(R"("+{}"({}[{}]))", constraint_of(type, 1), row, element)});
     }
   }
   return operands;
 }
 
 bool is_descriptor(const std::vector<Expr>& operand) {
-  return operand.size() == 1;
+  return operand.front()->type == Type::U64;
 }
 
 std::string shape_of(const MatrixMultiply& product) {
@@ -43,7 +44,18 @@ std::string shape_of(const MatrixMultiply& product) {
                      Atom::kDepthBytes / bytes_of(product.operand_type));
 }
 
-std::string mma_text(const MatrixMultiply& product) {
+// Before Hopper, the two halves of the rows take an instruction each.
+std::string f64_mma_text(bool has_whole_atom) {
+  const auto instruction = [](std::string_view shape, size_t sums, size_t a, size_t rows) {
+    return fmt::format("mma.sync.aligned.{0}.row.col.f64.f64.f64.f64 {1}, {2}, {3}, {1};", shape,
+                       ptx_vector(sums, 2 * rows), ptx_vector(a, rows), ptx_vector(6, 1));
+  };
+  return has_whole_atom ? instruction("m16n8k4", 0, 4, 2)
+                        : instruction("m8n8k4", 0, 4, 1) + "\n" + instruction("m8n8k4", 2, 5, 1);
+}
+
+std::string mma_text(const MatrixMultiply& product, const GpuMachine& machine) {
+  if (product.operand_type == Type::F64) return f64_mma_text(machine.has_wgmma);
   return fmt::format("mma.sync.aligned.{0}.row.col.f32.{1}.{1}.f32\n{2}, {3}, {4}, {2};", shape_of(product),
                      ptx_type(product.operand_type), ptx_vector(0, 4), ptx_vector(4, 4), ptx_vector(8, 2));
 }
@@ -101,7 +113,8 @@ std::vector<PtxOperand> CudaPrinter::factor_operands(const std::string& name,
   std::vector<PtxOperand> operands;
   for (const Expr& word : factor) {
     const std::string numbered = name + std::to_string(operands.size());
-    operands.push_back(ptx_operand(type_name(word->type, word->lanes), numbered, "r", print(word)));
+    operands.push_back(ptx_operand(type_name(word->type, word->lanes), numbered,
+                                   word->type == Type::F64 ? "d" : "r", print(word)));
     if (word->type == Type::F32)
       operands.back().binding = fmt::format(R"("r"(__float_as_uint({})))", numbered);
   }
@@ -113,13 +126,14 @@ PtxCall CudaPrinter::matrix_call(const MatrixMultiply& product) {
   ensure((!product.b_transposed || can_transpose) &&
              (!product.a_transposed || (can_transpose && is_descriptor(product.a))),
          "only a descriptor of 16-bit elements can be transposed");
+  const Type sums = product.upper->type;
   // The fences and waits around it, which it cannot pass, order its reads of shared memory.
   PtxCall call{.name = function_name(product),
-               .text = product.by_warp_group ? wgmma_text(product) : mma_text(product),
-               .operands = {{"float* upper", pointer_to(Write, product.upper)},
-                            {"float* lower", pointer_to(Write, product.lower)}},
+               .text = product.by_warp_group ? wgmma_text(product) : mma_text(product, target_.gpu),
+               .operands = {{type_name(sums) + "* upper", pointer_to(Write, product.upper)},
+                            {type_name(sums) + "* lower", pointer_to(Write, product.lower)}},
                .orders_memory = false};
-  append(call.operands, sum_operands(product.columns));
+  append(call.operands, sum_operands(product.columns, sums));
   append(call.operands, factor_operands("a", product.a));
   append(call.operands, factor_operands("b", product.b));
   if (product.by_warp_group)

@@ -90,7 +90,8 @@ std::string CudaPrinter::place_definition(Place place, const Kernel& kernel) con
 }
 
 std::string CudaPrinter::kernel_head(const Kernel& kernel) const {
-  return fmt::format(R"(extern "C" __global__ void __launch_bounds__({}, 1){})", kernel.threads,
+  return fmt::format(R"(extern "C" __global__ void __launch_bounds__({}, {}){})", kernel.threads,
+                     kernel.resident_blocks,
                      kernel.cluster > 1 ? fmt::format(" __cluster_dims__({}, 1, 1)", kernel.cluster) : "");
 }
 

@@ -46,6 +46,7 @@ class CudaPrinter : public GpuPrinter {
   std::optional<Code> native_atomic(const Store& store, const Code& cell, const Code& value) override;
   std::string compare_and_swap(Type /*bits*/) override { return "atomicCAS"; }
   Code streaming_store(const Store& store) override;
+  Code remote_store(const Store& store) override;
 
   // cuda_instructions.cpp
 

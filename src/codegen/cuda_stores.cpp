@@ -1,4 +1,4 @@
-// CudaPrinter: atomic and streaming stores.
+// CudaPrinter: atomic, streaming and remote stores.
 #include <fmt/core.h>
 
 #include "codegen/cuda_printer.h"
@@ -28,6 +28,17 @@ Code CudaPrinter::streaming_store(const Store& store) {
   define_function(name, fmt::format("void {0}({1}* cell, {1} value)", name, type_name(type, lanes)),
                   fmt::format("__stcs(({0}*)cell, *({0}*)&value);", words));
   return invocation(name, arguments);
+}
+
+Code CudaPrinter::remote_store(const Store& store) {
+  const Type type = store.value->type;
+  const std::string name = fmt::format("tw_{}_store_in_block", short_name(type, store.value->lanes));
+  define_function(
+      name,
+      fmt::format("void {0}({1}* cell, {1} value, int rank)", name, type_name(type, store.value->lanes)),
+      R"(asm("mapa.u64 %0, %0, %1;" : "+l"(cell) : "r"(rank));
+*cell = value;)");
+  return invocation(name, {destination(store), print(store.value), print(store.rank)});
 }
 
 }  // namespace tw::codegen

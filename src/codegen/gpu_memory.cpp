@@ -155,8 +155,13 @@ Code GpuPrinter::plain_store(const Store& store) {
   return {fmt::format("{} = {}", prefix("*", destination(store)).text, value.text)};
 }
 
+Code GpuPrinter::remote_store(const Store& /*store*/) {
+  bug("only CUDA has clusters");
+}
+
 Code GpuPrinter::scalar_store(const Store& store) {
   if (store.atomic) return atomic_store(store);
+  if (store.rank) return remote_store(store);
   return store.streams && is_global(space_of(store.buffer)) ? streaming_store(store) : plain_store(store);
 }
 

@@ -48,6 +48,7 @@ class GpuPrinter : public Printer {
   virtual std::string compare_and_swap(Type bits) = 0;
   /// Of a scalar or a vector, to global memory.
   virtual Code streaming_store(const Store& store) { return plain_store(store); }
+  virtual Code remote_store(const Store& store);
   virtual Lines print_barrier(const Barrier& barrier) = 0;
   /// The statements that start `tw_blocks` blocks of the kernel, a positive number.
   virtual Lines launch_statements(const Kernel& kernel) = 0;

@@ -16,18 +16,19 @@ struct DataSheet {
   double f32_flops;
   double f64_flops;
   double tensor_flops;  // 0 if no step can use them
+  double f64_tensor_flops;
   double bytes;
 };
 
 // The cards whose multiprocessors targets/target.cpp counts.
 constexpr std::array kDataSheets{
-    DataSheet{"sm_75", "T4", 8.1, 0.25, 0, 0.32},
-    DataSheet{"sm_80", "A100 SXM 80GB", 19.5, 9.7, 312, 2.039},
-    DataSheet{"sm_86", "RTX 3090", 35.6, 0.56, 71, 0.936},
-    DataSheet{"sm_89", "RTX 4070", 29.1, 0.46, 58.3, 0.504},
-    DataSheet{"sm_90a", "H100 SXM", 67, 34, 989, 3.35},
-    DataSheet{"gfx90a", "half an MI250X", 23.9, 23.9, 0, 1.638},
-    DataSheet{"gfx942", "MI300X", 163.4, 81.7, 0, 5.3},
+    DataSheet{"sm_75", "T4", 8.1, 0.25, 0, 0, 0.32},
+    DataSheet{"sm_80", "A100 SXM 80GB", 19.5, 9.7, 312, 19.5, 2.039},
+    DataSheet{"sm_86", "RTX 3090", 35.6, 0.56, 71, 0, 0.936},
+    DataSheet{"sm_89", "RTX 4070", 29.1, 0.46, 58.3, 0, 0.504},
+    DataSheet{"sm_90a", "H100 SXM", 67, 34, 989, 67, 3.35},
+    DataSheet{"gfx90a", "half an MI250X", 23.9, 23.9, 0, 0, 1.638},
+    DataSheet{"gfx942", "MI300X", 163.4, 81.7, 0, 0, 5.3},
 };
 
 }  // namespace
@@ -40,7 +41,8 @@ std::optional<Ceilings> ceilings_of(const Program& kernel, const Target& target,
     const auto stated = [&](double value) { return Ceiling{value * kTera, std::string(sheet->card)}; };
     const bool uses_f64 = float_types_of(kernel).contains(Type::F64);
     ceilings = {stated(uses_f64 ? sheet->f64_flops : sheet->f32_flops), stated(sheet->bytes)};
-    if (sheet->tensor_flops > 0) ceilings->tensor_flops = stated(sheet->tensor_flops);
+    const double tensor_flops = uses_f64 ? sheet->f64_tensor_flops : sheet->tensor_flops;
+    if (tensor_flops > 0) ceilings->tensor_flops = stated(tensor_flops);
   }
   if (!measured) return ceilings;
   return Ceilings{

@@ -14,7 +14,7 @@ struct Ceiling {
 struct Ceilings {
   Ceiling flops;  // of multiply-adds in the kernel's widest float type
   Ceiling bytes_per_second;
-  std::optional<Ceiling> tensor_flops;  // of dense 16-bit products; always from a data sheet
+  std::optional<Ceiling> tensor_flops;  // of dense 16-bit or f64 products; always from a data sheet
 };
 
 /// Nothing for a machine that has neither measured peaks nor a data sheet.

@@ -1,9 +1,9 @@
 // The instructions of the thread-level IR that only GPUs have. Each is one instruction of the PTX ISA, whose
 // name the comment gives.
 //
-// A *cell* is a Load that names a place and is not made. A *word* is a 32-bit register's worth of a buffer:
-// a Load of two lanes of f16 or bf16, or of one f32. Shared buffers are plain row-major bytes here: where
-// the hardware swizzles, lowering has put the same XOR into the subscripts of ordinary accesses.
+// A *cell* is a Load that names a place and is not made. A *word* is a register's worth of a buffer:
+// a Load of two lanes of f16 or bf16, or of one f32 or f64. Shared buffers are plain row-major bytes here:
+// where the hardware swizzles, lowering has put the same XOR into the subscripts of ordinary accesses.
 //
 // TMA and wgmma reach shared memory by the *async proxy*. What a thread or an AsyncCopy stored reaches them
 // only if a proxy Fence is ordered between the two.
@@ -29,7 +29,8 @@ struct Barrier {
   Scope scope = Scope::Block;
   Expr number;  // from 1 to 15
   int threads = 0;
-  bool waits = true;  // if not, the thread is counted and goes on (bar.arrive)
+  bool waits = true;                 // if not, the thread is counted and goes on (bar.arrive)
+  bool shows_remote_stores = false;  // of a cluster: also those that have a `rank`
 };
 
 /// Starts copying `source`, a Load of 4, 8 or 16 bytes of global memory, to a shared buffer (cp.async).
@@ -149,7 +150,8 @@ struct MatrixLoad {
 };
 
 /// D = A B + D, with f32 sums and a depth of 32 bytes: 16 x 8 by one warp (mma.sync), or 64 x `columns` by
-/// four (wgmma.mma_async), which is finished only after an AsyncWait that covers it.
+/// four (wgmma.mma_async), which is finished only after an AsyncWait that covers it. One warp also takes f64,
+/// with f64 sums and half as many words.
 ///
 /// Thread t of warp w holds rows 16 w + t / 4 and 8 more, and of each 8 columns 2 (t % 4) and the next. Each
 /// of its two rows is `columns` / 4 consecutive elements of a private buffer.

@@ -14,7 +14,7 @@ void for_each_expression(AnyInstruction& instruction, const Visitor& visitor) {
     all(let->value);
   } else if (auto* store = instruction.template as<Store>()) {
     each(store->subscripts);
-    all(store->value, store->lane_count);
+    all(store->value, store->lane_count, store->rank);
   } else if (auto* loop = instruction.template as<For>()) {
     all(loop->begin, loop->end);
   } else if (auto* branch = instruction.template as<If>()) {

@@ -61,6 +61,7 @@ struct Store {
   /// scalar of 4 or 8 bytes that is not Private.
   std::optional<Op> atomic;
   bool streams = false;  // a hint that the cells will not be read soon, and need not stay in the caches
+  Expr rank;             // if present, the cell is in the shared memory of this block of the cluster (mapa)
 };
 
 struct For {
@@ -129,6 +130,7 @@ struct Kernel {
   /// memory.
   bool starts_early = false;
   std::vector<TensorMap> maps;  // made at each launch
+  int resident_blocks = 1;      // the compiler is asked to leave registers for so many on a multiprocessor
 };
 
 struct Module {

@@ -156,7 +156,7 @@ std::string print_block(const Module& module, const Block& block, const std::str
       },
       [&](const Store& store) {
         return to_string(store.buffer, store.subscripts) + " = " + to_string(store.value) +
-               part(store.lane_count);
+               part(store.lane_count) + (store.rank ? " in block " + to_string(store.rank) : "");
       },
       [&](const For& loop) {
         constexpr std::array<std::string_view, 3> kSharings{"", " @parallel", " @parallel(dynamic)"};

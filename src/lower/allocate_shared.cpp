@@ -44,10 +44,13 @@ void allocate(Context& context, const Loop& kernel) {
   const std::vector<Site> sites = sites_in(kernel.body);
   std::vector<Life> lives;
   int64_t signals = 0;
+  // Its few cells are not worth a barrier across blocks.
+  const bool is_cluster = bound_threads(kernel) > context.target.gpu.threads_per_block;
   const auto add_locals = [&](const Loop& loop, const Nest& outer) {
     for (const std::string& local : loop.locals) {
       if (program.temporaries.at(local).memory != Memory::Shared) continue;
       Life& life = lives.emplace_back(life_of(program, local, loop, sites));
+      if (is_cluster) life = {local, 0, sites.size()};
       if (!is_handed_over(program, local)) continue;
       // A loader runs ahead of the others, and TMA's stores lag behind them.
       life.first = 0;

@@ -1,4 +1,4 @@
-// Makes mma.sync run one step behind the ldmatrix that feeds it, in a loop that only adds to one tile.
+// Makes mma.sync run one step behind the loads that feed it, in a loop that only adds to one tile.
 //
 //   for k0: barrier; for k1: load; multiply     to     fragments = 0
 //                                                      for k0: barrier; for k1: multiply; load
@@ -20,15 +20,16 @@ std::string sums_of(const Instruction& instruction) {
                             return it.as<Declare>() != nullptr;
                           }) != 2)
     return "";
-  std::string sums;
-  bool is_product = !runs_statements(instruction);
+  const MatrixMultiply* product = nullptr;
   visit(steps->body, [&](const Instruction& inner) {
-    const auto* product = inner.as<MatrixMultiply>();
-    if (product == nullptr) return;
-    sums = product->upper->name;
-    is_product = is_product && !product->by_warp_group;
+    if (inner.as<MatrixMultiply>() != nullptr) product = inner.as<MatrixMultiply>();
   });
-  return is_product ? sums : "";
+  const auto is_of_another = [&](const Instruction& inner) {
+    return inner.as<Store>() != nullptr && inner.as<Store>()->statement != product->statement;
+  };
+  const bool is_product =
+      product != nullptr && !product->by_warp_group && !has_instruction(steps->body, is_of_another);
+  return is_product ? product->upper->name : "";
 }
 
 Block zeros(const Module& module, const std::string& fragments, const std::set<std::string>& taken) {

@@ -56,6 +56,7 @@ constexpr std::array kModulePasses{
     Pass{"specialise on alignment", specialise_on_alignment},  // one kernel for round sizes, one for any
     Pass{"start copies early", start_copies_early},            // cp.async
     Pass{"swizzle buffers", swizzle_buffers},
+    Pass{"spread over clusters", spread_over_clusters},  // more threads than a block holds
     Pass{"tidy", tidy},
     Pass{"hoist arrays", hoist_arrays},  // for C compilers, a thread's arrays live as long as it does
 };

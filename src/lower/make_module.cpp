@@ -244,9 +244,10 @@ class Maker {
     serial_names_ = {first.name};
     for (const Loop* loop : loops_) serial_names_.insert(loop->name);
     const int most_threads = context_.target.gpu.threads_per_block;
-    if (block_threads_ > most_threads) {
+    if (block_threads_ > context_.target.gpu.threads_per_cluster()) {
       fail("the block around {} has {} threads, and {} takes {}. Bind shorter loops.",
-           sites.front().statement->id, block_threads_, to_string(context_.target), most_threads);
+           sites.front().statement->id, block_threads_, to_string(context_.target),
+           context_.target.gpu.threads_per_cluster());
     }
     Kernel kernel{.name = fmt::format("{}_kernel{}", program_.signature.name, context_.module.kernels.size()),
                   .threads = flat ? std::min(kFlatThreads, most_threads) : static_cast<int>(block_threads_)};

@@ -74,6 +74,7 @@ class Merger {
   std::string new_name(const std::string& wanted) { return *names_.insert(fresh_name(wanted, names_)).first; }
 
   void add_local(const std::string& name, Temporary temporary) {
+    if (temporary.memory == Memory::Shared) context_.merge_cells.insert(name);
     add_temporary(program_, name, std::move(temporary), place_.parent);
   }
 
@@ -115,7 +116,11 @@ class Merger {
     const int64_t runs = digit.end->integer / merged;
     int64_t joined = std::min(runs, kMostCellsOfARound);
     while (runs % joined != 0) --joined;
-    if (joined == 1) joined = runs;
+    // The lanes of a warp can share the cells, which saves a round.
+    const int64_t warp = context_.target.gpu.warp_size;
+    const bool by_lanes =
+        joined < runs && can_shuffle_ && digit.marks.thread_stride == 1 && merged == warp && runs % warp == 0;
+    if (joined == 1 || by_lanes) joined = runs;
 
     Nest threads;
     std::vector<Expr> shape;
@@ -136,14 +141,16 @@ class Merger {
 
     const Loop run{.name = new_name(digit.name + "_run"),
                    .begin = integer(0),
-                   .end = integer(joined),
+                   .end = integer(by_lanes ? joined / warp : joined),
                    .marks = {.unroll = Marks::kWhole}};
     const Expr cell =
-        simplify(floor_div(number, merged * joined) * joined + var(run.name), ranges_of(threads));
+        by_lanes ? var(run.name) * warp + floor_mod(number, warp)
+                 : simplify(floor_div(number, merged * joined) * joined + var(run.name), ranges_of(threads));
     add(concat(threads, {&run}), {.array = own_->name,
                                   .value = load(cells, own_->type, concat(others, {cell})),
                                   .reducer = reduction_.reducer,
                                   .reduced = {run.name}});
+    if (by_lanes) merge_by_shuffles(digit);
     return joined;
   }
 

@@ -33,6 +33,8 @@ struct Context {
   /// Temporaries of which each thread has its part already, with the elements that they keep in each
   /// register.
   std::map<std::string, int> tiles;
+  /// The shared temporaries through which threads merge their results.
+  std::set<std::string> merge_cells;
   /// Where each shared temporary starts, in bytes.
   std::map<std::string, int64_t> shared_offsets;
   /// The nodes that a barrier precedes. The tree keeps its shape once this is filled.
@@ -78,6 +80,7 @@ void vectorize_statements(Context& context);
 void specialise_on_alignment(Context& context);
 void start_copies_early(Context& context);
 void swizzle_buffers(Context& context);
+void spread_over_clusters(Context& context);
 void tidy(Context& context);
 void hoist_arrays(Context& context);
 

@@ -15,7 +15,8 @@ namespace {
 
 constexpr int64_t kMatrixRows = 8;  // of what ldmatrix moves at a time
 constexpr int kWordBytes = 4;
-constexpr int kFragmentWords = 4;  // of 16 rows or columns, one atom deep
+constexpr int kFragmentBytes = 16;  // a thread's part of 16 rows or columns, one atom deep
+constexpr int kRowThreads = 4;
 
 // An operand, along the product's rows or its columns.
 struct Side {
@@ -58,6 +59,7 @@ class ProductMaker {
       fail("{} is tensorized, so {} has to be in shared memory. Try `stage {} at LOOP shared swizzle=128`.",
            statement_.id, cell->name, cell->name);
     }
+    if (type_ == Type::F64) return {cell, across, true};
     const Temporary& buffer = found->second;
     const size_t rank = cell->operands.size();
     const bool is_transposed = mentions(cell[rank - 1], across->name);
@@ -89,16 +91,18 @@ class ProductMaker {
   }
 
   std::string new_name(const std::string& wanted) { return *taken_.insert(fresh_name(wanted, taken_)).first; }
-  [[nodiscard]] int word_lanes() const { return kWordBytes / bytes_of(type_); }
+  [[nodiscard]] int word_lanes() const { return std::max(kWordBytes / bytes_of(type_), 1); }
+  [[nodiscard]] int fragment_words() const { return kFragmentBytes / bytes_of(type_) / word_lanes(); }
   [[nodiscard]] Expr word(const Expr& cell) const {
     return load(cell->name, type_, cell->operands, word_lanes());
   }
 
   [[nodiscard]] std::vector<Expr> words_of_tile() const {
     std::vector<Expr> words;
-    for (int number = 0; number < kFragmentWords; ++number)
-      words.push_back(
-          word(at(a_.cell, a_.across, row_ * 2 + number % 2, (step_ * 2 + number / 2) * word_lanes())));
+    for (int number = 0; number < fragment_words(); ++number) {
+      const Expr depth = (step_ * (fragment_words() / 2) + number / 2) * word_lanes();
+      words.push_back(word(at(a_.cell, a_.across, row_ * 2 + number % 2, depth)));
+    }
     return words;
   }
 
@@ -186,31 +190,56 @@ class ProductMaker {
                   {fence, over_steps({over_tiles({instruction})}), AsyncCommit{Engine::Matrix}});
   }
 
-  // Loads `tiles` fragments, and gives the words of the one that `tile` counts. An A fragment's matrices go
-  // down the rows first, and a B fragment's along the depth.
-  std::vector<Expr> load_fragments(const Side& side, const Expr& tile, int64_t tiles, const Expr& position,
-                                   Block& block) {
-    const std::string name = new_name(side.cell->name + "_fragment");
-    const std::vector<Expr> shape{integer(tiles), integer(int64_t{kFragmentWords} * word_lanes())};
-    context_.program.temporaries[name] = {type_, shape, Memory::Register};
-    context_.module.buffers[name] = {
-        .type = type_, .shape = shape, .space = Space::Private, .lanes = word_lanes()};
-
+  // An A fragment's matrices go down the rows first, and a B fragment's along the depth.
+  [[nodiscard]] Block load_matrices(const Side& side, const Expr& position,
+                                    const std::vector<Expr>& words) const {
     const Expr line = floor_mod(thread_index(), kMatrixRows);
     const Expr minor = floor_mod(floor_div(thread_index(), kMatrixRows), 2);
     const Expr major = floor_mod(floor_div(thread_index(), 2 * kMatrixRows), 2);
     const bool is_a = side.across == product_.row;
     const Expr across = position + (is_a ? minor : major) * kMatrixRows;
     const Expr depth = step_ * atom_.depth + (is_a ? major : minor) * (atom_.depth / 2);
-    MatrixLoad instruction{.row = side.is_transposed ? at(side.cell, side.across, across, depth + line)
-                                                     : at(side.cell, side.across, across + line, depth),
-                           .transposed = side.is_transposed,
-                           .statement = statement_.id,
-                           .origin = statement_.origin};
-    for (int64_t number = 0; number < kFragmentWords; ++number)
-      instruction.targets.push_back(word(load(name, type_, {tile, integer(number * word_lanes())})));
-    append(block, {Declare{name}, unrolled(tile->name, tiles, {instruction})});
-    return instruction.targets;
+    return {MatrixLoad{.targets = words,
+                       .row = side.is_transposed ? at(side.cell, side.across, across, depth + line)
+                                                 : at(side.cell, side.across, across + line, depth),
+                       .transposed = side.is_transposed,
+                       .statement = statement_.id,
+                       .origin = statement_.origin}};
+  }
+
+  // PTX ISA, "Matrix Fragments for mma.m16n8k4 with .f64 floating point type".
+  [[nodiscard]] Block load_elements(const Side& side, const Expr& position,
+                                    const std::vector<Expr>& words) const {
+    const Expr line = position + floor_mod(floor_div(thread_index(), kRowThreads), kMatrixRows);
+    const Expr depth = step_ * atom_.depth + floor_mod(thread_index(), kRowThreads);
+    Block block;
+    for (const Expr& word : words) {
+      block.emplace_back(
+          Store{.buffer = word->name,
+                .subscripts = word->operands,
+                .value = at(side.cell, side.across, line + std::ssize(block) * kMatrixRows, depth),
+                .statement = statement_.id,
+                .origin = statement_.origin});
+    }
+    return block;
+  }
+
+  // Loads `tiles` fragments, and gives the words of the one that `tile` counts.
+  std::vector<Expr> load_fragments(const Side& side, const Expr& tile, int64_t tiles, const Expr& position,
+                                   Block& block) {
+    const std::string name = new_name(side.cell->name + "_fragment");
+    const std::vector<Expr> shape{integer(tiles), integer(kFragmentBytes / bytes_of(type_))};
+    context_.program.temporaries[name] = {type_, shape, Memory::Register};
+    context_.module.buffers[name] = {
+        .type = type_, .shape = shape, .space = Space::Private, .lanes = word_lanes()};
+
+    std::vector<Expr> words;
+    for (int64_t number = 0; number < fragment_words(); ++number)
+      words.push_back(word(load(name, type_, {tile, integer(number * word_lanes())})));
+    Block loads =
+        type_ == Type::F64 ? load_elements(side, position, words) : load_matrices(side, position, words);
+    append(block, {Declare{name}, unrolled(tile->name, tiles, std::move(loads))});
+    return words;
   }
 
   Block for_warps() {
@@ -219,8 +248,9 @@ class ProductMaker {
     const std::vector<Expr> a =
         a_.is_shared ? load_fragments(a_, row_, row_tiles_, first_row(warp, 1), step) : words_of_tile();
     const std::vector<Expr> b = load_fragments(b_, column_, column_tiles_, first_column(warp), step);
-    step.push_back(
-        over_tiles({multiply(column_ * 2, a, {b[0], b[1]}), multiply(column_ * 2 + 1, a, {b[2], b[3]})}));
+    const auto middle = b.begin() + std::ssize(b) / 2;
+    step.push_back(over_tiles(
+        {multiply(column_ * 2, a, {b.begin(), middle}), multiply(column_ * 2 + 1, a, {middle, b.end()})}));
     return {over_steps(std::move(step))};
   }
 

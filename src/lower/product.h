@@ -2,6 +2,7 @@
 //
 // wgmma reads shared memory through descriptors, which are derived here from each buffer's swizzle and from
 // which of its axes is dense. mma.sync takes registers, which ldmatrix fills, transposing them where need be.
+// ldmatrix moves no f64, so for that each thread reads its own elements.
 #pragma once
 
 #include "lower/passes.h"

@@ -43,7 +43,7 @@ void start_product(Context& context, const std::string& id, std::set<std::string
       .insert_before(wrap(cells, {.id = *ids.insert(fresh_name(id + "_init", ids)).first,
                                   .array = statement.array,
                                   .subscripts = statement.subscripts,
-                                  .value = real(0, Type::F32),
+                                  .value = real(0, statement.value->type),
                                   .origin = statement.origin}));
 }
 

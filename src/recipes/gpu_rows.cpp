@@ -7,7 +7,8 @@
 //         unroll j_turn, bind j_thread, vectorize j_lane
 //
 // A reduction's threads merge their results, so all of them know a row's maximum or mean for the next pass.
-// A row that several passes read is fetched once and kept in registers, or else in shared memory.
+// A row that several passes read is fetched once and kept in registers, if need be those of a cluster
+// of blocks, or else in shared memory.
 #include <cmath>
 
 #include "analysis/footprint.h"
@@ -27,6 +28,7 @@ constexpr int64_t kTurns = 4;
 // Of a row, in a thread's registers: in a full block, which has 64 for each, and in one of half the size.
 constexpr int64_t kKeptWords = 32;
 constexpr int64_t kMostKeptWords = 100;
+constexpr int64_t kRegisterBytes = 4;
 // This many neighbouring vectors fill a cache line.
 constexpr int64_t kFewestThreads = 8;
 constexpr int64_t kMergeReserve = 2 << 10;  // for the threads' merges
@@ -75,8 +77,8 @@ class GpuRows {
     find_kept_arrays();
   }
 
-  /// Whether the row's own arrays would end up in memory.
-  [[nodiscard]] bool spills() const { return !local_arrays_.empty() && choose_home() != Home::Registers; }
+  /// Whether the row's own arrays outgrow the registers of a block.
+  [[nodiscard]] bool spills() const { return !local_arrays_.empty() && !(is_known_ && fits_registers_of(1)); }
 
   void schedule(Report& report) {
     choose_group();
@@ -89,7 +91,8 @@ class GpuRows {
     // A barrier cannot stand in a loop whose length differs between the rows of a block.
     const bool is_ragged = has_loop(scheduler_.site(sweep_.statement).loops.front()->body,
                                     [](const Loop& loop) { return !loads_in(extent_of(loop)).empty(); });
-    if (row_.is_nested || is_ragged || !local_arrays_.empty()) scheduler_.require_lowerable(sweep_.statement);
+    if (row_.is_nested || is_ragged || !local_arrays_.empty() || threads_ > most_threads())
+      scheduler_.require_lowerable(sweep_.statement);
   }
 
  private:
@@ -132,18 +135,33 @@ class GpuRows {
     }
   }
 
+  // Of the kept arrays, if each element takes whole `unit`s of bytes.
+  [[nodiscard]] int64_t row_size(int64_t unit) const {
+    int64_t size = 0;
+    for (const std::string& array : concat(reread_, local_arrays_))
+      size += row_.length * ceil_div(bytes_of(scheduler_.program().type_of(array)), unit);
+    return size;
+  }
+
+  [[nodiscard]] bool fits_registers_of(int64_t blocks) const {
+    return row_size(kRegisterBytes) <= blocks * kMostKeptWords * most_threads() / 2;
+  }
+
+  [[nodiscard]] bool takes_cluster() const {
+    return !is_across_ && !fits_registers_of(1) && fits_registers_of(machine_.blocks_per_cluster());
+  }
+
+  // Few words to a thread leave room for a second block on each multiprocessor.
+  [[nodiscard]] int64_t cluster_threads() const {
+    return std::min(power_of_two_above(ceil_div(row_size(kRegisterBytes), kKeptWords)),
+                    machine_.blocks_per_cluster() * most_threads() / 2);
+  }
+
   [[nodiscard]] Home choose_home() const {
-    int64_t words = 0;
-    int64_t bytes = 0;
-    for (const std::string& array : concat(reread_, local_arrays_)) {
-      bytes += bytes_of(scheduler_.program().type_of(array));
-      words += ceil_div(bytes_of(scheduler_.program().type_of(array)), 4);
-    }
-    if (bytes == 0 || !is_known_) return Home::Memory;
-    if (row_.length * words <= kMostKeptWords * most_threads() / 2) return Home::Registers;
-    return !is_across_ && row_.length * bytes + kMergeReserve <= machine_.shared_bytes_per_block
-               ? Home::Shared
-               : Home::Memory;
+    if (row_size(1) == 0 || !is_known_) return Home::Memory;
+    if (fits_registers_of(1) || takes_cluster()) return Home::Registers;
+    return !is_across_ && row_size(1) + kMergeReserve <= machine_.shared_bytes_per_block ? Home::Shared
+                                                                                         : Home::Memory;
   }
 
   [[nodiscard]] int64_t most_threads() const {
@@ -156,6 +174,7 @@ class GpuRows {
   }
 
   [[nodiscard]] int64_t choose_threads(int64_t vectors) const {
+    if (home_ == Home::Registers && takes_cluster()) return cluster_threads();
     const int64_t warp = machine_.warp_size;
     const int64_t usual =
         is_sparse_ && lanes_ == 1 ? warp : std::min(block_threads(machine_), most_threads());

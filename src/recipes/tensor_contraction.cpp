@@ -155,6 +155,11 @@ class TensorContraction {
     stage_sums(k_[0], "recent");
   }
 
+  void stage_operand(const std::string& reader, const std::string& array) {
+    rings_.push_back(type_ == Type::F64 ? stage_padded(scheduler_, reader, array, stage_)
+                                        : stage_swizzled(scheduler_, reader, array, stage_, true));
+  }
+
   void stage_operands() {
     const Operand& rows = nest_.operands.front();
     std::string reader = id_;
@@ -166,9 +171,8 @@ class TensorContraction {
       scheduler_.add("inline {}", rows.array);
     }
     scheduler_.explain("The operands go through rings in shared memory.");
-    for (const Expr& cell : inputs)
-      rings_.push_back(stage_swizzled(scheduler_, reader, cell->name, stage_, true));
-    rings_.push_back(stage_swizzled(scheduler_, id_, nest_.operands.back().array, stage_, true));
+    for (const Expr& cell : inputs) stage_operand(reader, cell->name);
+    stage_operand(id_, nest_.operands.back().array);
     for (const Operand& operand : nest_.operands) {
       if ((operand.is_column || !in_registers_) && is_gathered(scheduler_, nest_, operand))
         scheduler_.add("inline {}", operand.array);

@@ -14,6 +14,9 @@ constexpr int64_t kCheapPrologue = 6;
 // With no more rows or columns than one tile has, the other operand is read once, and a pass of its own would
 // triple its traffic.
 constexpr int64_t kOneTile = 256;
+// A column operand's prologue gets into registers only if the product is turned round. That is worth it while
+// so few rows share a pass of its own.
+constexpr int64_t kFewRows = 1536;
 constexpr int64_t kPieceBytes = 16;
 
 // Whether the operand's definition reads each of its arrays by one dense access, and is worth repeating.
@@ -29,9 +32,9 @@ bool suits_registers(const Scheduler& scheduler, const ContractionNest& nest, co
            cell->name != other.array &&
            std::ranges::none_of(inputs, [&](const Expr& it) { return it->name == cell->name && it != cell; });
   };
-  const bool is_read_once = side_of(nest, other).extent <= kOneTile;
-  return std::ranges::all_of(inputs, is_plain) &&
-         (is_read_once || (!operand.is_column && cost_of(value) <= kCheapPrologue));
+  const int64_t readers = side_of(nest, other).extent;
+  const bool is_cheap = cost_of(value) <= kCheapPrologue && (!operand.is_column || readers <= kFewRows);
+  return std::ranges::all_of(inputs, is_plain) && (readers <= kOneTile || is_cheap);
 }
 
 // Why the tensor cores' loads cannot, or should not, read the operand where it is. Empty if they can.
@@ -42,7 +45,7 @@ std::string why_repack(const Scheduler& scheduler, const ContractionNest& nest, 
   if (!is_dense(nest, operand, operand.cell)) return "it is dense along neither of its tiled loops";
   const auto row = as_integer(scheduler.program().shape_of(operand.array).back());
   const bool is_reused = (operand.is_column ? nest.row : nest.column).extent > kOneTile;
-  if (scheduler.program().argument(operand.array) != nullptr && is_reused &&
+  if (scheduler.program().argument(operand.array) != nullptr && is_reused && type != Type::F64 &&
       row.value_or(0) * bytes_of(type) % kPieceBytes != 0)
     return "its rows are no multiple of 16 bytes, and each is read many times";
   return "";
@@ -73,9 +76,10 @@ void pad_rows(Scheduler& scheduler, const std::string& array) {
 
 std::optional<Type> tensor_type_of(const Scheduler& scheduler, const Contraction& contraction) {
   const Expr term = scheduler.site(contraction.statement).statement->value;
-  if (!scheduler.target().is_gpu || !scheduler.target().gpu.has_mma || !contraction.is_product ||
-      term->type != Type::F32)
-    return std::nullopt;
+  const GpuMachine& machine = scheduler.target().gpu;
+  if (!scheduler.target().is_gpu || !machine.has_mma || !contraction.is_product) return std::nullopt;
+  if (term->type == Type::F64 && machine.has_fast_f64_mma()) return Type::F64;
+  if (term->type != Type::F32) return std::nullopt;
   const auto [rows, columns] = sides_of(term, contraction);
   for (const Type type : {Type::BF16, Type::F16}) {
     const auto has_type = [&](const Expr& cell) { return cell && cell->type == type; };
@@ -126,7 +130,7 @@ bool route_operands(Scheduler& scheduler, ContractionNest& nest) {
       scheduler.note(fmt::format("{}: {} is copied first, since {}.", nest.statement, operand.array, reason));
     }
     if (!reason.empty()) repack(scheduler, nest, operand);
-    if (operand.is_extracted && nest.tensor_type != Type::F32)
+    if (operand.is_extracted && is_half(nest.tensor_type.value_or(Type::F32)))
       scheduler.add("narrow {} {}", operand.array, name_of(nest.tensor_type.value_or(Type::F32)));
     if (!is_applied && !gathers) pad_rows(scheduler, operand.array);
   }

@@ -1,8 +1,8 @@
 // How each operand of a contraction reaches tensor cores.
 //
-// They read a plain 16-bit array that is dense along its own side or the depth. Anything else takes a route:
-// a cheap prologue of the row operand is applied in registers, between shared memory and the product. Other
-// prologues, and arrays that lie badly, first get a kernel that writes what the product can read.
+// They read a plain array of their type that is dense along its own side or the depth. Anything else takes a
+// route: a cheap prologue of the row operand is applied in registers, between shared memory and the product.
+// Other prologues, and arrays that lie badly, first get a kernel that writes what the product can read.
 #pragma once
 
 #include "analysis/contraction.h"

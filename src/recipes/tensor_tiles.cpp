@@ -5,9 +5,11 @@
 
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "recipes/gpu_habits.h"
 #include "recipes/loops.h"
+#include "recipes/shared_tiles.h"
 #include "support/algorithm.h"
 #include "targets/atoms.h"
 
@@ -16,17 +18,20 @@ namespace {
 
 constexpr double kGroupRate = 2048;  // 16-bit multiply-adds in a cycle, by wgmma
 constexpr double kWarpRate = 1650;   // by mma.sync
+constexpr double kF64Speedup = 2;    // over the ordinary f64 units
 constexpr double kSharedRate = 128;  // bytes in a cycle
 constexpr double kLoadRate = 48;     // from L2
 constexpr double kMemoryRate = 12;   // from device memory, when all multiprocessors load
 constexpr double kStage = 20;
 constexpr double kLoneBlock = 1.1;
-constexpr double kLatency = 1400;  // from a slot's release until it is full again
+constexpr double kExposedF64Reads = 0.25;  // the rest hide behind the slow products
+constexpr double kLatency = 1400;          // from a slot's release until it is full again
 constexpr double kTile = 300;
 constexpr double kElement = 0.04;      // of the result
 constexpr double kMergeKernel = 5000;  // a second kernel
 
 constexpr int64_t kMostStages = 12;
+constexpr int64_t kManyPieces = 4;
 constexpr int64_t kProductReserve = 3 << 10;  // for signals, and an epilogue's vectors
 
 class TensorModel {
@@ -35,10 +40,12 @@ class TensorModel {
       : machine_(machine),
         nest_(nest),
         needs_(needs),
-        bytes_(bytes_of(nest.tensor_type.value_or(Type::F32))) {}
+        bytes_(bytes_of(nest.tensor_type.value_or(Type::F32))),
+        is_f64_(nest.tensor_type == Type::F64) {}
 
   [[nodiscard]] int64_t stage_bytes(const TensorTiles& tiles) const {
-    return (tiles.rows * needs_.row_operand_bytes + tiles.columns * bytes_) * tiles.depth;
+    return (tiles.rows * needs_.row_operand_bytes + tiles.columns * bytes_) *
+           (tiles.depth + (is_f64_ ? kF64Padding : 0));
   }
 
   [[nodiscard]] int64_t most_stages(const TensorTiles& tiles) const {
@@ -48,13 +55,13 @@ class TensorModel {
     }
     // A second block is worth more than a third stage.
     const int64_t stages = machine_.shared_bytes_per_block / stage_bytes(tiles);
-    return std::min<int64_t>(stages >= 4 ? stages / 2 : stages, 3);
+    return std::min<int64_t>(stages >= 4 && !is_f64_ ? stages / 2 : stages, 3);
   }
 
   [[nodiscard]] bool fits(const TensorTiles& tiles) const {
     const int64_t warps = tiles.row_warps * tiles.column_warps;
     const int64_t sums = needs_.sums * tiles.rows * tiles.columns / (warps * machine_.warp_size);
-    const int64_t most = warps > 8 ? 96 : 128;
+    const int64_t most = (warps > 8 ? 96 : 128) / (is_f64_ ? 2 : 1);
     return sums <= most && tiles.stages >= 2 && tiles.columns % needs_.column_multiple == 0 &&
            tiles.rows % (Atom::kWarpRows * tiles.row_warps) == 0 &&
            (tiles.by_warp_groups || tiles.columns % (16 * tiles.column_warps) == 0);
@@ -88,8 +95,9 @@ class TensorModel {
  private:
   [[nodiscard]] double stage_time(const TensorTiles& tiles) const {
     const auto depth_bytes = static_cast<double>(tiles.depth * bytes_);
-    const double products = static_cast<double>(tiles.rows * tiles.columns) * depth_bytes / 2 /
-                            (tiles.by_warp_groups ? kGroupRate : kWarpRate);
+    const double products = static_cast<double>(tiles.rows * tiles.columns) *
+                            (is_f64_ ? static_cast<double>(tiles.depth) / (kF64Speedup * machine_.f64_lanes)
+                                     : depth_bytes / 2 / (tiles.by_warp_groups ? kGroupRate : kWarpRate));
     // Each wgmma reads both its operands; a warp reads each fragment once.
     const int64_t lines_read = tiles.by_warp_groups
                                    ? tiles.rows / 64 * (64 + tiles.columns)
@@ -101,7 +109,9 @@ class TensorModel {
     // Without a loader, tensor cores idle at each barrier unless a second block is at hand.
     const bool is_alone = !tiles.by_warp_groups &&
                           2 * tiles.stages * stage_bytes(tiles) > machine_.shared_bytes_per_multiprocessor;
-    const double issuing = tiles.by_warp_groups ? products : (products + reads) * (is_alone ? kLoneBlock : 1);
+    const double issuing = tiles.by_warp_groups ? products
+                           : is_f64_            ? products + kExposedF64Reads * reads
+                                                : (products + reads) * (is_alone ? kLoneBlock : 1);
     return kStage + std::max({issuing, reads, static_cast<double>(loaded) / kLoadRate,
                               kLatency / static_cast<double>(tiles.stages)});
   }
@@ -110,23 +120,28 @@ class TensorModel {
   const ContractionNest& nest_;
   const TensorNeeds& needs_;
   int64_t bytes_;
+  bool is_f64_;
 };
 
-std::vector<TensorTiles> shapes_for(bool by_warp_groups) {
+// Rows and columns, and the warps along each. f64 has half as many sums to a warp, and wants eight warps.
+using WarpShape = std::array<int64_t, 4>;
+constexpr auto kLargeShapes =
+    std::to_array<WarpShape>({{128, 128, 2, 2}, {128, 256, 2, 4}, {128, 64, 2, 2}, {64, 128, 2, 2}});
+constexpr auto kLargeF64Shapes =
+    std::to_array<WarpShape>({{128, 128, 2, 4}, {128, 64, 4, 2}, {64, 128, 2, 4}});
+constexpr auto kSmallShapes = std::to_array<WarpShape>(
+    {{64, 64, 2, 2}, {32, 64, 1, 4}, {16, 64, 1, 4}, {64, 32, 4, 1}, {64, 16, 4, 1}});
+
+std::vector<TensorTiles> shapes_for(bool by_warp_groups, bool is_f64) {
   std::vector<TensorTiles> shapes;
   if (!by_warp_groups) {
-    for (const auto [rows, columns, row_warps, column_warps] :
-         std::to_array<std::array<int64_t, 4>>({{128, 128, 2, 2},
-                                                {128, 256, 2, 4},
-                                                {128, 64, 2, 2},
-                                                {64, 128, 2, 2},
-                                                {64, 64, 2, 2},
-                                                {32, 64, 1, 4},
-                                                {16, 64, 1, 4},
-                                                {64, 32, 4, 1},
-                                                {64, 16, 4, 1}})) {
-      shapes.push_back(
-          {.rows = rows, .columns = columns, .row_warps = row_warps, .column_warps = column_warps});
+    using Shapes = std::span<const WarpShape>;
+    for (const Shapes some :
+         {is_f64 ? Shapes(kLargeF64Shapes) : Shapes(kLargeShapes), Shapes(kSmallShapes)}) {
+      for (const auto [rows, columns, row_warps, column_warps] : some) {
+        shapes.push_back(
+            {.rows = rows, .columns = columns, .row_warps = row_warps, .column_warps = column_warps});
+      }
     }
     return shapes;
   }
@@ -152,6 +167,32 @@ void choose_cluster(Scheduler& scheduler, const ContractionNest& nest, const Ten
   tiles.cluster_columns = scheduler.knob("cluster_columns", by_columns ? 2 : 1);
 }
 
+std::optional<TensorTiles> fastest_tiles(Scheduler& scheduler, const ContractionNest& nest,
+                                         const TensorModel& model, int64_t depth, bool by_warp_groups) {
+  const GpuMachine& machine = scheduler.target().gpu;
+  std::optional<TensorTiles> best;
+  double least = INFINITY;
+  for (TensorTiles tiles : shapes_for(by_warp_groups, nest.tensor_type == Type::F64)) {
+    tiles.depth = depth;
+    tiles.rows = scheduler.given("block_rows").value_or(tiles.rows);
+    tiles.columns = scheduler.given("block_columns").value_or(tiles.columns);
+    tiles.row_warps = scheduler.given("row_warps").value_or(tiles.row_warps);
+    tiles.column_warps = scheduler.given("column_warps").value_or(tiles.column_warps);
+    tiles.stages = scheduler.given("stages").value_or(model.most_stages(tiles));
+    if (!model.fits(tiles)) continue;
+    const auto filling = static_cast<int64_t>(machine.multiprocessors / model.tile_count(tiles));
+    for (const int64_t pieces :
+         {int64_t{1},
+          std::clamp<int64_t>(std::min(filling, nest.depth.back().extent / (4 * depth)), 1, 64)}) {
+      tiles.pieces = scheduler.given("depth_pieces").value_or(nest.outer_loops == 0 ? pieces : 1);
+      if (model.time(tiles) >= least) continue;
+      least = model.time(tiles);
+      best = tiles;
+    }
+  }
+  return best;
+}
+
 }  // namespace
 
 TensorTiles choose_tensor_tiles(Scheduler& scheduler, const ContractionNest& nest, const TensorNeeds& needs) {
@@ -162,27 +203,15 @@ TensorTiles choose_tensor_tiles(Scheduler& scheduler, const ContractionNest& nes
   const int64_t depth = scheduler.knob(
       "block_depth",
       std::clamp(power_of_two_above(terms.extent), Atom::kDepthBytes / bytes, kGpuLineBytes / bytes));
-  const bool by_warp_groups = machine.has_wgmma && scheduler.knob("warp_groups", 1, 0) != 0;
-
   std::optional<TensorTiles> best;
-  double least = INFINITY;
-  for (TensorTiles tiles : shapes_for(by_warp_groups)) {
-    tiles.depth = depth;
-    tiles.rows = scheduler.given("block_rows").value_or(tiles.rows);
-    tiles.columns = scheduler.given("block_columns").value_or(tiles.columns);
-    tiles.row_warps = scheduler.given("row_warps").value_or(tiles.row_warps);
-    tiles.column_warps = scheduler.given("column_warps").value_or(tiles.column_warps);
-    tiles.stages = scheduler.given("stages").value_or(model.most_stages(tiles));
-    if (!model.fits(tiles)) continue;
-    const auto filling = static_cast<int64_t>(machine.multiprocessors / model.tile_count(tiles));
-    for (const int64_t pieces :
-         {int64_t{1}, std::clamp<int64_t>(std::min(filling, terms.extent / (4 * depth)), 1, 64)}) {
-      tiles.pieces = scheduler.given("depth_pieces").value_or(nest.outer_loops == 0 ? pieces : 1);
-      if (model.time(tiles) >= least) continue;
-      least = model.time(tiles);
-      best = tiles;
-    }
+  bool by_warp_groups = machine.has_wgmma && nest.tensor_type != Type::F64;
+  if (by_warp_groups) {
+    best = fastest_tiles(scheduler, nest, model, depth, true);
+    // Short pieces of a sum do not repay a loading role, if three quarters of each wgmma are wasted too.
+    const bool suits_warps = best && best->pieces >= kManyPieces && nest.row.extent <= Atom::kWarpRows;
+    by_warp_groups = scheduler.knob("warp_groups", suits_warps ? 0 : 1, 0) != 0;
   }
+  if (!by_warp_groups) best = fastest_tiles(scheduler, nest, model, depth, false);
   if (!best) Scheduler::abandon("no tile fits the registers and shared memory");
   TensorTiles tiles = *best;
   tiles.has_waves = !nest.row.is_known || !nest.column.is_known || !nest.batch.empty() ||

@@ -134,6 +134,12 @@ class Assembler {
       result_.contended.insert(store.buffer);
     Site target = site(store.buffer, store.subscripts, store.lane_count, compute(store.value));
     if (store.atomic) target.update = operation_of(binary(*store.atomic, store.value, store.value));
+    if (store.rank) {
+      ensure(module_.buffers.at(store.buffer).space == Space::Shared && !store.atomic,
+             "only plain stores to shared memory reach another block");
+      emit({.kind = Kind::RemoteStore, .item = keep(std::move(target)), .a = scalar(store.rank)});
+      return;
+    }
     emit({store.atomic ? Kind::Update : Kind::Store, keep(std::move(target))});
   }
 
@@ -253,16 +259,20 @@ class Assembler {
 
   void add(const MatrixMultiply& multiply) {
     const bool by_group = multiply.by_warp_group;
+    const bool is_f64 = multiply.operand_type == Type::F64;
+    const size_t b_words = is_f64 ? 1 : 2;
+    ensure(!is_f64 || !by_group, "a warp group multiplies no f64");
     ensure(by_group ? (multiply.a.size() == 1 || multiply.a.size() == 4) && multiply.b.size() == 1
-                    : multiply.a.size() == 4 && multiply.b.size() == 2,
+                    : multiply.a.size() == 2 * b_words && multiply.b.size() == b_words,
            "a matrix product has the wrong number of operands");
     ensure(multiply.columns % 8 == 0 && multiply.columns >= 8 && multiply.columns <= (by_group ? 256 : 8),
            "no matrix product has so many columns");
-    ensure(multiply.upper->type == Type::F32 && multiply.lower->type == Type::F32, "sums must be f32");
+    const Type sums = is_f64 ? Type::F64 : Type::F32;
+    ensure(multiply.upper->type == sums && multiply.lower->type == sums, "sums must be f32, or f64 for f64");
     owner_ = describe(multiply.statement, multiply.origin);
     const Path path = by_group ? Path::Product : Path::Thread;
     const auto operand = [&](const std::vector<Expr>& parts, bool transposed) -> Product::Operand {
-      if (parts.size() == 1) return {.descriptor = scalar(parts[0]), .transposed = transposed};
+      if (by_group && parts.size() == 1) return {.descriptor = scalar(parts[0]), .transposed = transposed};
       return {.words = words(parts, path)};
     };
     Product product{
@@ -481,7 +491,8 @@ class Assembler {
   std::vector<int> words(const std::vector<Expr>& places, Path path) {
     std::vector<int> sites;
     for (const Expr& place : places) {
-      ensure(place->lanes * bytes_of(place->type) == 4, "a word must have 32 bits");
+      ensure(place->lanes * bytes_of(place->type) == (place->type == Type::F64 ? 8 : 4),
+             "a word must have 32 bits, or be one f64");
       sites.push_back(cell(place, Space::Private, path));
     }
     return sites;

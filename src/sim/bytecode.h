@@ -34,6 +34,7 @@ struct Code {
     Repeat,        // a += c; to `item` if a < b
     Load,          // at site `item`
     Store,         // at site `item`
+    RemoteStore,   // at site `item`, in the block of rank a
     Update,        // atomically, at site `item`
     Copy,          // asynchronously, from site `item` to the next site
     Commit,        // of the Engine `item`, a thread's own

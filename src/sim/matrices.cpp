@@ -60,7 +60,8 @@ class Multiplication {
         team_(team),
         product_(product),
         by_group_(team.size() == kWarpGroupThreads),
-        rows_(static_cast<int>(team.size()) / kWarpThreads * kWarpRows) {}
+        rows_(static_cast<int>(team.size()) / kWarpThreads * kWarpRows),
+        word_bytes_(std::max(kWordBytes, bytes_of(product.type))) {}
 
   void run() {
     const bool accumulates = uniform(product_.accumulates, "choice of whether to accumulate") != 0;
@@ -71,29 +72,29 @@ class Multiplication {
         by_group_ ? from_shared(product_.b, product_.columns) : from_registers(product_.b, kCoreRows);
 
     const std::vector<std::byte*> registers = claim_sums(accumulates);
-    std::vector<float> sums(static_cast<size_t>(rows_) * product_.columns);
+    Bytes sums(static_cast<size_t>(rows_) * product_.columns * word_bytes_);
     if (accumulates) move_sums(registers, sums, true);
     multiply_add(product_.type, a, b, sums);
     move_sums(registers, sums, false);
   }
 
  private:
-  /// Word i of a thread is in row t / 4, at byte 4 (t % 4). A's go down 8 rows and then on 16 bytes; B's go
+  /// A thread's first word is word t % 4 of row t / 4. A's others go down 8 rows and then on 16 bytes; B's go
   /// on.
   Bytes from_registers(const Product::Operand& operand, int rows) {
     Bytes matrix(static_cast<size_t>(rows) * kDepthBytes);
-    const int halves = static_cast<int>(operand.words.size()) / 2;
+    const int halves = std::min(rows, kWarpRows) / kCoreRows;
     for (int t = 0; t < std::ssize(team_); ++t) {
       const Thread& thread = team_[t];
-      for (int word = 0; word < 2 * halves; ++word) {
+      for (int word = 0; word < std::ssize(operand.words); ++word) {
         const int site = operand.words[word];
-        const Span span = monitor_.locate_cell(thread, site, kWordBytes, kWordBytes);
+        const Span span = monitor_.locate_cell(thread, site, word_bytes_, word_bytes_);
         const std::byte* from = by_group_
                                     ? monitor_.lend(thread, site, span, false, true)
                                     : monitor_.read(thread, monitor_.event(thread, site, thread.id), span);
         const int row = first_row(t) + word % halves * kCoreRows;
-        const int64_t byte = t % kRowThreads * kWordBytes + word / halves * kPieceBytes;
-        std::memcpy(&matrix[row * kDepthBytes + byte], from, kWordBytes);
+        const int64_t byte = t % kRowThreads * word_bytes_ + word / halves * kPieceBytes;
+        std::memcpy(&matrix[row * kDepthBytes + byte], from, word_bytes_);
       }
     }
     return matrix;
@@ -152,7 +153,7 @@ class Multiplication {
     for (Thread& thread : team_) {
       for (const int site : product_.rows) {
         const Span span =
-            monitor_.locate_cell(thread, site, product_.columns / kRowThreads * kWordBytes, kWordBytes);
+            monitor_.locate_cell(thread, site, product_.columns / kRowThreads * word_bytes_, word_bytes_);
         if (by_group_) {
           registers.push_back(monitor_.lend(thread, site, span, true, accumulates));
           continue;
@@ -167,16 +168,15 @@ class Multiplication {
     return registers;
   }
 
-  void move_sums(const std::vector<std::byte*>& registers, std::vector<float>& sums,
-                 bool from_registers) const {
-    constexpr int kPairBytes = 2 * kWordBytes;
+  void move_sums(const std::vector<std::byte*>& registers, Bytes& sums, bool from_registers) const {
+    const int pair_bytes = 2 * word_bytes_;
     for (int i = 0; i < std::ssize(registers); ++i) {
       const int t = i / 2;
-      float* const row = &sums[(first_row(t) + i % 2 * kCoreRows) * product_.columns];
+      const int row = first_row(t) + i % 2 * kCoreRows;
       std::byte* pair = registers[i];
-      for (int column = 2 * (t % kRowThreads); column < product_.columns; column += 8, pair += kPairBytes) {
-        from_registers ? std::memcpy(row + column, pair, kPairBytes)
-                       : std::memcpy(pair, row + column, kPairBytes);
+      for (int column = 2 * (t % kRowThreads); column < product_.columns; column += 8, pair += pair_bytes) {
+        std::byte* const cell = &sums[(row * product_.columns + column) * word_bytes_];
+        from_registers ? std::memcpy(cell, pair, pair_bytes) : std::memcpy(pair, cell, pair_bytes);
       }
     }
   }
@@ -204,6 +204,7 @@ class Multiplication {
   const Product& product_;
   bool by_group_;
   int rows_;
+  int word_bytes_;  // also those of a sum
 };
 
 }  // namespace

@@ -72,6 +72,7 @@ Meetings::Meetings(Monitor& monitor, Team threads, int block_threads, std::deque
       in_block_(threads.size()) {}
 
 void Meetings::reset() {
+  has_cluster_met_ = false;
   exited_ = 0;
   for (BlockState& block : blocks_) {
     block.named.clear();
@@ -184,6 +185,7 @@ void Meetings::synchronise(Team team) {
 
 // Threads that have exited do not count, and pass nothing on.
 void Meetings::pass_cluster_barrier() {
+  has_cluster_met_ = true;
   at_cluster_barrier_ = 0;
   Gathering gathering;
   for (const Thread& thread : threads_) {

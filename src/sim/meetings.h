@@ -13,6 +13,7 @@ class Meetings {
   /// `threads` are those of a cluster. Whichever can go on are appended to `ready`.
   Meetings(Monitor& monitor, Team threads, int block_threads, std::deque<Thread*>& ready);
 
+  [[nodiscard]] bool has_cluster_met() const { return has_cluster_met_; }
   /// Before each cluster.
   void reset();
   /// The thread has stopped at a collective instruction or at its exit.
@@ -59,6 +60,7 @@ class Meetings {
   std::vector<int> in_group_;
   std::vector<int> in_block_;
   int at_cluster_barrier_ = 0;
+  bool has_cluster_met_ = false;
   int exited_ = 0;
   std::set<int> unsettled_warps_;  // by their first threads
   std::vector<Thread*> paused_;

@@ -119,10 +119,12 @@ Span Monitor::load(Thread& thread, int site) {
   return span;
 }
 
-Span Monitor::store(Thread& thread, int site) {
-  const Span span = locate(thread, site, "writes");
-  write(thread, event(thread, site, thread.id), span);
+Span Monitor::store(Thread& thread, int site, int rank) {
   const Region& region = region_of(site);
+  const Span own = locate(thread, site, "writes");
+  const int64_t distance = (rank - thread.rank) * region.memory->block_stride;
+  const Span span{own.begin + distance, own.end + distance};
+  write(thread, event(thread, site, thread.id), span);
   const Register* lane = bytecode_.sites[site].lanes.data();
   for (int64_t address = span.begin; address < span.end; address += region.element_bytes) {
     store_element(region.buffer->type, region.memory->data + address, 0, thread.registers[*lane++]);

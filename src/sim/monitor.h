@@ -35,7 +35,9 @@ class Monitor {
   void declare_all(Thread& host);
   void declare(Thread& thread, int buffer);
   Span load(Thread& thread, int site);
-  Span store(Thread& thread, int site);
+  Span store(Thread& thread, int site) { return store(thread, site, thread.rank); }
+  /// Shared memory is that of the block of this rank.
+  Span store(Thread& thread, int site, int rank);
   /// Returns the cell's old value.
   Value update(Thread& thread, int site, Value expected = {});
 

@@ -132,6 +132,7 @@ class Processor {
       case Kind::SignalInit: signals_.initialise(thread, code.item, thread.integer(code.a)); break;
       case Kind::SignalArrive: signals_.arrive(thread, code.item, thread.rank, thread.integer(code.a)); break;
       case Kind::RemoteArrive: signals_.arrive(thread, code.item, remote_rank(thread, code), 0); break;
+      case Kind::RemoteStore: store_remotely(thread, code); break;
       case Kind::SignalHold: signals_.hold(thread, code.item); break;
       case Kind::TensorLoad: tma_.load(thread, monitor_.bytecode().tensor_copies[code.item]); break;
       case Kind::TensorStore: tma_.store(thread, monitor_.bytecode().tensor_copies[code.item]); break;
@@ -143,6 +144,15 @@ class Processor {
       default: return false;
     }
     return true;
+  }
+
+  void store_remotely(Thread& thread, const Code& code) {
+    if (!meetings_.has_cluster_met()) {
+      monitor_.raise(Fault::Illegal, monitor_.describe(thread, code.item, "writes another block's",
+                                                       monitor_.region_of(code.item).name) +
+                                         ", but no cluster barrier has shown that the block has started.");
+    }
+    monitor_.store(thread, code.item, remote_rank(thread, code));
   }
 
   void commit(Thread& thread, Engine engine) {

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "ir/value.h"
 
@@ -66,21 +67,43 @@ float dot(const Factor* a, const Factor* b, int depth, float old_sum) {
   return cut_to_float(static_cast<double>(sum) / scale);
 }
 
+/// Gives each sum what `change` makes of it, from where its row and its column start in the operands.
+template <typename Sum, typename Change>
+void change_sums(std::vector<std::byte>& sums, size_t a_elements, size_t b_elements, int depth,
+                 Change change) {
+  std::byte* cell = sums.data();
+  for (size_t row = 0; row < a_elements; row += depth) {
+    for (size_t column = 0; column < b_elements; column += depth, cell += sizeof(Sum)) {
+      Sum sum = 0;
+      std::memcpy(&sum, cell, sizeof sum);
+      sum = change(row, column, sum);
+      std::memcpy(cell, &sum, sizeof sum);
+    }
+  }
+}
+
 }  // namespace
 
 void multiply_add(Type type, const std::vector<std::byte>& a, const std::vector<std::byte>& b,
-                  std::vector<float>& sums) {
+                  std::vector<std::byte>& sums) {
   const int depth = kDepthBytes / bytes_of(type);
+  if (type == Type::F64) {
+    const auto element = [](const std::vector<std::byte>& operand, size_t index) {
+      return load_element(Type::F64, operand.data(), static_cast<int64_t>(index)).real();
+    };
+    change_sums<double>(sums, a.size() / sizeof(double), b.size() / sizeof(double), depth,
+                        [&](size_t row, size_t column, double sum) {
+                          for (int k = 0; k < depth; ++k)
+                            sum = std::fma(element(a, row + k), element(b, column + k), sum);
+                          return sum;
+                        });
+    return;
+  }
   const std::vector<Factor> rows = decode(type, a);
   const std::vector<Factor> columns = decode(type, b);
-  float* sum = sums.data();
-  for (size_t row = 0; row < rows.size(); row += depth) {
-    const Factor* const left = &rows[row];
-    for (const Factor *right = columns.data(), *end = right + columns.size(); right != end;
-         right += depth, ++sum) {
-      *sum = dot(left, right, depth, *sum);
-    }
-  }
+  change_sums<float>(sums, rows.size(), columns.size(), depth, [&](size_t row, size_t column, float sum) {
+    return dot(&rows[row], &columns[column], depth, sum);
+  });
 }
 
 }  // namespace tw::sim

@@ -1,14 +1,15 @@
 // bind w l: the loops become the digits of a thread's number in its block, here 32*w + l for an l of 32.
 // They need not nest in that order, nor directly. Right if no two iterations of any of them conflict;
 // whatever crosses threads between such loops gets a barrier from lowering. A loop may also be one that a
-// reduction reduces over, whose threads then merge their results.
+// reduction reduces over, whose threads then merge their results. More threads than a block holds
+// become a cluster of blocks, where the machine has those.
 #include "steps/marks.h"
 #include "support/algorithm.h"
 
 namespace tw {
 
 void steps::bind(Program& program, StepArguments& arguments) {
-  constexpr int64_t kMostThreads = 1024;
+  constexpr int64_t kMostThreads = 8192;
   const std::vector<std::vector<Place>> nests = named_nests(program, arguments);
   std::set<const Loop*> bound;
   for (const std::vector<Place>& nest : nests) {
@@ -19,9 +20,9 @@ void steps::bind(Program& program, StepArguments& arguments) {
       threads *=
           std::clamp<int64_t>(require_constant_extent(nest[digit].loop(), "bound to threads"), 1, 1 << 22);
       if (threads > kMostThreads) {
-        refuse(
-            fmt::format("a block has at most {} threads, and these loops have more iterations", kMostThreads),
-            fmt::format("Try `split {0} 32` and bind {0}1", nest[digit].loop().name));
+        refuse(fmt::format("a cluster of blocks has at most {} threads, and these loops have more iterations",
+                           kMostThreads),
+               fmt::format("Try `split {0} 32` and bind {0}1", nest[digit].loop().name));
       }
     }
     for (size_t digit = 0; digit < nest.size(); ++digit) {

@@ -22,8 +22,10 @@ void require_atoms_fit(const Site& site) {
            "Try `narrow` on a staged copy of the wider one");
   }
   if (!atom.takes(product.a->type)) {
+    const Atom* alike = widest_atom(atom.by_warp_group, product.a->type, atom.columns);
+    const Atom* other = alike != nullptr ? alike : widest_atom(false, product.a->type, atom.columns);
     refuse(fmt::format("{} does not take {} operands", atom.name, name_of(product.a->type)),
-           fmt::format("Try {}", widest_atom(atom.by_warp_group, product.a->type, atom.columns)->name));
+           fmt::format("Try {}", other->name));
   }
   if (mark.row_warps % atom.warps() != 0) {
     refuse(fmt::format("{} takes {} warps along the rows", atom.name, atom.warps()),
@@ -49,7 +51,7 @@ void steps::tensorize(Program& program, StepArguments& arguments) {
   if (atom == nullptr) {
     refuse(fmt::format("there is no atom `{}`", name),
            "The atoms are mma.m16n8k16 and wgmma.m64nNk16, with N a multiple of 8 up to 256; for tf32 they "
-           "end in k8");
+           "end in k8; for f64 there is mma.m16n8k4");
   }
   const int64_t row_warps = arguments.option("row_warps", atom->warps(), 1, kMostWarps);
   const int64_t column_warps = arguments.option("column_warps", 1, 1, kMostWarps / row_warps);

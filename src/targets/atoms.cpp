@@ -15,6 +15,7 @@ const std::vector<Atom>& atoms() {
       for (int64_t columns = 8; columns <= 256; columns += 8)
         all.push_back({fmt::format("wgmma.m64n{}k{}", columns, depth), true, 64, columns, depth});
     }
+    all.push_back({"mma.m16n8k4", false, 16, 8, 4});
     return all;
   }();
   return table;

@@ -45,6 +45,12 @@ struct GpuMachine {
   bool has_tma = false;     // with the signals, clusters and register budgets that came with it
   bool has_shuffle = true;  // the threads of a warp can read one another's registers
   Dialect dialect = Dialect::Cuda;
+
+  /// CUDA C++ Programming Guide, "Thread Block Clusters": the portable size.
+  [[nodiscard]] int blocks_per_cluster() const { return has_tma ? 8 : 1; }
+  [[nodiscard]] int threads_per_cluster() const { return blocks_per_cluster() * threads_per_block; }
+  /// Every card with `has_mma` takes f64, but only those made for f64 gain by it.
+  [[nodiscard]] bool has_fast_f64_mma() const { return has_mma && 2 * f64_lanes >= f32_lanes; }
 };
 
 enum class Backend : uint8_t { Cpu, Cuda, Sim, Interp, OpenCl, Hip };

@@ -37,6 +37,7 @@ class GpuContractions : public OnDevice, public testing::WithParamInterface<Exam
 class GpuOthers : public OnDevice, public testing::WithParamInterface<Example> {};
 class GpuSweeps : public OnDevice, public testing::WithParamInterface<SweepCase> {};
 using GpuConformance = OnDevice;
+using GpuLongRows = OnDevice;
 
 TEST_P(GpuContractions, AgreeWithTheInterpreter) {
   const Sizes round = mnl(72, 100, 68);
@@ -57,6 +58,11 @@ TEST_P(GpuSweeps, AgreeWithTheInterpreter) {
   for (const Sizes& sizes : tested.sizes)
     check(tested.text, {.fixed = sizes, .multiprocessors = 1}, {sizes}, {0, 1}, tested.rounds);
   check(tested.text, {}, tested.sizes, {0}, tested.rounds);
+}
+
+TEST_F(GpuLongRows, AgreeWithTheInterpreter) {
+  for (const Sizes& sizes : {mnl(40, 52001, 1), mnl(3, 151936, 1)})
+    check(kExactPasses, {.fixed = sizes, .multiprocessors = 1}, {sizes}, {0, 1});
 }
 
 TEST_F(GpuConformance, EveryCaseIsRight) {

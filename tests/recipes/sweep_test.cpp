@@ -67,7 +67,7 @@ TEST(SweepRecipes, FuseAChainIntoOneKernelWithNoScratchMemory) {
 
 TEST(SweepRecipes, ReadARowOnceInWideLoads) {
   for (const char* name : {"softmax", "layer_norm"}) {
-    for (const int64_t length : {128, 1000, 4096, 32768, 50000}) {
+    for (const int64_t length : {128, 1000, 4096, 32768, 50000, 65536, 151936}) {
       const Module module = Planned(sweep_text(name), {"sim:sm_90a", 1, mnl(8191, length, 1)}).lowered();
       EXPECT_EQ(loads_of(module, "x"), std::vector{4}) << name << " " << length;
     }
@@ -79,6 +79,14 @@ TEST(SweepRecipes, NeedNoBarrierForRowsThatAWarpHolds) {
   EXPECT_FALSE(lowering::has_instruction(module.kernels.at(0).body, [](const Instruction& instruction) {
     return instruction.as<Barrier>() != nullptr;
   }));
+}
+
+TEST(SweepRecipes, KeepALongRowInTheRegistersOfACluster) {
+  const Sizes sizes = mnl(2, 52001, 1);
+  const Planned planned(kExactPasses, {"sim:sm_90a", 1, sizes});
+  EXPECT_EQ(planned.lowered().kernels.at(0).cluster, 4) << planned.text();
+  EXPECT_TRUE(planned.is_right_at({sizes}));
+  EXPECT_EQ(Planned(kExactPasses, {"sim:sm_80", 1, sizes}).lowered().kernels.at(0).cluster, 1);
 }
 
 TEST(SweepRecipes, KeepALongRowInSharedMemoryOrReadItAgain) {
@@ -177,6 +185,13 @@ TEST(SweepRecipes, StoreNoWindowsOfAConvolution) {
 }
 
 using CompiledSweeps = CompilingTest;
+
+TEST_F(CompiledSweeps, DoNotSpillTheRowOfACluster) {
+  for (const int64_t length : {131072, 400000}) {
+    const Planned planned(kSoftmax, {"cuda:sm_90a", 1, mnl(1024, length, 1)});
+    EXPECT_TRUE(compiles_cleanly(planned.lowered(), planned.target)) << length;
+  }
+}
 
 TEST_F(CompiledSweeps, AreRightOnThisProcessor) {
   for (const char* name : {"choice", "transpose", "softmax", "histogram", "extremes_of_bins", "pairs"}) {

@@ -18,6 +18,9 @@ inline void PrintTo(const SweepCase& tested, std::ostream* out) {  // NOLINT(rea
   *out << tested.name;
 }
 
+/// Like a softmax, but on small integers no order of the sums rounds, however long a row is.
+inline const std::string kExactPasses =
+    kIj + "<> top[i] = max(j, x[i,j])\n<> total[i] = sum(j, top[i] - x[i,j])\ny[i,j] = x[i,j] + total[i]";
 inline const std::string kSoftmax =
     kIj +
     "<> top[i] = max(j, x[i,j])\n<> w[i,j] = exp(x[i,j] - top[i])\n<> total[i] = sum(j, w[i,j])\n"

@@ -139,16 +139,24 @@ TEST(GroupProduct, ChecksItsDescriptors) {
 }
 
 /// `sum` plus the products of the pairs, by one instruction.
-float added(Type type, float sum, const std::vector<std::pair<double, double>>& factors) {
+double added(Type type, double sum, const std::vector<std::pair<double, double>>& factors) {
   std::vector<std::byte> a(sim::kDepthBytes);
   std::vector<std::byte> b(sim::kDepthBytes);
   for (int k = 0; k < std::ssize(factors); ++k) {
     store_element(type, a.data(), k, Value::from_real(factors[k].first));
     store_element(type, b.data(), k, Value::from_real(factors[k].second));
   }
-  std::vector<float> sums{sum};
+  const Type sum_type = type == Type::F64 ? Type::F64 : Type::F32;
+  std::vector<std::byte> sums(bytes_of(sum_type));
+  store_element(sum_type, sums.data(), 0, Value::from_real(sum));
   sim::multiply_add(type, a, b, sums);
-  return sums[0];
+  return load_element(sum_type, sums.data()).real();
+}
+
+TEST(TensorCore, RoundsF64ToNearestAfterEachProduct) {
+  EXPECT_EQ(added(Type::F64, 1, {{0x1.8p-53, 1}}), 1 + 0x1p-52);
+  EXPECT_EQ(added(Type::F64, 1, {{0x1p-53, 1}, {0x1p-53, 1}}), 1);
+  EXPECT_EQ(added(Type::F64, -1, {{1 + 0x1p-30, 1 - 0x1p-30}}), -0x1p-60);
 }
 
 TEST(TensorCore, CutsTowardsZero) {

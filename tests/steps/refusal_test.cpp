@@ -389,7 +389,7 @@ TEST(Refusal, OfGrid) {
 
 TEST(Refusal, OfBind) {
   expect_refusal("scale", "bind i", "only a constant number can be bound to threads", "split i 4; bind i1");
-  expect_refusal("scale", "split i 2048; bind i1", "a block has at most 1024 threads",
+  expect_refusal("scale", "split i 16384; bind i1", "a cluster of blocks has at most 8192 threads",
                  "split i 2048; split i1 32; bind i11");
   expect_refusal("prefix_sum", "split i 4; bind i1", " of x writes x[");
   expect_refusal("transpose", "split i 2; split j 4; bind i1; bind j1",

@@ -63,6 +63,10 @@ inline std::vector<TensorCase> tensor_cases() {
       {"split", ijk + "c[i,j] = maximum(sum(k, a[i,k]*b[k,j]) + bias[j], 0)", "split_operands",
        Precision::Split},
       {"tf32", ijk + "c[i,j] = sum(k, a[i,k]*b[k,j])", "b is copied first", Precision::Tf32},
+      {"f64", ijk + "arg a, b: f64\nc[i,j] = sum(k, a[i,k]*b[k,j])"},
+      {"f64_transposed", ijk + "arg a, b, w: f64\nc[i,j] = maximum(sum(k, a[k,i]*b[j,k]) + w[i], 0)"},
+      {"f64_prologue", ijk + "arg a, b, s: f64\nc[i,j] = sum(k, (a[i,k]*s[k] + 1)*b[k,j])", in_registers},
+      {"f64_and_f32", ijk + "arg a: f64\nc[i,j] = sum(k, a[i,k]*b[k,j])", "the prologue"},
   };
 }
 

@@ -45,6 +45,22 @@ TEST_P(TensorRecipe, NeitherSpillsNorIsSerialised) {
 
 INSTANTIATE_TEST_SUITE_P(, TensorRecipe, testing::ValuesIn(tensor_cases()), kCaseName);
 
+TEST(TensorRecipes, LeaveF64ToThreadsWhereTensorCoresAreNoFaster) {
+  const std::string text = kProductDomain + "arg a, b: f64\nc[i,j] = sum(k, a[i,k]*b[k,j])";
+  for (const auto& [target, count] : {std::pair("sim:sm_80", 1), {"sim:sm_86", 0}, {"sim:sm_89", 0}})
+    EXPECT_EQ(Planned(text, {target, 1, mnl(1024, 1024, 1024)}).count({"tensorize"}), count) << target;
+}
+
+TEST(TensorRecipes, WidenWeightsInRegistersWhileFewRowsShareThem) {
+  const std::string text =
+      kProductDomain + "arg x, y: bf16\narg w: i8\ny[i,j] = sum(k, x[i,k]*w[j,k]) * s[j]";
+  for (const auto& [rows, kernels] : {std::pair(512, 1), {8192, 2}}) {
+    const Planned planned(text, {"cuda:sm_90a", 1, mnl(rows, 8192, 8192)});
+    EXPECT_EQ(planned.lowered().kernels.size(), kernels) << planned.text();
+    EXPECT_TRUE(compiles_cleanly(planned.lowered(), planned.target));
+  }
+}
+
 TEST(TensorRecipes, ChooseTheWayOfCopyingAtTheCall) {
   const Planned planned(kHalfProduct, {"sim:sm_90a", 1, {}, mnl(64, 64, 200)});
   const std::vector<Kernel> kernels = planned.lowered().kernels;

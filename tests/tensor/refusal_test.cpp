@@ -25,6 +25,10 @@ TEST(Refusal, OfTensorize) {
   EXPECT_TRUE(
       is_refused(kProduct, kSmall + "tensorize c wgmma.m64n12k16", "there is no atom `wgmma.m64n12k16`"));
   EXPECT_TRUE(is_refused(kProduct, kSmall + "tensorize c mma.m16n8k8", "does not take bf16 operands"));
+  EXPECT_TRUE(is_refused(kProductDomain + "arg a, b: f64\nc[i,j] = sum(k, a[i,k]*b[k,j])", kSmall + atom,
+                         "Try mma.m16n8k4"));
+  EXPECT_TRUE(is_refused(kProductDomain + "arg a: f64\nc[i,j] = sum(k, a[i,k]*b[k,j])",
+                         kSmall + "tensorize c mma.m16n8k4", "c is no f64 sum of products"));
   EXPECT_TRUE(is_refused(kProduct, kSmall + atom + " row_warps=2", "takes 4 warps along the rows"));
   EXPECT_TRUE(is_refused(kProduct, kSmall + atom + " row_warps=8",
                          "loop i1 has 64 iterations, and these warps cover 128"));
