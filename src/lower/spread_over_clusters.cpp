@@ -6,6 +6,8 @@
 //
 // Every block keeps a whole copy of the shared memory, so that reads stay local. That suits the few cells of
 // a merge, and lets the registers of several multiprocessors hold one long row.
+#include <bit>
+
 #include "lower/blocks.h"
 #include "support/algorithm.h"
 #include "support/error.h"
@@ -67,9 +69,14 @@ void spread_over_cluster(Context& context, Kernel& kernel, int blocks) {
   if (has_room_for_two(context, kernel)) kernel.resident_blocks = 2;
   const std::set<std::string> taken = names_in(context.program);
   const Expr rank = var(fresh_name("rank", taken));
+  // A mask shows the CUDA compiler the range of a thread's number, so that it drops the guards of whole
+  // turns.
+  const Expr own_rank = std::has_single_bit(static_cast<unsigned>(blocks))
+                            ? binary(Op::BitAnd, block_index(), integer(blocks - 1))
+                            : floor_mod(block_index(), blocks);
   change_expressions(kernel.body, [&](const Expr& expr) {
     return rewrite(expr, [&](const Expr& node) {
-      if (node == thread_index()) return floor_mod(block_index(), blocks) * kernel.threads + node;
+      if (node == thread_index()) return own_rank * kernel.threads + node;
       return node == block_index() || node == block_count() ? floor_div(node, blocks) : node;
     });
   });
