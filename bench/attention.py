@@ -70,6 +70,7 @@ class Row:
     features: int
     peers: Sequence[str] = tuple(BACK_ENDS)
     bar: str | None = None
+    splits: bool = True  # f32 operands, for tensor cores
 
     def label(self) -> str:
         lengths = f"N={self.queries}" + (f" M={self.keys}" if self.keys != self.queries else "")
@@ -105,6 +106,9 @@ GROUPS = {
         for variant in (ALIBI, SOFT_CAP, SLIDING)
     ],
     "f32": f32_rows("efficient", (500, 2048, 64), (4, 32768, 32), (2, 32768, 64), (13600, 128, 32)),
+    "f32-unsplit": [
+        Row(F32, 64, 1, 2048, 2048, size, ["efficient"], splits=False) for size in (32, 64, 128, 256)
+    ],
     "long": [dataclasses.replace(usual(CAUSAL, 32768, 128), peers=["cuDNN"])],
     "cpu": f32_rows("flash", (10, 2048, 64), (2000, 128, 32), (1, 8192, 32)),
 }
@@ -187,7 +191,7 @@ def case_of(row: Row, peers: Sequence[str] | None) -> Case:
     if peers is not None:
         row = dataclasses.replace(row, peers=[name for name in row.peers if name in peers])
     sizes = {"B": row.batch, "H": row.heads, "N": row.queries, "M": row.keys, "D": row.features}
-    precision = "split" if row.variant.is_f32 else "default"
+    precision = "split" if row.variant.is_f32 and row.splits else "default"
     return Case(row.label(), row.variant.kernel, sizes, functools.partial(set_up, row), precision, row.bar)
 
 

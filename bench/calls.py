@@ -21,10 +21,11 @@ from typing import Any
 
 import numpy
 import tilewright as tw
-from common import print_table
+from results import Score, Table, add_record_option, publish
 
 LENGTH = 256
 BURST = 200
+OWN_ADD = "its own `add(a, b, out=c)`"
 TEXT = "domain {[i]: 0<=i<n}\nc[i] = a[i] + b[i]"
 
 # A loop in C, so that no cost of Python's is in it.
@@ -91,7 +92,7 @@ def calls_with(library: str, make: Callable[[Any], Any], target: str) -> dict[st
     }
     if library != "JAX":
         add = sys.modules[library.replace("PyTorch", "torch").lower()].add
-        calls[f"{library}: its own `add(a, b, out=c)`"] = burst_of("f(a, b, out=c)", f=add, a=a, b=b, c=c)
+        calls[f"{library}: {OWN_ADD}"] = burst_of("f(a, b, out=c)", f=add, a=a, b=b, c=c)
     return calls
 
 
@@ -117,7 +118,7 @@ def empty_launches(driver: ctypes.CDLL) -> Burst:
     return burst
 
 
-def print_calls(target: str, rounds: int) -> None:
+def time_calls(target: str, rounds: int) -> Table:
     calls: dict[str, Burst] = {}
     for library, make in array_makers(target).items():
         calls |= calls_with(library, make, target)
@@ -135,7 +136,17 @@ def print_calls(target: str, rounds: int) -> None:
     rows = [
         [label, *(f"{q:.2f}" for q in statistics.quantiles(times[1:]))] for label, times in samples.items()
     ]
-    print_table([f"microseconds a call, on {target}", "lower quartile", "median", "upper quartile"], rows)
+    medians = {label: statistics.median(times[1:]) for label, times in samples.items()}
+    scores = [
+        Score(label, ratio=round(medians[own] / median, 3), peer=own)
+        for label, median in medians.items()
+        if (own := f"{label.partition(':')[0]}: {OWN_ADD}") in medians and own != label
+    ]
+    header = ["call", "lower quartile", "median", "upper quartile"]
+    versions: dict[str, str] = {
+        name: sys.modules[name].__version__ for name in ("numpy", "cupy", "jax") if name in sys.modules
+    }
+    return Table("Microseconds a call", header, rows, scores, versions=versions)
 
 
 def time_first_call(target: str) -> float:
@@ -151,7 +162,7 @@ def time_first_call(target: str) -> float:
     return seconds
 
 
-def print_first_calls(target: str, processes: int) -> None:
+def time_first_calls(target: str, processes: int) -> Table:
     times: dict[str, list[float]] = {"empty caches": [], "the build is in the cache": []}
     for _ in range(processes):
         with tempfile.TemporaryDirectory() as cache:
@@ -160,7 +171,7 @@ def print_first_calls(target: str, processes: int) -> None:
             for seconds in times.values():
                 seconds.append(float(subprocess.check_output(command, env=environment)))
     rows = [[label, f"{statistics.median(each):.3f}", f"{max(each):.3f}"] for label, each in times.items()]
-    print_table([f"seconds for a process's first call, on {target}", "median", "longest"], rows)
+    return Table("Seconds for a process's first call", ["state", "median", "longest"], rows)
 
 
 def main() -> None:
@@ -169,14 +180,15 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=51, help="bursts of each call")
     parser.add_argument("--processes", type=int, default=3, help="for the first call; 0 leaves it out")
     parser.add_argument("--first-call", action="store_true", help=argparse.SUPPRESS)
+    add_record_option(parser)
     arguments = parser.parse_args()
     if arguments.rounds < 2:
         parser.error("--rounds is at least 2")
     if arguments.first_call:
         return print(time_first_call(arguments.target))
     if arguments.processes > 0:
-        print_first_calls(arguments.target, arguments.processes)
-    print_calls(arguments.target, arguments.rounds)
+        publish(time_first_calls(arguments.target, arguments.processes), arguments.record)
+    publish(time_calls(arguments.target, arguments.rounds), arguments.record)
 
 
 if __name__ == "__main__":

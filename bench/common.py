@@ -1,11 +1,12 @@
-"""What the speed scripts share: finding the program, and printing Markdown."""
+"""What the speed scripts share: finding the program, and their options."""
 
 import argparse
 import os
 import shutil
-import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
+
+from results import add_record_option
 
 ROOT = Path(__file__).resolve().parent.parent
 KERNELS = ROOT / "bench/kernels"
@@ -17,12 +18,22 @@ def find_program() -> str | None:
     return shutil.which("tilewright", path=os.pathsep.join(folders))
 
 
+def add_program_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--program", default=find_program(), help="the tilewright program")
+
+
+def require_program(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
+    if not (arguments.program and shutil.which(arguments.program)):
+        parser.error("the tilewright program was not found: run `./dev build`, or give --program")
+
+
 def make_parser(description: str | None, target: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "--target", default=target, help=f"cpu or cuda, with an optional machine (default: {target})"
     )
-    parser.add_argument("--program", default=find_program(), help="the tilewright program")
+    add_program_option(parser)
+    add_record_option(parser)
     parser.add_argument("--rounds", type=int, help="samples of each rival")
     return parser
 
@@ -31,8 +42,7 @@ def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
     arguments = parser.parse_args()
     if not arguments.target.startswith(("cpu", "cuda")):
         parser.error("only cpu and cuda targets are timed")
-    if not (arguments.program and shutil.which(arguments.program)):
-        parser.error("the tilewright program was not found: run `./dev build`, or give --program")
+    require_program(parser, arguments)
     if arguments.rounds is not None and arguments.rounds < 1:
         parser.error("--rounds is at least 1")
     return arguments
@@ -40,16 +50,3 @@ def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
 
 def definitions(sizes: Mapping[str, int]) -> list[str]:
     return [f"-D{name}={value}" for name, value in sizes.items()]
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Short rows are filled up with empty cells."""
-    for row in (header, [":--"] + ["--:"] * (len(header) - 1), *rows):
-        print("| " + " | ".join([*row, *[""] * (len(header) - len(row))]) + " |")
-    print(flush=True)
-
-
-def describe_ratios(ratios: Mapping[str, float]) -> str:
-    worst = min(ratios, key=lambda label: ratios[label])
-    mean = statistics.geometric_mean(ratios.values())
-    return f"Geometric mean **{mean:.2f}x**; worst **{ratios[worst]:.2f}x** ({worst})."

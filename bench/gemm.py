@@ -20,9 +20,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from common import KERNELS, ROOT, definitions, describe_ratios, make_parser, parse_arguments, print_table
+from common import KERNELS, ROOT, definitions, make_parser, parse_arguments
+from results import Score, Table, publish
 
 MATMUL = ROOT / "examples/matmul.tw"
+F64 = KERNELS / "matmul_f64.tw"
 SQUARE_SIZES = (256, 512, 768, 1024, 1536, 2048, 4096)
 RAGGED = {"m": 1000, "n": 1208, "l": 904}
 LARGE = 4096
@@ -54,7 +56,24 @@ OTHER_CASES = (
     Case("the same, both transposed", KERNELS / "matmul_tt.tw", RAGGED),
     Case("the same, with bias and ReLU", ROOT / "examples/dense_layer.tw", RAGGED),
     Case("16 batches of 512x512x512", ROOT / "examples/batched_matmul.tw", {"batch": 16, **cube(512)}),
-    Case("1024x1024x1024 in f64", KERNELS / "matmul_f64.tw", cube(1024)),
+    Case("1024x1024x1024 in f64", F64, cube(1024)),
+)
+
+
+def shaped(kernel: Path, rows: int, columns: int, depth: int, note: str = "") -> Case:
+    return Case(f"{rows}x{columns}x{depth}{note}", kernel, {"m": rows, "n": columns, "l": depth})
+
+
+# The GPU's model of tiles was fitted on none of these.
+HELD_OUT_SHAPES = (
+    (32, 8192, 1024),
+    (8192, 64, 512),
+    (640, 640, 640),
+    (2500, 2500, 2500),
+    (3072, 768, 3072),
+    (2560, 5120, 640),
+    (300, 300, 8000),
+    (1111, 1333, 777),
 )
 
 
@@ -74,15 +93,32 @@ def half_cases(type_name: str) -> list[Case]:
 
 BF16 = KERNELS / "matmul_bf16.tw"
 # These are for a GPU. Each has its title.
-TENSOR_PARTS = {
+GPU_PARTS = {
+    "held-out": (
+        "Shapes that the model was not fitted on",
+        [shaped(MATMUL, *shape) for shape in HELD_OUT_SHAPES],
+    ),
+    "f64": (
+        "Other shapes in f64",
+        [shaped(F64, *shape) for shape in ((512, 512, 512), (4096, 4096, 4096), (1000, 1208, 904))],
+    ),
     "bf16": ("bf16 products", half_cases("bf16")),
     "f16": ("f16 products", half_cases("f16")),
     "shapes": (
         "Other shapes in bf16",
         [
-            Case("16x8192x8192", BF16, {"m": 16, "n": 8192, "l": 8192}),
-            Case("8192x8192x128", BF16, {"m": 8192, "n": 8192, "l": 128}),
+            *(
+                shaped(BF16, *shape)
+                for shape in ((16, 8192, 8192), (8192, 8192, 128), (2002, 2002, 2002), (16, 512, 32768))
+            ),
             Case("64 batches of 512x512x512", KERNELS / "batched_matmul_bf16.tw", {"batch": 64, **cube(512)}),
+        ],
+    ),
+    "prologues": (
+        "Prologues, against the plain bf16 product",
+        [
+            *(shaped(KERNELS / "matmul_int8.tw", rows, 8192, 8192, ", int8 weights") for rows in (16, 512)),
+            shaped(KERNELS / "matmul_prologue.tw", LARGE, LARGE, LARGE, ", scale and ReLU"),
         ],
     ),
     "split": (
@@ -126,11 +162,12 @@ def write_matrix(path: Path, size: int) -> None:
 
 
 class Suite:
-    def __init__(self, program: str, target: str, schedule: str, rounds: int | None) -> None:
-        self.program = program
-        self.target = target
-        self.schedule = schedule
-        self.rounds = [] if rounds is None else ["--rounds", str(rounds)]
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.program: str = arguments.program
+        self.target: str = arguments.target
+        self.schedule: str = arguments.schedule
+        self.record: Path | None = arguments.record
+        self.rounds = [] if arguments.rounds is None else ["--rounds", str(arguments.rounds)]
         self.reports: list[Report] = []
         self.has_failed = False
 
@@ -162,18 +199,18 @@ class Suite:
         return self.reports[-1]
 
     def print_products(self, title: str, cases: Sequence[Case], threads: int | None) -> None:
-        rows = []
-        ratios = {}
-        for case in cases:
-            report = self.measure(case, threads)
-            rows.append([case.label, *(describe_speed(report) if report else ["failed"])])
-            if report and report["peer"]:
-                ratios[case.label] = report["results"][0]["ratio"]
-        print(f"### {title}" + {None: "", 1: ", 1 thread"}.get(threads, f", {threads} threads") + "\n")
+        reports = [(case, self.measure(case, threads)) for case in cases]
         header = ["case", "precision", "time, ms", "spread", "GFLOP/s", "of peak", "peer, GFLOP/s", "ratio"]
-        print_table([*header, "error", "over the peer's"], rows)
-        if len(ratios) == len(cases) > 1:
-            print(describe_ratios(ratios) + "\n", flush=True)
+        header += ["error", "over the peer's"]
+        rows = [[case.label, *(describe_speed(report) if report else ["failed"])] for case, report in reports]
+        unit = "GFLOP/s" if threads else "TFLOP/s"
+        scores = [score_of(case, report, unit) for case, report in reports]
+        versions = {
+            peer["name"]: peer["version"] + (f" ({peer['kernels']} kernels)" if peer["kernels"] else "")
+            for _, report in reports
+            if report and (peer := report["peer"])
+        }
+        publish(Table(title, header, rows, scores, unit, threads, versions), self.record)
 
     def milliseconds(self, *words: str | Path) -> str:
         """The median for the whole process. The first run, which fills the cache, is left out."""
@@ -195,8 +232,7 @@ class Suite:
                 f"a cached kernel, from start to exit, n = {START_SIZE}": ["run", *files],
             }
             rows = [[label, self.milliseconds(*words, MATMUL)] for label, words in commands.items()]
-        print("### The compiler\n")
-        print_table(["whole process", "time, ms"], rows)
+        publish(Table("The compiler, on a product", ["whole process", "time, ms"], rows), self.record)
 
     def print_conditions(self) -> None:
         if not self.reports:
@@ -212,6 +248,22 @@ class Suite:
             print(f"No peer: {report['why_no_peer']}.")
         for warning in sorted({warning for report in self.reports for warning in report["warnings"]}):
             print(f"\nWarning: {warning}.")
+
+
+def score_of(case: Case, report: Report | None, unit: str) -> Score:
+    if report is None:
+        return Score(case.label)
+    result, peer = report["results"][0], report["peer"]
+    # As written, a prologue counts once for each term, though it is not computed so often.
+    flops = peer["flops"] * peer["seconds"] / result["seconds"] if peer else result["flops"]
+    is_inexact = case.precision != "default" and "error_ratio" in result
+    return Score(
+        case.label,
+        round(flops / (1e12 if unit == "TFLOP/s" else 1e9), 2),
+        round(result["ratio"], 3) if peer else None,
+        peer["name"] if peer else "",
+        f"{result['error_ratio']:.2f} of its error" if is_inexact else "",
+    )
 
 
 def describe_speed(report: Report) -> list[str]:
@@ -236,25 +288,25 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, nargs="+", help="thread counts (default: 1 and all)")
     parts = ["squares", "others", "compiler"]
     parser.add_argument(
-        "--only", nargs="+", choices=[*parts, *TENSOR_PARTS], help="default: all of the target's"
+        "--only", nargs="+", choices=[*parts, *GPU_PARTS], help="default: all of the target's"
     )
     parser.add_argument("--save", type=Path, help="also write every report to this file, as JSON")
     arguments = parse_arguments(parser)
     arguments.only = arguments.only or [
         *parts,
-        *(TENSOR_PARTS if arguments.target.startswith("cuda") else []),
+        *(GPU_PARTS if arguments.target.startswith("cuda") else []),
     ]
     return arguments
 
 
 def main() -> int:
     arguments = read_arguments()
-    suite = Suite(arguments.program, arguments.target, arguments.schedule, arguments.rounds)
+    suite = Suite(arguments)
     most = suite.default_threads()
     thread_counts: Sequence[int | None] = [None] if most is None else arguments.threads or sorted({1, most})
     squares = [Case(f"n = {size}", MATMUL, cube(size)) for size in arguments.sizes]
     parts = {"squares": ("Square products", squares), "others": ("Other products", list(OTHER_CASES))}
-    for part, (title, cases) in (parts | TENSOR_PARTS).items():
+    for part, (title, cases) in (parts | GPU_PARTS).items():
         for threads in thread_counts if part in arguments.only else []:
             suite.print_products(title, cases, threads)
     if "compiler" in arguments.only:

@@ -20,12 +20,13 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
-from common import definitions, describe_ratios, print_table
+from common import definitions
+from results import Score, Table, describe_ratios, publish, versions_of
 
 Tensor = Any
 Work = Callable[[], Tensor]  # makes one call, or on a GPU enqueues it, and returns the result
@@ -209,6 +210,17 @@ def try_peers(problem: Problem) -> dict[str, float]:
     return errors
 
 
+def peer_name(case: Case, bar: str | None) -> str:
+    return case.bar if bar and case.bar and bar.startswith(case.bar) else bar or ""
+
+
+def peer_versions() -> dict[str, str]:
+    versions = {"PyTorch": str(torch.__version__)}
+    if torch.cuda.is_initialized() and (cudnn := torch.backends.cudnn.version()):
+        versions["cuDNN"] = f"{cudnn // 10000}.{cudnn // 100 % 100}.{cudnn % 100}"
+    return versions | versions_of(*(name for name in ("numba", "loopy", "pyopencl") if name in sys.modules))
+
+
 class Race:
     """Compiles every case with every schedule side by side, and then measures one case at a time."""
 
@@ -220,6 +232,7 @@ class Race:
         self._unit = unit or ("TFLOP/s" if self._device == "cuda" else "GFLOP/s")
         self._schedules: list[str] = list(dict.fromkeys(arguments.schedule or ["recipe"]))
         self._rounds: int = arguments.rounds or ROUNDS
+        self._record: Path | None = arguments.record
         self._has_failed = False
         if self._device == "cuda" and not torch.cuda.is_available():
             sys.exit("error: PyTorch finds no GPU; `--target cpu` measures the CPU")
@@ -236,21 +249,27 @@ class Race:
         header = ["case", "schedule", "precision", "time, ms", self._unit, "error", "scratch, MB"]
         header += [f"peers, {self._unit}", "peer's error", "ratio"]
         for title, cases in self._groups.items():
-            ratios: dict[str, dict[str, float]] = {schedule: {} for schedule in self._schedules}
-            rows = [row for case in cases for row in self._measure(case, ratios)]
-            print(f"### {title}\n")
-            print_table(header, rows)
-            for schedule, by_case in ratios.items():
-                if len(by_case) == len(cases) > 1:
-                    print(f"`{schedule}`: {describe_ratios(by_case)}\n", flush=True)
+            scores = {
+                schedule: {case.label: Score(case.label) for case in cases} for schedule in self._schedules
+            }
+            rows = [row for case in cases for row in self._measure(case, scores)]
+            threads = torch.get_num_threads() if self._device == "cpu" else None
+            table = Table(title, header, rows, threads=threads, versions=peer_versions())
+            if len(scores) == 1:
+                table = replace(table, scores=list(scores[self._schedules[0]].values()), unit=self._unit)
+            publish(table, self._record)
+            for schedule, by_case in scores.items():
+                ratios = {label: score.ratio for label, score in by_case.items() if score.ratio}
+                if len(scores) > 1 and len(ratios) == len(cases) > 1:
+                    print(f"`{schedule}`: {describe_ratios(ratios)}\n", flush=True)
         machine = (
             torch.cuda.get_device_name() if self._device == "cuda" else f"{torch.get_num_threads()} threads"
         )
         print(f"Machine: {machine}. PyTorch {torch.__version__}. A ratio above 1 is faster than the peer.")
         return 1 if self._has_failed else 0
 
-    def _measure(self, case: Case, ratios: dict[str, dict[str, float]]) -> list[list[str]]:
-        """A row for each schedule. Adds to `ratios`, by schedule and case."""
+    def _measure(self, case: Case, scores: dict[str, dict[str, Score]]) -> list[list[str]]:
+        """A row for each schedule. Fills in `scores`, by schedule and case."""
         print(f"measuring {case.label}", file=sys.stderr, flush=True)
         torch.manual_seed(0)
         problem = case.set_up(self._device)
@@ -271,14 +290,19 @@ class Race:
             with self._reporting(case, schedule):
                 error = checked_error(work, problem)  # again, after many calls
                 build = self._builds[case.label, schedule].result()
+                scratch = (build.workspace_bytes or 0) / 1e6
+                ratio = round(speed_ratio(samples[schedule], samples[bar]), 3) if bar else None
+                remark = f"{scratch:.0f} MB of scratch" if scratch >= 1 else ""
+                scores[schedule][case.label] = Score(
+                    case.label, float(rates[schedule]), ratio, peer_name(case, bar), remark
+                )
                 cells[schedule] = [build.precision, f"{seconds[schedule] * 1e3:.4g}", rates[schedule]]
-                cells[schedule] += [f"{error:.1e}", f"{(build.workspace_bytes or 0) / 1e6:.1f}"]
+                cells[schedule] += [f"{error:.1e}", f"{scratch:.1f}"]
                 if bar is not None:
-                    ratio = ratios[schedule][case.label] = speed_ratio(samples[schedule], samples[bar])
                     cells[schedule].append(", ".join(f"{name} {rates[name]}" for name in peers))
                     cells[schedule].append(f"{peer_errors[bar]:.1e}" if bar in peer_errors else "")
                     cells[schedule].append(f"{ratio:.2f} ({bar})")
-        return [[case.label, schedule, *cells.get(schedule, ["failed"])] for schedule in self._schedules]
+        return [[case.label, Path(each).name, *cells.get(each, ["failed"])] for each in self._schedules]
 
     def _try(self, case: Case, schedule: str, problem: Problem) -> Work | None:
         with self._reporting(case, schedule):

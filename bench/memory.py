@@ -102,6 +102,14 @@ def streaming(elements: int) -> list[Case]:
     ]
 
 
+def long_rows(elements: int) -> list[Case]:
+    """Longer than the registers of one block of a GPU hold, and at last than those of a cluster."""
+    return [
+        *(by_rows("softmax", elements, n) for n in (131072, 151936, 1 << 19)),
+        by_rows("layer_norm", elements, 65536),
+    ]
+
+
 def reductions(elements: int) -> list[Case]:
     return [
         by_rows(kernel, elements, n) for kernel in ("row_sums", "column_sums") for n in (64, 4096, 1 << 20)
@@ -118,7 +126,11 @@ def keep_freed_memory() -> None:
 
 def make_groups(on_gpu: bool, elements: int) -> dict[str, tuple[str, list[Case]]]:
     """For each name, the unit and the cases."""
-    groups = {"streaming": ("GB/s", streaming(elements)), "reductions": ("GB/s", reductions(elements))}
+    groups = {
+        "streaming": ("GB/s", streaming(elements)),
+        "long rows": ("GB/s", long_rows(elements)),
+        "reductions": ("GB/s", reductions(elements)),
+    }
     if on_gpu:
         return {**groups, "convolutions": ("TFLOP/s", convolutions()), "scattered": ("GB/s", scattered())}
     from loopy_peers import loopy_cases

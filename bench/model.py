@@ -20,8 +20,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from common import definitions, make_parser, parse_arguments, print_table
+from common import definitions, make_parser, parse_arguments
 from gemm import MATMUL, cube
+from results import Table, publish
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 HEADER = (
@@ -114,8 +115,10 @@ def main() -> None:
         reports["random search"] = tune(
             arguments, folder / "random", "--strategy=random", f"--trials={trials}"
         )
-    print(f"{reports['random search']['device']}, n = {arguments.size}.\n")
-    print_table(HEADER, [describe(label, report) for label, report in reports.items()])
+    rows = [describe(label, report) for label, report in reports.items()]
+    title = f"A product of n = {arguments.size}, from the kernel as written"
+    publish(Table(title, HEADER, rows, threads=reports["random search"]["threads"]), arguments.record)
+    print(f"On {reports['random search']['device']}.")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from results import Table, add_record_option, publish, versions_of
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "numba"
 LAUNCHES = 200  # between waits; few enough not to fill the GPU's queue
@@ -114,10 +115,15 @@ def measure_apart(library: str, is_simulated: bool) -> dict[str, float]:
     return figures
 
 
+def rounded(figure: float) -> str:
+    return f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--simulator", action="store_true")
     parser.add_argument("--only", help=argparse.SUPPRESS)
+    add_record_option(parser)
     options = parser.parse_args()
     if options.only:
         print(json.dumps(measure(options.only, options.simulator)))
@@ -130,9 +136,14 @@ def main() -> None:
         "the simulators" if is_simulated else cuda.get_current_device().name.decode(), ours, file=sys.stderr
     )
     theirs = measure_apart("numba", is_simulated)
-    print(f"{'':42}{'Tilewright':>12}{'Numba':>12}{'ratio':>8}")
-    for name, figure in ours.items():
-        print(f"{name:42}{figure:12.4g}{theirs[name]:12.4g}{theirs[name] / figure:8.3g}")
+    rows = [
+        [name, rounded(own), rounded(theirs[name]), rounded(theirs[name] / own)] for name, own in ours.items()
+    ]
+    versions = versions_of("numba", "numba-cuda")
+    publish(
+        Table("Numba's CUDA kernels", ["", "Tilewright", "Numba", "ratio"], rows, versions=versions),
+        options.record,
+    )
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from common import find_program, print_table
+from common import add_program_option, require_program
+from results import Table, add_record_option, publish
 
 
 def independent(count: int) -> str:
@@ -55,14 +56,14 @@ def best_time(command: Sequence[str | Path], clock: Callable[[], float], rounds:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", default=find_program(), help="the tilewright program")
+    add_program_option(parser)
+    add_record_option(parser)
     parser.add_argument("--targets", nargs="+", default=["cpu", "sim:sm_90a"])
     parser.add_argument("--counts", nargs="+", type=int, default=[50, 100, 250, 500, 1000])
     parser.add_argument("--rounds", type=int, default=3, help="the best of this many runs counts")
     parser.add_argument("--cpu-time", action="store_true", help="count processor time, for a busy machine")
     arguments = parser.parse_args()
-    if not arguments.program:
-        parser.error("the tilewright program was not found: run `./dev build`, or give --program")
+    require_program(parser, arguments)
     clock = processor_seconds if arguments.cpu_time else time.perf_counter
 
     rows = []
@@ -78,10 +79,12 @@ def main() -> None:
                     planned.append(best_time([*emit, "recipe"], clock, arguments.rounds))
                     replayed.append(best_time([*emit, schedule], clock, arguments.rounds))
                 rows += [planned, replayed]
-    print(
-        f"Seconds of {'processor' if arguments.cpu_time else 'wall-clock'} time from kernel text to source\n"
+    kind_of_time = "processor" if arguments.cpu_time else "wall-clock"
+    title = f"Seconds of {kind_of_time} time from text to source, for many nests"
+    publish(
+        Table(title, ["statements", "target", "schedule", *map(str, arguments.counts)], rows),
+        arguments.record,
     )
-    print_table(["statements", "target", "schedule", *map(str, arguments.counts)], rows)
 
 
 if __name__ == "__main__":

@@ -17,8 +17,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from common import KERNELS, ROOT, definitions, describe_ratios, make_parser, parse_arguments, print_table
+from common import KERNELS, ROOT, definitions, make_parser, parse_arguments
 from gemm import BF16, MATMUL, SQUARE_SIZES, Case, cube
+from results import Score, Table, describe_ratios, publish
 
 # The recipes were developed on none of these shapes.
 CPU_CASES = (
@@ -100,9 +101,10 @@ def print_part(arguments: argparse.Namespace, title: str, cases: Sequence[Case],
     if not runs:
         return
     first = next(iter(runs.values())).tuning
-    threads = f", {first['threads']} threads" if first["threads"] else ""
-    print(f"### {title}\n\n{first['device']} (`{first['target']}`){threads}.\n")
-    print_table(HEADER, [describe(case, runs[case.label]) for case in cases if case.label in runs])
+    rows = [describe(case, runs[case.label]) for case in cases if case.label in runs]
+    scores = [Score(label, ratio=round(run.gain(), 3), peer="the recipe") for label, run in runs.items()]
+    publish(Table(title, HEADER, rows, scores, threads=first["threads"]), arguments.record)
+    print(f"On {first['device']} (`{first['target']}`).\n")
     if len(runs) > 1 and all(run.tuned["ratio"] for run in runs.values()):
         ratios = {label: run.tuned["ratio"] for label, run in runs.items()}
         print(f"Over {first['peer']['name']}: {describe_ratios(ratios)}\n", flush=True)
@@ -124,7 +126,11 @@ def main() -> None:
     parts = {
         "held-out": ("Shapes that the recipes were not developed on", cases, 1),
         "longer": ("A search ten times as long", [case for case in cases if case.label in LONGER_CASES], 10),
-        "gemm": ("Square products", [Case(f"n = {size}", MATMUL, cube(size)) for size in SQUARE_SIZES], 1),
+        "gemm": (
+            "Square products, tuned",
+            [Case(f"n = {size}", MATMUL, cube(size)) for size in SQUARE_SIZES],
+            1,
+        ),
     }
     for name in arguments.only or (["held-out"] if is_gpu else parts):
         title, chosen, factor = parts[name]

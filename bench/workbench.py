@@ -8,6 +8,8 @@ import argparse
 import contextlib
 import http.client
 import json
+import os
+import re
 import sqlite3
 import statistics
 import subprocess
@@ -18,7 +20,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from common import ROOT, find_program, print_table
+from common import ROOT, add_program_option, require_program
+from results import Table, add_record_option, publish
 
 EXAMPLES = ("matmul", "attention")
 CLICKS_A_VARIANT = 3
@@ -104,6 +107,22 @@ def time_large_tree(program: str, study: Path) -> tuple[float, float]:
         return opening, client.ask("variants/1/steps", {"steps": "split i 3"})[1]
 
 
+def time_in_browser(program: str) -> Table:
+    environment = os.environ | {"TILEWRIGHT_PROGRAM": str(Path(program).resolve())}
+    command = ["npm", "--prefix", str(ROOT / "web"), "run", "--silent", "bench"]
+    run = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+    rows = re.findall(
+        r"^ *(.*): median (\S+) ms, 95% (\S+) ms, worst (\S+) ms, of (\d+)$", run.stdout, re.MULTILINE
+    )
+    if run.returncode != 0 or not rows:
+        raise SystemExit(f"{run.stdout}\nerror: the browser's benchmark failed")
+    return Table(
+        "The workbench in Chromium, in milliseconds",
+        ["until it is drawn", "median", "95%", "worst", "samples"],
+        rows,
+    )
+
+
 def median_and_worst(times: Sequence[float]) -> str:
     return f"{1000 * statistics.median(times):.0f}, {1000 * max(times):.0f}"
 
@@ -113,10 +132,11 @@ def main() -> None:
     parser.add_argument(
         "--target", action="append", help="may be given several times (default: cpu and cuda)"
     )
-    parser.add_argument("--program", default=find_program(), help="the tilewright program")
+    parser.add_argument("--browser", action="store_true", help="also time the page, by web/bench/speed.ts")
+    add_program_option(parser)
+    add_record_option(parser)
     arguments = parser.parse_args()
-    if not arguments.program:
-        parser.error("the tilewright program was not found: run `./dev build`, or give --program")
+    require_program(parser, arguments)
     rows = []
     for target in arguments.target or ["cpu", "cuda"]:
         for example in EXAMPLES:
@@ -128,19 +148,13 @@ def main() -> None:
                 tree = time_large_tree(arguments.program, study)
             figures = [median_and_worst(steps), median_and_worst(offers), *(f"{1000 * s:.0f}" for s in tree)]
             rows.append([example, target, str(len(steps)), *figures])
-    print("Milliseconds; where there are two, the median and the worst.\n")
-    print_table(
-        [
-            "example",
-            "target",
-            "steps",
-            "step to source",
-            "click to offers",
-            "opening 2,000 variants",
-            "a step among them",
-        ],
-        rows,
+    header = ["example", "target", "steps", "step to source", "click to offers"]
+    header += ["opening 2,000 variants", "a step among them"]
+    publish(
+        Table("The workbench's server, in milliseconds: median and worst", header, rows), arguments.record
     )
+    if arguments.browser:
+        publish(time_in_browser(arguments.program), arguments.record)
 
 
 if __name__ == "__main__":

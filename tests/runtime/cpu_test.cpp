@@ -10,9 +10,9 @@ namespace {
 std::atomic<int64_t> allocations = 0;
 }  // namespace
 
-// These stand in for the C library's, so they also count what OpenMP allocates. ASan has stand-ins of its
-// own.
-#ifndef __SANITIZE_ADDRESS__
+// These stand in for the C library's, so they also count what OpenMP allocates. Sanitizers have stand-ins of
+// their own.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 extern "C" {
 void* real_malloc(size_t) asm("__libc_malloc");
 void* real_memalign(size_t, size_t) asm("__libc_memalign");
@@ -89,8 +89,8 @@ TEST_F(CpuRuntime, ScratchMemoryFollowsTheSizes) {
 }
 
 TEST_F(CpuRuntime, RepeatedCallsDoNotAllocate) {
-#ifdef __SANITIZE_ADDRESS__
-  GTEST_SKIP() << "allocations are not counted under ASan";
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "allocations are not counted under a sanitizer";
 #endif
   Product smaller(2, 3, 1);
   for (const int threads : {1, 2}) {

@@ -65,9 +65,9 @@ for (const [example, settings] of Object.entries(examples)) {
         await expect(suggestions).toHaveAttribute("aria-busy", "false");
         parts.push(await timeClick(page, next, elsewhere));
       }
-      report("  a loop's menu", menus);
-      report("  a step's source", steps);
-      report("  the source after a whole part of the recipe", parts);
+      report(`${example}, ${target}: a loop's menu`, menus);
+      report(`${example}, ${target}: a step's source`, steps);
+      report(`${example}, ${target}: a whole part of the recipe`, parts);
     });
   }
 }
@@ -123,12 +123,12 @@ test("frames with 2,000 variants", async ({ page, ui }) => {
   const start = performance.now();
   await page.goto(`${address}#1000`);
   await expect(page.getByTestId("variant-count")).toHaveText("2,000");
-  console.log(`  loading the page: ${(performance.now() - start).toFixed(0)} ms`);
+  report("2,000 variants: loading the page", [performance.now() - start]);
   await ui.show("Tree");
   await expect(page.getByRole("heading", { name: "Roofline" })).toBeVisible();
 
-  report("  panning close up", await timeFrames(ui.tree, "pan"));
-  report("  zooming out and in", await timeFrames(ui.tree, "zoom"));
+  report("2,000 variants: a frame, panning", await timeFrames(ui.tree, "pan"));
+  report("2,000 variants: a frame, zooming", await timeFrames(ui.tree, "zoom"));
   await ui.button("Fit the tree").click();
-  report("  panning with all in view", await timeFrames(ui.tree, "pan"));
+  report("2,000 variants: a frame, panning with all in view", await timeFrames(ui.tree, "pan"));
 });
