@@ -131,8 +131,9 @@ Expr simplify_division(Op op, const Expr& dividend, int64_t divisor, const Range
   const Interval range = interval_of_form(rest, ranges);
   const bool bounded = range.low > -kUnbounded && range.high < kUnbounded;
   if (bounded && floor_div(range.low, divisor) == floor_div(range.high, divisor)) {
-    quotient.offset += floor_div(range.low, divisor);
-    rest.offset -= floor_div(range.low, divisor) * divisor;
+    const int64_t whole = floor_div(range.low, divisor);
+    quotient.offset = checked_multiply_add(whole, 1, quotient.offset);
+    rest.offset = checked_multiply_add(whole, -divisor, rest.offset);
     return (op == Op::FloorDiv ? quotient : rest).expr();
   }
   if (op == Op::Mod) return floor_mod(rest.expr(), divisor);
@@ -182,7 +183,8 @@ Expr simplify_inequality(LinearForm slack, const Ranges& ranges) {
   slack = divided(slack, common_factor(slack, 0));
   const bool has_right_side =
       std::ranges::any_of(slack.terms, [](const auto& term) { return term.second > 0; });
-  if (slack.offset == 0 && has_right_side) return balanced(Op::LessEqual, slack);
+  if ((slack.offset == 0 && has_right_side) || slack.offset == kUnbounded)
+    return balanced(Op::LessEqual, slack);
   ++slack.offset;
   return balanced(Op::Less, slack);
 }
@@ -361,7 +363,7 @@ std::optional<LinearForm> slack_of(const Expr& condition) {
   }
   LinearForm slack = linear_form(condition[1]);
   accumulate(slack, condition[0], -1);
-  if (condition->op == Op::Less) --slack.offset;
+  if (condition->op == Op::Less) accumulate(slack, integer(1), -1);
   return slack;
 }
 

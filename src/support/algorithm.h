@@ -42,7 +42,7 @@ constexpr int64_t floor_div(int64_t a, int64_t b) {
 }
 
 constexpr int64_t floor_mod(int64_t a, int64_t b) {
-  return a - floor_div(a, b) * b;
+  return a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
 }
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) {

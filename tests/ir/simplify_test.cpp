@@ -5,6 +5,7 @@
 #include <random>
 
 #include "ir/tree.h"
+#include "support/algorithm.h"
 #include "support/error.h"
 
 namespace tw {
@@ -57,6 +58,14 @@ TEST(Simplify, ReportsOverflow) {
   const int64_t huge = int64_t{1} << 40;
   EXPECT_THROW(simplify(kSize * huge * huge), Error);
   EXPECT_THROW(evaluate(kSize * kSize, {{"n", huge}}), Error);
+}
+
+TEST(Simplify, DoesNotWrapAtTheEndsOf64Bits) {
+  constexpr int64_t kLargest = std::numeric_limits<int64_t>::max();
+  const Expr holds_from_zero = simplify(less_equal(integer(0), kSize + kLargest));
+  EXPECT_EQ(evaluate(holds_from_zero, {{"n", 0}}), 1);
+  EXPECT_THROW(simplify(less(kSize + kLargest, integer(0))), Error);
+  static_assert(floor_mod(-kLargest, 3) == 2);
 }
 
 class RandomExpressions {
