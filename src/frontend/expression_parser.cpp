@@ -117,6 +117,7 @@ class ExpressionParser {
   Syntax parse_variable(const Word& name) {
     Syntax node = variable(name);
     if (tokens_.accept("[")) parse_operands(node, "]");
+    if (node.operands.size() > kMostAxes) refuse(name.at, "this array has more than {} axes", kMostAxes);
     return node;
   }
 

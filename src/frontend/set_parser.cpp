@@ -51,6 +51,8 @@ class SetParser {
     Formulas formulas;
     tokens_.expect("[");
     while (!tokens_.accept("]")) {
+      if (formulas.exprs.size() == kMostAxes)
+        refuse(tokens_.peek().at, "an array has at most {} axes", kMostAxes);
       formulas.exprs.push_back(simplify(whole(parse_sum())));
       if (!tokens_.sees("]")) tokens_.expect(",");
     }

@@ -51,7 +51,7 @@ def capped(tw):
         assert result.returncode == status, result.stderr[:1000]
         return result.stderr if status else result.stdout
 
-    if "Sanitizer" in run("--version").stderr:
+    if b"__asan_init" in tw.program.read_bytes():
         pytest.skip("a sanitizer reserves more addresses than the cap allows")
     return expect
 
@@ -64,6 +64,8 @@ KERNELS_PAST_A_LIMIT = {
     "nests more than 200 deep": lambda: LINE + "y[i] = " + "(" * 1_000_000 + "1" + ")" * 1_000_000,
     "assumes more than 256 conditions": lambda: lines("assume n != {j}", 20_000) + COPY,
     "more than 256 sizes": lambda: "domain {[i]: 0 <= i < " + lines("n{j} +", 900) + "1}\ny[i] = 1",
+    "more than 64 axes": lambda: LINE + "y[i] = x[" + "i," * 3000 + "i]",
+    "at most 64 axes": lambda: "arg x: f32[" + "n," * 3000 + "n]\n" + COPY,
     "more than 16 lower or upper bounds": lambda: (
         "domain {[i]: " + lines("i<n{j} and", 200) + "0<=i}\ny[i] = 1"
     ),
