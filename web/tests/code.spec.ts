@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { matmul, test } from "./workbench";
+import { absentGpu, matmul, smallSizes, test } from "./workbench";
 
 test("the suggestions alone lead to a tile of vectors in registers", async ({ page, ui }) => {
   await ui.openKernel(
@@ -53,4 +53,37 @@ test("a warp's accesses are drawn: strided, coalesced and conflicting", async ({
   await expect(card).toContainText("32-way bank conflict");
   await expect(card.locator(".is-crowded")).toHaveText(["0"]);
   await expect(page.getByRole("row", { name: /^Shared memory per block/ })).toContainText("4.00 KiB");
+});
+
+test("a click opens the steps though the line is drawn anew in its midst, and a drag does not", async ({
+  page,
+  ui,
+}) => {
+  await ui.openKernel(matmul, ...smallSizes, ...absentGpu);
+  const loop = ui.place("loop j");
+  await loop.hover({ position: { x: 4, y: 6 } });
+  await page.mouse.down();
+  await loop.hover({ position: { x: 60, y: 6 } });
+  await page.mouse.up();
+  expect(await page.evaluate(() => getSelection()?.toString())).toContain("j in");
+  await expect(ui.steps).toBeHidden();
+
+  await ui.place("loop i").hover();
+  await page.mouse.down();
+  await ui.place("loop i").evaluate((element) => element.replaceWith(element.cloneNode(true)));
+  await page.mouse.up();
+  await expect(ui.steps).toContainText("Loop i");
+});
+
+test("Enter opens the steps of a place that has been scrolled away", async ({ page, ui }) => {
+  const statements = Array.from({ length: 300 }, (_, index) => `y${index}[i] = x[i]`);
+  await ui.openKernel(`domain {[i]: 0<=i<64}\n${statements.join("\n")}\n`, ...absentGpu);
+  await ui.loops.focus();
+  await page.keyboard.press("ArrowRight");
+  await page.keyboard.press("ArrowRight");
+  await page.keyboard.press("ArrowDown");
+  await ui.loops.evaluate((element) => element.parentElement?.scrollTo(0, 1e6));
+  await expect(ui.place("write y1")).toBeHidden();
+  await page.keyboard.press("Enter");
+  await expect(ui.steps).toContainText("Write to y1");
 });

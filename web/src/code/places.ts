@@ -97,8 +97,23 @@ function step(editor: EditorView, by: 1 | -1, byLine: boolean): boolean {
 }
 
 function openCurrent(editor: EditorView): boolean {
-  const { current } = editor.state.field(places);
-  return current < 0 ? step(editor, 1, false) : open(editor, current);
+  const { spans, current } = editor.state.field(places);
+  const span = spans[current];
+  if (!span) return step(editor, 1, false);
+  editor.dispatch({ effects: EditorView.scrollIntoView(span.from) }); // it may have been scrolled away
+  requestAnimationFrame(() => open(editor, current));
+  return true;
+}
+
+/** In pixels. A longer way between press and release selects text. */
+const mostSlip = 4;
+let press: { index: number; x: number; y: number } | null = null;
+
+/** Stands in for `click`, which a browser drops if the text under the mouse is drawn anew in its midst. */
+function release(editor: EditorView, { clientX, clientY }: MouseEvent): void {
+  const { index = -1, x = 0, y = 0 } = press ?? {};
+  press = null;
+  if (index >= 0 && Math.hypot(clientX - x, clientY - y) <= mostSlip) open(editor, index);
 }
 
 const stopPointing = () => {
@@ -115,10 +130,12 @@ export const clickablePlaces: Extension = [
     mouseleave: stopPointing,
     blur: stopPointing,
     wheel: stopPointing,
-    click: (event, editor) => {
-      const isSelecting = getSelection()?.isCollapsed === false && event.detail === 1;
-      return indexUnder(event) >= 0 && !isSelecting && open(editor, indexUnder(event));
+    mousedown: (event) => {
+      press = event.button === 0 ? { index: indexUnder(event), x: event.clientX, y: event.clientY } : null;
     },
+    mouseup: (event, editor) => release(editor, event),
+    // A screen reader clicks with no mouse.
+    click: (event, editor) => event.detail === 0 && indexUnder(event) >= 0 && open(editor, indexUnder(event)),
   }),
   keymap.of([
     { key: "ArrowRight", run: (editor) => step(editor, 1, false) },
