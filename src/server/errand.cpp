@@ -1,5 +1,6 @@
 #include "server/errand.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -20,6 +21,7 @@ using store::Outcome;
 constexpr auto kErrandPoll = std::chrono::milliseconds(50);
 constexpr int kSignalledStatus = 128;
 constexpr int kBackgroundNiceness = 10;
+constexpr int kMostTries = 6;
 
 void write_question(const std::filesystem::path& directory, const Errand& errand) {
   write_file(directory / "kind", std::to_string(static_cast<int>(errand.kind)));
@@ -36,9 +38,24 @@ Errand read_question(const std::filesystem::path& directory) {
           std::stod(read_file(directory / "seconds"))};
 }
 
+/// Threads started later inherit this. Linux may share the cores out by session first, so that niceness
+/// counts only inside one, and the browser is in another (sched(7), "The autogroup feature").
+void give_way() {
+  ::setpriority(PRIO_PROCESS, 0, ::getpriority(PRIO_PROCESS, 0) + kBackgroundNiceness);
+  if (::setsid() < 0) return;
+  const Descriptor session(::open("/proc/self/autogroup", O_WRONLY | O_CLOEXEC));
+  const std::string niceness = std::to_string(kBackgroundNiceness);
+  // The system takes one such change in a tenth of a second.
+  for (int tries = 0; tries < kMostTries && ::write(session.number(), niceness.data(), niceness.size()) < 0 &&
+                      errno == EAGAIN;
+       ++tries)
+    std::this_thread::sleep_for(kErrandPoll);
+}
+
 /// A group of its own also keeps a terminal's Ctrl-C from looking like a crash.
 void end_with_input() {
-  if (::setpgid(0, 0) != 0) fail("an errand is started by `tilewright ui`, not by hand");
+  if (::getpgrp() != ::getpid() && ::setpgid(0, 0) != 0)
+    fail("an errand is started by `tilewright ui`, not by hand");
   std::thread([] {
     for (char byte = 0; ::read(STDIN_FILENO, &byte, 1) != 0 && errno == EINTR;) continue;
     ::kill(0, SIGKILL);
@@ -79,9 +96,8 @@ void serve_errand(const std::filesystem::path& directory) {
   ::setenv("TMPDIR", directory.c_str(), 1);
   const rlimit no_core_files{};
   ::setrlimit(RLIMIT_CORE, &no_core_files);
-  // What times nothing gives way to clicks and to the browser. Threads started later inherit this.
-  if (errand.kind != Errand::Kind::Yardstick && errand.kind != Errand::Kind::Profile)
-    ::setpriority(PRIO_PROCESS, 0, ::getpriority(PRIO_PROCESS, 0) + kBackgroundNiceness);
+  // What times nothing gives way to clicks and to the browser.
+  if (errand.kind != Errand::Kind::Yardstick && errand.kind != Errand::Kind::Profile) give_way();
   end_with_input();
   try {
     write_file(directory / "answer", carry_out(errand));

@@ -1,6 +1,7 @@
 """What the workbench runs in other processes: trials, the simulator, inspections and the tuner."""
 
 import contextlib
+import itertools
 import json
 import sqlite3
 from pathlib import Path
@@ -121,6 +122,20 @@ def test_a_target_that_is_not_here_is_checked_in_the_simulator(tw):
         result = ui.result(view["id"])
         assert (result["outcome"], result["seconds"], ui.bench["mode"]) == ("right", None, "simulated")
         assert ui.result(ui.add(1, "grid i; stage b at i shared")["id"])["outcome"] == "unfit"
+
+
+@pytest.mark.skipif(not Path("/proc/self/autogroup").exists(), reason="cores are not shared out by session")
+def test_the_simulator_gives_way_to_other_sessions(tw):
+    tw.environment["CUDA_VISIBLE_DEVICES"] = ""
+    with Workbench(tw, "matmul.tw -D m=4096 -D n=4096 -D l=4096 --target cuda:sm_80 --study k.study") as ui:
+        sizes = itertools.count(2)
+
+        def an_errand_gives_way():
+            ui.add(1, f"split i {next(sizes)}; parallel i0 j")
+            with contextlib.suppress(OSError):
+                return any("nice 10" in Path(f"/proc/{each}/autogroup").read_text() for each in ui.children())
+
+        assert eventually(an_errand_gives_way)
 
 
 def test_statistics_and_accesses_are_those_of_the_command(tw):

@@ -10,12 +10,12 @@ function report(name: string, samples: number[]): void {
   console.log(`${name}: median ${at(0.5)} ms, 95% ${at(0.95)} ms, worst ${at(1)} ms, of ${samples.length}`);
 }
 
-/** From the click's event until the frame that shows `selector` has been drawn. */
+/** From the release of the button until the frame that shows `selector` has been drawn. */
 async function timeClick(page: Page, target: Locator, selector: string): Promise<number> {
   await target.scrollIntoViewIfNeeded();
   const timing = await page.evaluateHandle((selector) => {
     let start = 0;
-    addEventListener("click", ({ timeStamp }) => (start = timeStamp), { once: true, capture: true });
+    addEventListener("pointerup", ({ timeStamp }) => (start = timeStamp), { once: true, capture: true });
     const done = new Promise<number>((resolve) => {
       const observer = new MutationObserver(() => {
         if (!document.querySelector(selector)) return;
