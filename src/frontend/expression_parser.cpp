@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "support/algorithm.h"
+#include "support/npy.h"
 #include "support/text.h"
 
 namespace tw::frontend {

@@ -45,6 +45,5 @@ constexpr size_t kMostSizes = 256;
 constexpr size_t kMostAssumptions = 256;  // conditions in all `assume` lines together
 constexpr size_t kMostBounds = 16;        // at either end of one loop
 constexpr size_t kMostLoops = 32;         // around one statement, its reductions included
-constexpr size_t kMostAxes = 64;          // NumPy's own limit
 
 }  // namespace tw::frontend

@@ -6,6 +6,7 @@
 #include "analysis/projection.h"
 #include "ir/simplify.h"
 #include "support/algorithm.h"
+#include "support/npy.h"
 #include "support/text.h"
 
 namespace tw::frontend {

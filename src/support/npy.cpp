@@ -14,7 +14,6 @@ namespace tw {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr size_t kMostAxes = 64;  // NumPy's own limit
 constexpr size_t kLongestHeader = 1 << 20;
 constexpr bool kHostIsBigEndian = std::endian::native == std::endian::big;
 

@@ -10,6 +10,9 @@
 
 namespace tw {
 
+/// NumPy's own limit, and so that of a kernel's arrays.
+constexpr size_t kMostAxes = 64;
+
 struct NpyHeader {
   char kind = 'f';  // NumPy's letter: 'b' for bool, 'i', 'u', 'f', or 'V' for a type that it does not know
   int item_bytes = 4;
