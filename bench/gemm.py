@@ -137,6 +137,15 @@ GPU_PARTS = {
         [Case(f"bf16, n = {LARGE}, for sm_80", BF16, cube(LARGE), target="cuda:sm_80")],
     ),
 }
+COMPILED_FOR_CUDA = (
+    Case("f32, n = 1024", MATMUL, cube(1024)),
+    Case(f"bf16, n = {LARGE}", BF16, cube(LARGE)),
+    Case(
+        "causal attention",
+        ROOT / "examples/attention/causal.tw",
+        {"B": 1, "H": 16, "N": LARGE, "M": LARGE, "D": 128},
+    ),
+)
 
 
 def write_wide_ranging_inputs(case: Case, directory: Path) -> list[str]:
@@ -212,12 +221,12 @@ class Suite:
         }
         publish(Table(title, header, rows, scores, unit, threads, versions), self.record)
 
-    def milliseconds(self, *words: str | Path) -> str:
+    def milliseconds(self, *words: str | Path, target: str | None = None) -> str:
         """The median for the whole process. The first run, which fills the cache, is left out."""
         times = []
         for _ in range(START_REPEATS + 1):
             start = time.perf_counter()
-            subprocess.run(self.command(*words), stdout=subprocess.DEVNULL, check=True)
+            subprocess.run(self.command(*words, target=target), stdout=subprocess.DEVNULL, check=True)
             times.append(time.perf_counter() - start)
         return f"{1000 * statistics.median(times[1:]):.0f}"
 
@@ -232,7 +241,17 @@ class Suite:
                 f"a cached kernel, from start to exit, n = {START_SIZE}": ["run", *files],
             }
             rows = [[label, self.milliseconds(*words, MATMUL)] for label, words in commands.items()]
-        publish(Table("The compiler, on a product", ["whole process", "time, ms"], rows), self.record)
+        rows += [
+            [
+                f"{case.label}, text to CUDA with no device",
+                self.milliseconds("emit", case.kernel, *definitions(case.sizes), target="sim:sm_90a"),
+            ]
+            for case in COMPILED_FOR_CUDA
+        ]
+        publish(
+            Table("The compiler, on a product and on attention", ["whole process", "time, ms"], rows),
+            self.record,
+        )
 
     def print_conditions(self) -> None:
         if not self.reports:

@@ -225,8 +225,13 @@ class Race:
     """Compiles every case with every schedule side by side, and then measures one case at a time."""
 
     def __init__(
-        self, arguments: argparse.Namespace, groups: Mapping[str, Sequence[Case]], unit: str | None = None
+        self,
+        arguments: argparse.Namespace,
+        groups: Mapping[str, Sequence[Case]],
+        unit: str | None = None,
+        schedule_titles: Mapping[str, str] | None = None,
     ) -> None:
+        self._schedule_titles = schedule_titles or {}
         self._groups = groups
         self._device = "cuda" if arguments.target.startswith("cuda") else "cpu"
         self._unit = unit or ("TFLOP/s" if self._device == "cuda" else "GFLOP/s")
@@ -302,7 +307,10 @@ class Race:
                     cells[schedule].append(", ".join(f"{name} {rates[name]}" for name in peers))
                     cells[schedule].append(f"{peer_errors[bar]:.1e}" if bar in peer_errors else "")
                     cells[schedule].append(f"{ratio:.2f} ({bar})")
-        return [[case.label, Path(each).name, *cells.get(each, ["failed"])] for each in self._schedules]
+        return [
+            [case.label, self._schedule_titles.get(each, Path(each).name), *cells.get(each, ["failed"])]
+            for each in self._schedules
+        ]
 
     def _try(self, case: Case, schedule: str, problem: Problem) -> Work | None:
         with self._reporting(case, schedule):

@@ -14,6 +14,7 @@ from harness import Case, Problem, Tensor, Work, relative_error
 
 Kernel = Any
 TOLERANCE = 1e-14
+PEER = "Loopy on PoCL"
 
 
 def read_kernel(path: Path, sizes: Mapping[str, Any]) -> Kernel:
@@ -57,7 +58,7 @@ def make_problem(
     return Problem(
         arrays=arrays,
         output=output,
-        peers={name: bind(kernel, arrays, output) for name, kernel in variants.items()},
+        peers={f"{PEER}, {name}": bind(kernel, arrays, output) for name, kernel in variants.items()},
         error_of=lambda result: relative_error(result, reference),
         tolerance=TOLERANCE,
         operations=operations,
@@ -101,8 +102,12 @@ def loopy_cases() -> list[Case]:
             KERNELS / "dg_volume.tw",
             {"nel": elements, "ndof": nodes},
             functools.partial(set_up_dg, elements, nodes),
+            bar=PEER,
         )
         for elements, nodes in ((200_000, 10), (100_000, 20), (50_000, 35), (20_000, 56))
     ]
     n = 8192
-    return [*dg, Case(f"nbody {n}", KERNELS / "nbody.tw", {"n": n}, functools.partial(set_up_nbody, n))]
+    return [
+        *dg,
+        Case(f"nbody {n}", KERNELS / "nbody.tw", {"n": n}, functools.partial(set_up_nbody, n), bar=PEER),
+    ]

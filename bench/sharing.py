@@ -15,8 +15,8 @@ from results import Score, Table, publish
 MI300A_ITERATIONS = {"SPX": 50, "CPX": 100}
 MI300A_MODELS = {"SPX": "mi300a", "CPX": "mi300a-cpx"}
 OTHER_KERNELS = {
-    "the small one, longer": ["--small-time=5ms"],
-    "the small one, shorter": ["--small-time=50us"],
+    "the small one, longer": ["--small-time=5ms", "--workload=small"],
+    "the small one, shorter": ["--small-time=50us", "--workload=small"],
     "bf16 product, n = 4096": [str(KERNELS / "matmul_bf16.tw"), "-Dm=4096", "-Dn=4096", "-Dl=4096"],
     "attention, 2 heads, N = 1024": [
         str(ROOT / "examples/attention/plain.tw"),
@@ -27,7 +27,7 @@ OTHER_KERNELS = {
         "-DD=128",
     ],
 }
-FOUR_CLIENTS = ("--processes=4", "--streams=4")
+FOUR_CLIENTS = ("--processes=4", "--no-priorities", "--no-partitions")  # 4 streams come with them
 
 
 def queues(program: str, *words: object) -> Any:

@@ -15,8 +15,9 @@ def main() -> int:
     arguments = parse_arguments(make_parser(__doc__, "cuda"))
     row = Row(CAUSAL, 1, 16, 4096, 4096, 128, ["cuDNN"])
     with tempfile.TemporaryDirectory() as directory:
-        arguments.schedule = list(write_stages(Path(directory)).values())
-        return Race(arguments, {"The tutorial's stages": [case_of(row, None)]}).run()
+        titles = {schedule: title for title, schedule in write_stages(Path(directory)).items()}
+        arguments.schedule = list(titles)
+        return Race(arguments, {"The tutorial's stages": [case_of(row, None)]}, schedule_titles=titles).run()
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "bench"))
 
+import sharing  # noqa: E402
 from board import machines, measure, page  # noqa: E402
 from board.sections import Section  # noqa: E402
 from results import Score, Table  # noqa: E402
@@ -90,3 +91,11 @@ def test_a_damaged_file_is_named_before_anything_is_measured(tw, content):
     run = scoreboard(tw, f"--program={tw.program}")
     assert (run.returncode, run.stdout) == (1, "")
     assert run.stderr.startswith("error: results/bad.json")
+
+
+def test_other_kernels_are_shared_by_processes_and_by_streams(tw, monkeypatch):
+    quick = ["--duration=30ms", "--small-time=300us", "--workload=small"]
+    monkeypatch.setattr(sharing, "OTHER_KERNELS", {"quick": quick})
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tw.directory))
+    [[name, _, processes, streams]] = sharing.other_kernels(str(tw.program), "cpu").rows
+    assert name == "quick" and "x, " in processes and "x, " in streams
