@@ -148,17 +148,45 @@ Lines CudaPrinter::print_touch(const Touch& touch) {
        .orders_memory = false});
 }
 
+// A gather's address has divisions in the part that stays fixed in the loop around it. The CUDA compiler
+// mixes that part with the one that moves, and works much of it out again for each copy, unless both are
+// opaque.
+Code CudaPrinter::copy_source(const Expr& cell) {
+  std::vector<Expr> fixed;
+  std::vector<Expr> moving;
+  bool is_gather = false;
+  for (const Expr& subscript : cell->operands) {
+    LinearForm all = linear_form(subscript);
+    LinearForm part;
+    for (const auto& term : all.terms) {
+      if (mentions(term.first, rolled_loop())) part.terms.insert(term);
+    }
+    all.add(part, -1);
+    is_gather = is_gather ||
+                std::ranges::any_of(all.terms, [](const auto& term) { return term.first->op != Op::Var; });
+    fixed.push_back(all.expr());
+    moving.push_back(part.expr());
+  }
+  const Expr distance = flat_index(cell->name, moving);
+  if (!is_gather || !linear_form(distance).hides(rolled_loop())) return pointer_to(Read, cell);
+  define_function(
+      "tw_displaced", "const void* tw_displaced(const void* start, long long bytes)",
+      "asm(\"\" : \"+l\"(start));\nasm(\"\" : \"+l\"(bytes));\nreturn (const char*)start + bytes;");
+  return invocation("tw_displaced", {pointer_to(Read, load(cell->name, cell->type, fixed)),
+                                     print_wide(simplify(distance * bytes_of(cell->type)))});
+}
+
 // Only a 16-byte copy may pass by the L1 cache (.cg). All or nothing is said by a predicate, which the
 // instruction takes at no cost; any other part is said in bytes.
 PtxCall CudaPrinter::copy_call(const AsyncCopy& copy) {
   const int element_bytes = bytes_of(copy.source->type);
   const int bytes = element_bytes * copy.source->lanes;
   const Expr& count = copy.lane_count;
-  PtxCall call{
-      fmt::format("tw_copy_async_{}", bytes),
-      fmt::format("cp.async.{}.shared.global [%0], [%1], {}", bytes == 16 ? "cg" : "ca", bytes),
-      {shared_operand("to", Write, load(copy.buffer, copy.source->type, copy.subscripts)),
-       {"const void* from", pointer_to(Read, copy.source), R"("l"(__cvta_generic_to_global(from)))"}}};
+  PtxCall call{fmt::format("tw_copy_async_{}", bytes),
+               fmt::format("cp.async.{}.shared.global [%0], [%1], {}", bytes == 16 ? "cg" : "ca", bytes),
+               {shared_operand("to", Write, load(copy.buffer, copy.source->type, copy.subscripts)),
+                {"const void* from", bytes == 16 ? copy_source(copy.source) : pointer_to(Read, copy.source),
+                 R"("l"(__cvta_generic_to_global(from)))"}}};
   if (!count) {
     call.text += ";";
   } else if (count->op == Op::Select && is_integer(count[1], copy.source->lanes) && is_integer(count[2], 0)) {

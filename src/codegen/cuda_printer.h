@@ -62,6 +62,7 @@ class CudaPrinter : public GpuPrinter {
   std::vector<PtxOperand> box_operands(SourceMark::Kind kind, const std::string& map,
                                        const std::vector<Expr>& coordinates);
   Lines print_touch(const Touch& touch);
+  Code copy_source(const Expr& cell);
   PtxCall copy_call(const AsyncCopy& copy);
   PtxCall arrive_call(const SignalArrive& arrive);
   PtxCall tensor_call(const TensorLoad& copy);

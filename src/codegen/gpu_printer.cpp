@@ -90,10 +90,13 @@ Code GpuPrinter::print_place(Place place) {
 }
 
 Lines GpuPrinter::print_loop(const For& loop) {
-  if (loop.unroll == 0) return plain_loop(loop, "");
   const std::optional<int64_t> extent = as_integer(simplify(loop.end - loop.begin));
-  const bool is_whole = extent && loop.unroll >= ceil_div(*extent, loop.step);
-  return plain_loop(loop, is_whole ? "#pragma unroll" : fmt::format("#pragma unroll {}", loop.unroll));
+  const bool is_whole = loop.unroll > 0 && extent && loop.unroll >= ceil_div(*extent, loop.step);
+  if (is_whole) return plain_loop(loop, "#pragma unroll");
+  std::string outer = std::exchange(rolled_loop_, loop.name);
+  Lines lines = plain_loop(loop, loop.unroll == 0 ? "" : fmt::format("#pragma unroll {}", loop.unroll));
+  rolled_loop_ = std::move(outer);
+  return lines;
 }
 
 Lines GpuPrinter::machine_instruction(const Instruction& instruction) {

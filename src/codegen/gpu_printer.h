@@ -63,6 +63,8 @@ class GpuPrinter : public Printer {
   static const Helper* first_helper(std::span<const Helper> table, std::string_view name, Type type);
   [[nodiscard]] const std::string& name_of_place(Place place) const;
   Code print_place(Place place);
+  /// The innermost loop around what is being printed, of those that are not wholly unrolled.
+  [[nodiscard]] const std::string& rolled_loop() const { return rolled_loop_; }
   std::string scalar_parameter_type(Type type);
   virtual std::vector<std::string> kernel_parameters(const Kernel& kernel);
   virtual Lines kernel_opening(const Kernel& kernel);
@@ -133,6 +135,7 @@ class GpuPrinter : public Printer {
                                               names_.unused("warp"), names_.unused("block"),
                                               names_.unused("blocks")};
   std::set<Place> used_places_;
+  std::string rolled_loop_;
 };
 
 }  // namespace tw::codegen

@@ -100,6 +100,11 @@ class TensorContraction {
         needs.row_operand_bytes += bytes_of(scheduler_.program().type_of(cell->name));
     }
     if (!is_contiguous(nest_.operands.back().cell, nest_.depth.back().loop)) needs.column_multiple = 16;
+    const Operand& rows = nest_.operands.front();
+    needs.gathers_rows = !in_registers_ && (is_gathered(scheduler_, nest_, rows) ||
+                                            std::ranges::any_of(rows.cell->operands, [&](const Expr& index) {
+                                              return linear_form(index).hides(nest_.row.loop);
+                                            }));
     const std::vector<Expr> tiles = epilogue_tiles();
     for (const Expr& cell : tiles)
       needs.epilogue_row_bytes += kEpilogueStages * chunk_columns(tiles) * bytes_of(cell->type);
@@ -136,6 +141,16 @@ class TensorContraction {
     stage_ = stages.back();
     scheduler_.add("reorder {}", scheduler_.references(id_, concat(concat(concat(grid_, cluster_), stages),
                                                                    {row_, column_, k_[1]})));
+    if (tiles_.by_warp_groups && nest_.parts_loop.empty() && stages.size() > 1) collapse_stages(stages);
+  }
+
+  // The CUDA compiler would keep a loader's addresses once for each loop, and spill them.
+  void collapse_stages(const std::vector<std::string>& stages) {
+    const std::string name = scheduler_.unused_name(join(stages, "_"));
+    scheduler_.explain("In one loop over the stages, the products never drain.");
+    if (scheduler_.try_add("collapse {} {} -> {}", scheduler_.reference(id_, stages.front()),
+                           join({stages.begin() + 1, stages.end()}, " "), name))
+      stage_ = name;
   }
 
   std::string stage_sums(const std::string& loop, const std::string& wanted) {

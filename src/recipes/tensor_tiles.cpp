@@ -27,7 +27,9 @@ constexpr double kLoneBlock = 1.1;
 constexpr double kExposedF64Reads = 0.25;  // the rest hide behind the slow products
 constexpr double kLatency = 1400;          // from a slot's release until it is full again
 constexpr double kTile = 300;
-constexpr double kElement = 0.04;      // of the result
+constexpr double kElement = 0.04;  // of the result
+constexpr double kGathering =
+    580;  // of 128 rows by a loader's threads; twice as many take nearly thrice as long
 constexpr double kMergeKernel = 5000;  // a second kernel
 
 constexpr int64_t kMostStages = 12;
@@ -112,7 +114,10 @@ class TensorModel {
     const double issuing = tiles.by_warp_groups ? products
                            : is_f64_            ? products + kExposedF64Reads * reads
                                                 : (products + reads) * (is_alone ? kLoneBlock : 1);
-    return kStage + std::max({issuing, reads, static_cast<double>(loaded) / kLoadRate,
+    const double gathering = needs_.gathers_rows && tiles.by_warp_groups
+                                 ? kGathering * std::pow(static_cast<double>(tiles.rows) / 128, 1.5)
+                                 : 0;
+    return kStage + std::max({issuing, reads, gathering, static_cast<double>(loaded) / kLoadRate,
                               kLatency / static_cast<double>(tiles.stages)});
   }
 
@@ -159,7 +164,7 @@ void choose_cluster(Scheduler& scheduler, const ContractionNest& nest, const Ten
                     TensorTiles& tiles) {
   const auto pairs_well = [](int64_t count) { return count % 2 == 0 || count > 16; };
   const bool shares = (needs.has_ragged_lines || tiles.columns < 256) && waves > 0.9 && tiles.rows >= 128 &&
-                      tiles.columns >= 128 && nest.terms() >= 1024;
+                      tiles.columns >= 128 && nest.terms() >= 1024 && !needs.gathers_rows;
   const bool by_rows = shares && pairs_well(ceil_div(nest.row.extent, tiles.rows));
   const bool by_columns =
       shares && needs.has_ragged_lines && pairs_well(ceil_div(nest.column.extent, tiles.columns));

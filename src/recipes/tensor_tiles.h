@@ -26,6 +26,7 @@ struct TensorNeeds {
   int64_t sums = 1;                // tiles of registers
   int64_t epilogue_row_bytes = 0;  // of shared memory, for each row of the tile
   bool has_ragged_lines = false;   // an operand's rows do not start on cache lines
+  bool gathers_rows = false;       // threads copy them, since they make no box for TMA
 };
 
 /// The fastest by the model, among those that fit the machine and agree with the knobs that the user gave.
