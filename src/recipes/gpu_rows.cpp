@@ -321,6 +321,10 @@ class GpuRows {
 
 }  // namespace
 
+int64_t longest_kept_row(const GpuMachine& machine, Type type) {
+  return kMostKeptWords * machine.threads_per_cluster() / 2 / ceil_div(bytes_of(type), kRegisterBytes);
+}
+
 void schedule_rows_on_gpu(Scheduler& scheduler, const Sweep& sweep, Report& report) {
   // Inlining may take away any statement but the last.
   const Path top{LoopView(scheduler, sweep.path(0)).sites().back().statement->id, sweep.depth};

@@ -63,6 +63,8 @@ void schedule_map_on_gpu(Scheduler& scheduler, const Sweep& sweep, Report& repor
 /// Gives each iteration of the sweep, which may have no loops, a group of threads that share the loops
 /// inside. Abandons if one thread for each would do better.
 void schedule_rows_on_gpu(Scheduler& scheduler, const Sweep& sweep, Report& report);
+/// The most elements of a row that those threads can keep between two passes.
+int64_t longest_kept_row(const GpuMachine& machine, Type type);
 void schedule_on_gpu(Scheduler& scheduler, const Path& at, Report& report);
 
 /// The part of `schedule_on_cpu` that adds vectors.

@@ -1,7 +1,9 @@
 #include "recipes/softmax.h"
 
+#include "analysis/footprint.h"
 #include "ir/reductions.h"
 #include "recipes/attention.h"
+#include "recipes/fusion.h"
 #include "recipes/plain.h"
 #include "support/algorithm.h"
 #include "support/text.h"
@@ -15,6 +17,7 @@ constexpr int64_t kKeysOfACpuTile = 1024;
 // A thread reads a sector of memory at a time, and its neighbours the next ones.
 constexpr int64_t kKeysOfAGpuThread = 8;
 constexpr int64_t kThreadsOfARow = 128;
+constexpr int64_t kVectorsInFlight = 4;
 
 bool has_exponential(const Program& program) {
   bool found = false;
@@ -36,6 +39,60 @@ void share_row_in_block(Scheduler& scheduler, const std::string& sum, size_t dep
   scheduler.add("unroll {}", loops.back());
 }
 
+// The threads load their keys as vectors, and merge their pieces together.
+void speed_up_pieces(Scheduler& scheduler, const std::string& sum, size_t depth, int64_t threads) {
+  for (const Path& path : LoopView(scheduler, {sum, depth}).children()) {
+    for (const Path& keys : LoopView(scheduler, path).children()) {
+      const LoopView view(scheduler, keys);
+      const auto reads_memory = [](const Site& site) {
+        return std::ranges::any_of(
+            loads_of(site), [&](const Expr& cell) { return scope_depth(cell->name, site.loops) == 0; });
+      };
+      const int64_t lanes = aligned_lanes(scheduler, view);
+      if (lanes > 1 && std::ranges::any_of(view.sites(), reads_memory))
+        scheduler.try_add("vectorize {} {}", view.reference(), lanes);
+    }
+  }
+  for (const Path& path : LoopView(scheduler, {sum, depth - 1}).children()) {
+    const LoopView view(scheduler, path);
+    if (view.loop().marks.mapping == Mapping::Sequential && constant_extent(view.loop()) == threads)
+      scheduler.add("bind {}", view.reference());
+  }
+}
+
+// The same threads share a later pass.
+void share_pass(Scheduler& scheduler, const Path& pass, int64_t threads) {
+  const LoopView view(scheduler, pass);
+  const std::string name = view.loop().name;
+  const int64_t lanes = aligned_lanes(scheduler, view);
+  if (view.freedom() != Freedom::Independent || !view.children().empty()) Scheduler::abandon("");
+  const std::vector<std::string> parts =
+      scheduler.split(pass.statement, name, {kVectorsInFlight * threads * lanes, threads * lanes, lanes},
+                      {name + "_round", name + "_turn", name + "_thread", name + "_lane"});
+  scheduler.add("unroll {}", scheduler.reference(pass.statement, parts[1]));
+  scheduler.add("bind {}", scheduler.reference(pass.statement, parts[2]));
+  const std::string lane = scheduler.reference(pass.statement, parts[3]);
+  if (lanes == 1 || !scheduler.try_add("vectorize {}", lane)) scheduler.add("unroll {}", lane);
+}
+
+// A row that has to be written out, and is too long to keep, is read twice and not three times.
+void schedule_two_passes(Scheduler& scheduler, const std::string& maximum, size_t depth) {
+  inline_local_arrays(scheduler, {maximum, depth - 1});
+  const std::string first_sum = prepare_softmax(scheduler, maximum).sums.front().statement;
+  const int64_t threads = power_of_two_below(scheduler.target().gpu.threads_per_block);
+  const std::vector<Path> passes =
+      merge_passes(scheduler, maximum, fmt::format("{} pieces={}", kKeysOfAGpuThread, threads));
+  scheduler.try_add("trim {}", names_of(scheduler.site(first_sum).loops)[depth + 1]);
+  share_row_in_block(scheduler, first_sum, depth);
+  speed_up_pieces(scheduler, first_sum, depth, threads);
+  for (const Path& pass : passes) share_pass(scheduler, pass, threads);
+  scheduler.require_lowerable(maximum);
+  scheduler.note(
+      fmt::format("{}: a maximum and the sums of its exponentials in one pass, and the row in another; a "
+                  "block for each row.",
+                  maximum));
+}
+
 void schedule_one_pass(Scheduler& scheduler, const std::string& maximum) {
   const Softmax softmax = prepare_softmax(scheduler, maximum);
   const Site site = scheduler.site(maximum);
@@ -49,17 +106,21 @@ void schedule_one_pass(Scheduler& scheduler, const std::string& maximum) {
   const auto is_scalar = [](const WeightedSum& sum) {
     return sum.axes.empty() && !has_reduction(sum.others.expr());
   };
-  // A row that has to be written out is better kept at hand between the passes.
   const auto writes_row = [&](const Site& beside) {
     return scheduler.program().argument(beside.statement->array) != nullptr &&
            !beside.statement->is_reduction() && beside.loops.size() > softmax.depth;
   };
-  if (has_reduction(softmax.score.value) ||
-      std::ranges::any_of(sites_beside(scheduler, maximum), writes_row) ||
-      !std::ranges::all_of(softmax.sums, is_scalar) ||
-      scheduler.likely_extent(site, site.loops.back()->name) < kLeastKeysOfOnePass ||
-      rows < (target.is_gpu ? target.gpu.multiprocessors : target.threads)) {
+  const int64_t keys = scheduler.likely_extent(site, site.loops.back()->name);
+  if (has_reduction(softmax.score.value) || !std::ranges::all_of(softmax.sums, is_scalar) ||
+      keys < kLeastKeysOfOnePass || rows < (target.is_gpu ? target.gpu.multiprocessors : target.threads)) {
     Scheduler::abandon("");
+  }
+  if (std::ranges::any_of(sites_beside(scheduler, maximum), writes_row)) {
+    // Where the row can be kept at hand between the passes, that is better.
+    if (!target.is_gpu || keys <= plain::longest_kept_row(target.gpu, softmax.score.value->type))
+      Scheduler::abandon("");
+    schedule_two_passes(scheduler, maximum, softmax.depth);
+    return;
   }
   const std::string first_sum = softmax.sums.front().statement;
   take_one_pass(scheduler, maximum,

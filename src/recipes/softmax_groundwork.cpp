@@ -118,7 +118,8 @@ Softmax prepare_softmax(Scheduler& scheduler, const std::string& maximum) {
   Scheduler::abandon("");
 }
 
-void take_one_pass(Scheduler& scheduler, const std::string& maximum, const std::string& arguments) {
+std::vector<Path> merge_passes(Scheduler& scheduler, const std::string& maximum,
+                               const std::string& arguments) {
   const Softmax softmax = std::get<Softmax>(find_softmax(scheduler.program(), scheduler.site(maximum)));
   std::set<std::string> passes{scheduler.site(maximum).loops.back()->name};
   for (const WeightedSum& sum : softmax.sums)
@@ -135,12 +136,22 @@ void take_one_pass(Scheduler& scheduler, const std::string& maximum, const std::
 
   scheduler.explain("One pass over the keys, with a running maximum.");
   scheduler.add("online {} {}", maximum, arguments);
+  std::vector<Path> left;
+  const Loop* last = nullptr;
   for (const Site& site : sites_in(scheduler.program().body)) {
     const bool is_in_row = site.loops.size() > softmax.depth && site.loops[softmax.depth - 1]->name == row;
-    if (is_in_row && passes.contains(site.loops[softmax.depth]->name))
-      Scheduler::abandon(
-          fmt::format("{} would still need a pass over the keys of its own", site.statement->id));
+    if (!is_in_row || !passes.contains(site.loops[softmax.depth]->name) || site.loops[softmax.depth] == last)
+      continue;
+    last = site.loops[softmax.depth];
+    left.push_back({site.statement->id, softmax.depth});
   }
+  return left;
+}
+
+void take_one_pass(Scheduler& scheduler, const std::string& maximum, const std::string& arguments) {
+  if (const std::vector<Path> left = merge_passes(scheduler, maximum, arguments); !left.empty())
+    Scheduler::abandon(
+        fmt::format("{} would still need a pass over the keys of its own", left.front().statement));
 }
 
 }  // namespace tw

@@ -89,6 +89,22 @@ TEST(SweepRecipes, KeepALongRowInTheRegistersOfACluster) {
   EXPECT_EQ(Planned(kExactPasses, {"sim:sm_80", 1, sizes}).lowered().kernels.at(0).cluster, 1);
 }
 
+TEST(SweepRecipes, ReadARowTwiceThatIsTooLongToKeep) {
+  // In f32, the interpreter's own sum of so many terms is too far off.
+  const std::string logarithms =
+      "domain {[i,j]: 0<=i<m and 0<=j<n}\narg x: f64\n<> top[i] = max(j, x[i,j])\n"
+      "<> total[i] = log(sum(j, exp(x[i,j] - top[i])))\ny[i,j] = x[i,j] - top[i] - total[i]";
+  for (const std::string& text : {kSoftmax, logarithms}) {
+    for (const int64_t length : {52001, 52400}) {
+      const Sizes sizes = mnl(2, length, 1);
+      const Planned planned(text, small("sim:sm_80", sizes));
+      EXPECT_EQ(planned.count({"online"}), 1) << planned.text();
+      EXPECT_TRUE(planned.is_right_at({sizes}, true));
+      EXPECT_EQ(Planned(text, small("sim:sm_90a", sizes)).count({"online"}), 0) << "a cluster keeps it";
+    }
+  }
+}
+
 TEST(SweepRecipes, KeepALongRowInSharedMemoryOrReadItAgain) {
   for (const int64_t home : {0, 1, 2}) {
     const Sizes sizes = mnl(3, 2100, 1);
@@ -185,6 +201,16 @@ TEST(SweepRecipes, StoreNoWindowsOfAConvolution) {
 }
 
 using CompiledSweeps = CompilingTest;
+
+TEST_F(CompiledSweeps, DoNotSpillTheAddressesOfAConvolutionsWindows) {
+  const std::string text =
+      "domain {[b,y,x,f,r,s,c]: 0<=b<64 and 0<=y,x<m and 0<=f,c<n and 0<=r,s<3}\n"
+      "arg image, filter, out: bf16\nout[b,y,x,f] = sum((r,s,c), image[b,y+r,x+s,c]*filter[f,r,s,c])";
+  for (const Sizes& sizes : {mnl(56, 64, 1), mnl(14, 256, 1)}) {
+    const Planned planned(text, {"cuda:sm_90a", 1, sizes});
+    EXPECT_TRUE(compiles_cleanly(planned.lowered(), planned.target)) << planned.text();
+  }
+}
 
 TEST_F(CompiledSweeps, DoNotSpillTheRowOfACluster) {
   for (const int64_t length : {131072, 400000}) {
