@@ -38,6 +38,7 @@ GPU_CASES = (
     ),
 )
 ROUNDS = 61  # gains of a few percent need more than `bench` takes by itself
+LONGER_FACTOR = 5
 LONGER_CASES = ("skinny", "convolution")
 HEADER = (
     "case",
@@ -117,7 +118,7 @@ def main() -> None:
     )
     parser.add_argument("--match", default="", help="only the cases with this in their name")
     parser.add_argument(
-        "--budget", type=float, default=60, help="in seconds; `longer` gets ten times as much"
+        "--budget", type=float, default=60, help=f"in seconds; `longer` gets {LONGER_FACTOR} times as much"
     )
     parser.add_argument("--threads", type=int, help="default: all")
     arguments = parse_arguments(parser)
@@ -125,7 +126,7 @@ def main() -> None:
     cases = GPU_CASES if is_gpu else CPU_CASES
     parts = {
         "held-out": ("Shapes that the recipes were not developed on", cases, 1),
-        "longer": ("A search ten times as long", [case for case in cases if case.label in LONGER_CASES], 10),
+        "longer": ("A longer search", [case for case in cases if case.label in LONGER_CASES], LONGER_FACTOR),
         "gemm": (
             "Square products, tuned",
             [Case(f"n = {size}", MATMUL, cube(size)) for size in SQUARE_SIZES],

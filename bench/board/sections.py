@@ -45,7 +45,7 @@ SECTIONS = (
         "attention",
         "Attention",
         {"cpu": ["attention.py"], "cuda": ["attention.py", "tutorial.py"]},
-        "The peers are the back ends of PyTorch's `scaled_dot_product_attention`, and FlexAttention. "
+        "The peers are the back ends of PyTorch's `scaled_dot_product_attention`, and FlexAttention (flex). "
         "Only the scores that the mask keeps count as work.",
         Plot(
             "attention",
@@ -69,18 +69,18 @@ SECTIONS = (
     Section(
         "tuning",
         "Tuning",
-        {"cpu": ["tuning.py --threads=1"], "cuda": ["tuning.py"]},
+        {"cpu": ["tuning.py --threads=1 --only held-out longer"], "cuda": ["tuning.py"]},
         "Each row is from one search. Its winner is timed afresh, in turns with the recipe and the library.",
         Plot(
             "tuning",
             "tuned speed over the recipe's",
-            ["Shapes that the recipes were not developed on", "A search ten times as long"],
+            ["Shapes that the recipes were not developed on", "A longer search"],
         ),
     ),
     Section(
         "model",
         "Tuning with a language model",
-        {"cpu": ["model.py --budget=8m"]},
+        {"cpu": ["model.py --budget=5m"]},
         "One run of a very small model shows that the path works. It says little about what a capable model "
         "reaches, or whether this one beats chance.",
         is_default=False,  # it needs llama.cpp and a download
