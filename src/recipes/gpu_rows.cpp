@@ -322,7 +322,9 @@ class GpuRows {
 }  // namespace
 
 int64_t longest_kept_row(const GpuMachine& machine, Type type) {
-  return kMostKeptWords * machine.threads_per_cluster() / 2 / ceil_div(bytes_of(type), kRegisterBytes);
+  return std::max(
+      kMostKeptWords * machine.threads_per_cluster() / 2 / ceil_div(bytes_of(type), kRegisterBytes),
+      (machine.shared_bytes_per_block - kMergeReserve) / bytes_of(type));
 }
 
 void schedule_rows_on_gpu(Scheduler& scheduler, const Sweep& sweep, Report& report) {

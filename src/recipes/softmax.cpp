@@ -1,5 +1,7 @@
 #include "recipes/softmax.h"
 
+#include <array>
+
 #include "analysis/footprint.h"
 #include "ir/reductions.h"
 #include "recipes/attention.h"
@@ -18,6 +20,7 @@ constexpr int64_t kKeysOfACpuTile = 1024;
 constexpr int64_t kKeysOfAGpuThread = 8;
 constexpr int64_t kThreadsOfARow = 128;
 constexpr int64_t kVectorsInFlight = 4;
+constexpr std::array kKnobsOfRows{"block_threads", "keep_row", "row_threads", "thread_items", "vector"};
 
 bool has_exponential(const Program& program) {
   bool found = false;
@@ -75,8 +78,27 @@ void share_pass(Scheduler& scheduler, const Path& pass, int64_t threads) {
   if (lanes == 1 || !scheduler.try_add("vectorize {}", lane)) scheduler.add("unroll {}", lane);
 }
 
+// Otherwise the plain recipe does better, which keeps rows at hand, goes across columns, and has the knobs.
+bool suits_two_passes(const Scheduler& scheduler, const Path& row, int64_t keys) {
+  const auto is_given = [&](const char* knob) { return scheduler.given(knob, 0).has_value(); };
+  if (!scheduler.target().is_gpu || std::ranges::any_of(kKnobsOfRows, is_given)) return false;
+  for (const Path& pass : LoopView(scheduler, row).children()) {
+    const LoopView view(scheduler, pass);
+    if (view.strides().other > 0) return false;
+    for (const Site& site : view.sites()) {
+      for (const Expr& cell : loads_of(site)) {
+        if (scheduler.program().argument(cell->name) != nullptr && mentions(cell, view.loop().name) &&
+            keys <= plain::longest_kept_row(scheduler.target().gpu, cell->type))
+          return false;
+      }
+    }
+  }
+  return keys > plain::longest_kept_row(scheduler.target().gpu, Type::F64);
+}
+
 // A row that has to be written out, and is too long to keep, is read twice and not three times.
 void schedule_two_passes(Scheduler& scheduler, const std::string& maximum, size_t depth) {
+  scheduler.knob("fused", 1);
   inline_local_arrays(scheduler, {maximum, depth - 1});
   const std::string first_sum = prepare_softmax(scheduler, maximum).sums.front().statement;
   const int64_t threads = power_of_two_below(scheduler.target().gpu.threads_per_block);
@@ -116,9 +138,7 @@ void schedule_one_pass(Scheduler& scheduler, const std::string& maximum) {
     Scheduler::abandon("");
   }
   if (std::ranges::any_of(sites_beside(scheduler, maximum), writes_row)) {
-    // Where the row can be kept at hand between the passes, that is better.
-    if (!target.is_gpu || keys <= plain::longest_kept_row(target.gpu, softmax.score.value->type))
-      Scheduler::abandon("");
+    if (!suits_two_passes(scheduler, {maximum, softmax.depth - 1}, keys)) Scheduler::abandon("");
     schedule_two_passes(scheduler, maximum, softmax.depth);
     return;
   }

@@ -105,6 +105,18 @@ TEST(SweepRecipes, ReadARowTwiceThatIsTooLongToKeep) {
   }
 }
 
+TEST(SweepRecipes, LeaveOtherLongRowsToThePlainRecipe) {
+  const Sizes sizes = mnl(512, 65536, 1);
+  const std::string columns =
+      "domain {[i,j]: 0<=i<m and 0<=j<n}\n<> top[i] = max(j, x[j,i])\n"
+      "<> total[i] = sum(j, exp(x[j,i] - top[i]))\ny[j,i] = exp(x[j,i] - top[i]) / total[i]";
+  EXPECT_EQ(Planned(kSoftmax, {"sim:sm_80", 1, sizes}).count({"online"}), 1);
+  EXPECT_EQ(Planned(columns, {"sim:sm_80", 1, sizes}).count({"online"}), 0);
+  EXPECT_EQ(Planned(kSoftmax, {"sim:sm_80", 1, sizes, {}, {{"row_threads", 256}}}).count({"online"}), 0);
+  EXPECT_EQ(
+      Planned(kSoftmax + "\narg x, y: bf16", {"sim:sm_80", 1, sizes}).count({"stage", "x_row", "shared"}), 1);
+}
+
 TEST(SweepRecipes, KeepALongRowInSharedMemoryOrReadItAgain) {
   for (const int64_t home : {0, 1, 2}) {
     const Sizes sizes = mnl(3, 2100, 1);
