@@ -112,6 +112,16 @@ GROUPS = {
     "long": [dataclasses.replace(usual(CAUSAL, 32768, 128), peers=["cuDNN"])],
     "cpu": f32_rows("flash", (10, 2048, 64), (2000, 128, 32), (1, 8192, 32)),
 }
+TITLES = {
+    "bf16": "bf16 attention",
+    "heads": "Other sizes of heads",
+    "decoding": "Decoding, with one query",
+    "flex": "Other masks and scores",
+    "f32": "f32 attention, with --precision split",
+    "f32-unsplit": "f32 attention, with no tensor cores",
+    "long": "A long sequence",
+    "cpu": "f32 attention on a CPU",
+}
 
 
 def spread_over(length: int, count: int, device: str) -> Tensor:
@@ -208,7 +218,7 @@ def main() -> int:
     groups = {}
     for name in arguments.only or [name for name in GROUPS if (name == "cpu") == is_on_cpu]:
         if rows := [row for row in GROUPS[name] if set(arguments.match) <= set(row.label().split())]:
-            groups[f"Attention: {name}"] = [case_of(row, arguments.peers) for row in rows]
+            groups[TITLES[name]] = [case_of(row, arguments.peers) for row in rows]
     if not groups:
         parser.error(f"no case has all of {' '.join(arguments.match)} in its label")
     return Race(arguments, groups).run()

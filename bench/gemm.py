@@ -309,6 +309,7 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--only", nargs="+", choices=[*parts, *GPU_PARTS], help="default: all of the target's"
     )
+    parser.add_argument("--no-compiler", action="store_true", help="leave out the compiler's own speed")
     parser.add_argument("--save", type=Path, help="also write every report to this file, as JSON")
     arguments = parse_arguments(parser)
     arguments.only = arguments.only or [
@@ -328,7 +329,7 @@ def main() -> int:
     for part, (title, cases) in (parts | GPU_PARTS).items():
         for threads in thread_counts if part in arguments.only else []:
             suite.print_products(title, cases, threads)
-    if "compiler" in arguments.only:
+    if "compiler" in arguments.only and not arguments.no_compiler:
         suite.print_compiler_speed()
     suite.print_conditions()
     if arguments.save:

@@ -82,7 +82,11 @@ def main() -> None:
     kind_of_time = "processor" if arguments.cpu_time else "wall-clock"
     title = f"Seconds of {kind_of_time} time from text to source, for many nests"
     publish(
-        Table(title, ["statements", "target", "schedule", *map(str, arguments.counts)], rows),
+        Table(
+            title,
+            ["statements", "target", "schedule", *(f"{count} nests" for count in arguments.counts)],
+            rows,
+        ),
         arguments.record,
     )
 

@@ -18,7 +18,8 @@ INTRODUCTION = """# Scoreboard
 [Performance](performance.md) has the methods, and why some rows lose.
 
 A cell has the **ratio to the peer**, where above 1 is faster, and Tilewright's own rate.
-Every result passed its check. Except under Tuning, the schedules are the untuned recipes'.
+Every result passed its check. The schedules are the untuned recipes', except for tuning and the tutorial's
+stages, which do not count among the worst ratios.
 """
 
 

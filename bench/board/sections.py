@@ -36,7 +36,7 @@ SECTIONS = (
     Section(
         "products",
         "Matrix products",
-        {"cpu": ["gemm.py"], "cuda": ["gemm.py", "fused.py"]},
+        {"cpu": ["gemm.py --no-compiler"], "cuda": ["gemm.py --no-compiler", "fused.py"]},
         "The peer is the library's plain product of the same size and transposes, and only its operations "
         "count as work.",
         Plot("products", "speed over the library's", ["Square products", "Other products", "bf16 products"]),
@@ -45,17 +45,18 @@ SECTIONS = (
         "attention",
         "Attention",
         {"cpu": ["attention.py"], "cuda": ["attention.py", "tutorial.py"]},
-        "The peers are the back ends of PyTorch's `scaled_dot_product_attention`, and FlexAttention (flex). "
+        "The peers are FlexAttention (flex), and the back ends of PyTorch's `scaled_dot_product_attention`: "
+        "cuDNN, FlashAttention (flash) and the memory-efficient one (efficient). "
         "Only the scores that the mask keeps count as work.",
         Plot(
             "attention",
             "speed over the peer's",
             [
-                "Attention: bf16",
-                "Attention: heads",
-                "Attention: decoding",
-                "Attention: flex",
-                "Attention: cpu",
+                "bf16 attention",
+                "Other sizes of heads",
+                "Decoding, with one query",
+                "Other masks and scores",
+                "f32 attention on a CPU",
             ],
         ),
     ),
@@ -104,15 +105,18 @@ SECTIONS = (
     Section(
         "responses",
         "The compiler and the workbench",
-        {"cpu": ["statements.py --counts 50 500", "workbench.py --browser"]},
+        {"cpu": ["gemm.py --only compiler", "statements.py --counts 50 500", "workbench.py --browser"]},
         "Whole runs of the program, and the workbench's answers along a recipe.",
     ),
 )
 
 HEADLINES = (
-    Headline("f32 product", "Square products"),
-    Headline("bf16 product", "bf16 products"),
-    Headline("bf16 attention, from its textbook definition", "Attention: bf16"),
-    Headline("f32 attention", "Attention: cpu", "PyTorch"),
-    Headline("elementwise chains, transposes, softmax, layer norm, stencils", "Streaming"),
+    Headline("square f32 product", "Square products"),
+    Headline("bf16 product, n of 1024 or more", "bf16 products"),
+    Headline("bf16 attention, from its textbook definition", "bf16 attention"),
+    Headline("f32 attention", "f32 attention on a CPU", "PyTorch"),
+    Headline(
+        "elementwise chains, transposes, stencils; softmax and layer norm of up to 50,257 columns",
+        "Streaming",
+    ),
 )
