@@ -55,7 +55,7 @@ def test_losses_and_failures_stay_on_the_page(tw):
     assert text.partition("## The worst ratios")[2].splitlines()[4].startswith("| Square products: n = 2 |")
 
     readme = (tw.directory / "README.md").read_text()
-    assert "| f32 product | whole, 1 thread | OpenBLAS | 1.00 | 0.50 |" in readme
+    assert "| square f32 product | whole, 1 thread | OpenBLAS | 1.00 | 0.50 |" in readme
     assert readme.startswith("before") and readme.endswith("after\n")
     assert "old" not in readme and "broken" not in readme
     assert "a | b <c>" in ElementTree.parse(tw.directory / "docs/images/products.svg").getroot().itertext()

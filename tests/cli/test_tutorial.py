@@ -18,14 +18,14 @@ def test_the_page_shows_the_kernel(tutorial):
     assert tutorial.KERNEL.read_text().partition("\n")[2] in tutorial.PAGE.read_text()
 
 
-def test_every_stage_is_right_and_has_a_row_in_the_table(tw, tutorial):
+def test_every_stage_is_right_and_has_a_row_on_the_scoreboard(tw, tutorial):
     stages = tutorial.write_stages(tw.directory)
     assert len(stages) == 8
     schedules = " ".join(f"--schedule {schedule}" for schedule in stages.values())
     report = tw.json(f"bench {tutorial.KERNEL} {SIZES} {schedules}")
     assert [result["ok"] for result in report["results"]] == [True] * len(stages)
     for title in stages:
-        assert f"\n| {title} |" in tutorial.PAGE.read_text()
+        assert f"| {title} |" in tutorial.PAGE.with_name("scoreboard.md").read_text()
 
 
 def test_only_the_first_stage_keeps_the_scores(tw, tutorial):
