@@ -56,6 +56,7 @@ def serve(server: str, model: Path, threads: int | None, log: Path) -> Iterator[
 def tune(arguments: argparse.Namespace, cache: Path, *options: str) -> Any:
     command = [arguments.program, "tune", str(MATMUL), *definitions(cube(arguments.size)), "--json"]
     command += [f"--target={arguments.target}", f"--budget={arguments.budget}", "--no-remember", *options]
+    command += [f"--threads={arguments.threads}"] if arguments.threads else []
     environment = {**os.environ, "XDG_CACHE_HOME": str(cache), "no_proxy": "127.0.0.1"}
     return json.loads(subprocess.check_output(command, env=environment))
 
@@ -77,6 +78,7 @@ def read_arguments() -> argparse.Namespace:
     parser = make_parser(__doc__, "cpu")
     parser.add_argument("--gguf", type=Path, help=f"the model's file (default: {SMALL_MODEL})")
     parser.add_argument("--server", default="llama-server", help="llama.cpp's server")
+    parser.add_argument("--threads", type=int, help="of the kernel (default: all)")
     parser.add_argument("--server-threads", type=int)
     parser.add_argument("--strategies", nargs="+", choices=["meta", "plain", "cot"], default=["meta"])
     parser.add_argument("--rewrite-source", action="store_true")

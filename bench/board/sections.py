@@ -81,7 +81,7 @@ SECTIONS = (
     Section(
         "model",
         "Tuning with a language model",
-        {"cpu": ["model.py --budget=5m"]},
+        {"cpu": ["model.py --budget=4m --threads=1"]},
         "One run of a very small model shows that the path works. It says little about what a capable model "
         "reaches, or whether this one beats chance.",
         is_default=False,  # it needs llama.cpp and a download
